@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use crate::driver::{self, Handle, call, sys};
+use crate::driver::{Handle, call, sys};
 use crate::waiter::Waiter;
 use crate::{Error, ErrorKind, EventFlags, Result};
 
@@ -104,7 +104,6 @@ impl Drop for Context {
 }
 
 pub(crate) fn device_count() -> Result<usize> {
-    driver::get()?;
     let mut count = 0;
     // SAFETY: it writes one integer.
     unsafe { call!(cuDeviceGetCount(&mut count)) }?;

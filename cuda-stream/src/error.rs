@@ -72,3 +72,18 @@ impl Error {
         self.code
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::{fmt, io};
+
+    use super::*;
+
+    #[test]
+    fn a_wrapped_failure_keeps_its_message_and_type() {
+        let error = Error::other(io::Error::new(io::ErrorKind::TimedOut, "too late")).clone();
+        assert_eq!((error.kind(), &*error.to_string()), (ErrorKind::Other, "too late"));
+        assert_eq!(error.downcast_ref().map(io::Error::kind), Some(io::ErrorKind::TimedOut));
+        assert!(error.downcast_ref::<fmt::Error>().is_none());
+    }
+}

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crate::context::Context;
-use crate::driver::{self, Handle, call, sys};
+use crate::driver::{self, Handle, Status, call, sys};
 use crate::lane::Lane;
 use crate::waiter::poll_interval;
 use crate::{Error, Result};
@@ -66,12 +66,13 @@ impl Event {
             return Ok(true);
         }
         let _current = self.lane.context.enter()?;
+        let functions = &driver::get()?.functions;
         // SAFETY: `self` keeps the event alive.
-        let status = unsafe { sys::cuEventQuery(self.mark.raw.0) };
-        if status == sys::CUresult::CUDA_ERROR_NOT_READY {
+        let status = unsafe { (functions.cuEventQuery)(self.mark.raw.0) };
+        if status == sys::CUresult::CUDA_ERROR_NOT_READY as Status {
             return Ok(false);
         }
-        driver::check("cuEventQuery", status)?;
+        functions.check("cuEventQuery", status)?;
         self.lane.note_passed(self.mark.position);
         Ok(true)
     }
@@ -123,10 +124,9 @@ impl Event {
         let _current = self.lane.context.enter()?;
         let mut milliseconds = 0.0;
         // SAFETY: both events are live, and it writes one float.
-        let status = unsafe {
-            (driver::get()?.elapsed_time)(&mut milliseconds, earlier.mark.raw.0, self.mark.raw.0)
-        };
-        driver::check("cuEventElapsedTime", status)?;
+        unsafe {
+            call!(cuEventElapsedTime(&mut milliseconds, earlier.mark.raw.0, self.mark.raw.0))
+        }?;
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 

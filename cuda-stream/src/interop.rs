@@ -8,7 +8,8 @@ use crate::{Device, DeviceBuffer, Error, ErrorKind, Pod, Result, Stream};
 
 impl Stream {
     /// The same stream as cudarc's `stream`, so that work queued through either runs in order.
-    /// Calls on it fail while cudarc captures a graph from it.
+    /// Calls on it fail while cudarc captures a graph from it. Do not begin a capture on one thread
+    /// while another is in such a call: cudarc's graphs do not keep their memory alive.
     ///
     /// # Errors
     ///

@@ -1,6 +1,6 @@
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::CStr;
 
-use crate::driver::{self, call, sys};
+use crate::driver::{call, sys};
 use crate::{Device, Result};
 
 /// What a GPU is and has.
@@ -23,7 +23,9 @@ pub struct Properties {
     pub pci_bus_id: String,
 }
 
-type TextQuery = unsafe fn(*mut c_char, c_int, sys::CUdevice) -> sys::CUresult;
+fn text(bytes: &[u8]) -> String {
+    CStr::from_bytes_until_nul(bytes).unwrap_or_default().to_string_lossy().into_owned()
+}
 
 impl Device {
     /// What the GPU is and has.
@@ -34,22 +36,15 @@ impl Device {
     pub fn properties(&self) -> Result<Properties> {
         use sys::CUdevice_attribute::*;
         let context = self.context();
-        let text = |name, query: TextQuery| {
-            let mut bytes = [0u8; 256];
-            // SAFETY: both queries write at most the given number of bytes.
-            driver::check(name, unsafe { query(bytes.as_mut_ptr().cast(), 255, context.device) })?;
-            Ok::<_, crate::Error>(
-                CStr::from_bytes_until_nul(&bytes)
-                    .unwrap_or_default()
-                    .to_string_lossy()
-                    .into_owned(),
-            )
-        };
-        let mut total_memory = 0;
-        // SAFETY: it writes one size.
-        unsafe { call!(cuDeviceTotalMem_v2(&mut total_memory, context.device)) }?;
+        let (mut name, mut bus, mut total_memory) = ([0u8; 256], [0u8; 256], 0);
+        // SAFETY: they write at most the given number of bytes, and one size.
+        unsafe {
+            call!(cuDeviceGetName(name.as_mut_ptr().cast(), 255, context.device))?;
+            call!(cuDeviceGetPCIBusId(bus.as_mut_ptr().cast(), 255, context.device))?;
+            call!(cuDeviceTotalMem_v2(&mut total_memory, context.device))?;
+        }
         Ok(Properties {
-            name: text("cuDeviceGetName", sys::cuDeviceGetName)?,
+            name: text(&name),
             compute_capability: (
                 context.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
                 context.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
@@ -58,7 +53,7 @@ impl Device {
             total_memory,
             copy_engines: context.attribute(CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT)?,
             concurrent_kernels: context.attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS)? != 0,
-            pci_bus_id: text("cuDeviceGetPCIBusId", sys::cuDeviceGetPCIBusId)?,
+            pci_bus_id: text(&bus),
         })
     }
 }

@@ -110,12 +110,10 @@ fn failing_each_driver_call_in_turn_gives_an_error_and_does_no_harm() {
         }
     }
 
-    let source = include_str!("../../../../cuda-stream/src/driver.rs");
-    let symbols =
-        source.split("const SYMBOLS: &str = \"").nth(1).unwrap().split('"').next().unwrap();
-    let symbols = symbols.split_whitespace().chain(["cuEventElapsedTime"]);
-    let can_fail = |name: &&str| name.starts_with("cu") && !name.starts_with("cuGetError");
-    let missed = Vec::from_iter(symbols.filter(can_fail).filter(|name| !failed.contains(*name)));
+    let can_fail = |name: &&str| !name.starts_with("cuGetError");
+    let missed = Vec::from_iter(
+        crate::driver_functions().filter(can_fail).filter(|name| !failed.contains(*name)),
+    );
     assert!(missed.is_empty(), "these were never made to fail: {missed:?}");
 }
 

@@ -92,16 +92,36 @@ fn a_missing_nvrtc_is_an_error_that_says_what_to_do() {
     });
 }
 
+/// Runs `test` again, with the C `source` as its driver. Returns whether this is that run.
+fn with_driver(test: &str, source: &str) -> bool {
+    if std::env::var_os("MOCK_DRIVER").is_some() {
+        return true;
+    }
+    let driver = compile_c("libcuda.so", source);
+    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+    command.arg(test).env("MOCK_DRIVER", "1").env("LD_LIBRARY_PATH", driver.parent().unwrap());
+    cuda_stand_in_harness::Outcome::of(command).assert_passed();
+    false
+}
+
 #[test]
 fn a_driver_that_lacks_a_function_is_an_error_and_no_panic() {
-    let old = compile_c("libcuda.so", "int cuInit(unsigned flags) { return 0; }");
-    let mut command = std::process::Command::new(std::env::current_exe().unwrap());
-    command.arg("libraries::a_driver_that_lacks").env("OLD_DRIVER", "1");
-    if std::env::var_os("OLD_DRIVER").is_none() {
-        command.env("LD_LIBRARY_PATH", old.parent().unwrap());
-        return cuda_stand_in_harness::Outcome::of(command).assert_passed();
+    if !with_driver("libraries::a_driver_that_lacks", "int cuInit(unsigned flags) { return 0; }") {
+        return;
     }
     let error = Device::new(0).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Unavailable);
     assert!(error.to_string().contains("has no cuDriverGetVersion"), "{error}");
+}
+
+#[test]
+fn a_status_from_a_later_driver_is_reported_by_its_number() {
+    let mut source = String::from("int cuInit(void) { return 54321; }");
+    for name in crate::driver_functions().filter(|&name| name != "cuInit") {
+        source += &format!("int {name}(void) {{ return 1; }}");
+    }
+    if with_driver("libraries::a_status_from_a_later", &source) {
+        let error = Device::new(0).unwrap_err();
+        assert!(error.to_string().contains("cuInit failed with unknown error (54321)"), "{error}");
+    }
 }

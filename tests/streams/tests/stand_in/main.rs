@@ -19,3 +19,12 @@ fn on_the_stand_in(test: impl FnOnce(Gpu) -> TestResult) {
         cuda_stream_tests::eventually(|| cuda_stand_in_harness::control::live_objects() == 0);
     });
 }
+
+/// The names in cuda-stream's table of the driver's functions.
+fn driver_functions() -> impl Iterator<Item = &'static str> {
+    let source = include_str!("../../../../cuda-stream/src/driver/functions.rs");
+    let lines = source.split_once("\nfunctions! {").unwrap().1.lines();
+    lines
+        .filter_map(|line| Some(line.trim().split_once('(')?.0))
+        .filter(|name| name.starts_with("cu"))
+}
