@@ -25,12 +25,12 @@ impl Conversion for Decoder {
 
     fn read(&self, path: &Path) -> io::Result<(Self::Job, Self::Extra)> {
         let jpeg = files::read(path, self.0.max_input_bytes)?;
-        let profile =
-            (self.1 == RasterFormat::Png).then(|| Metadata::read(&jpeg).icc_profile).flatten();
+        let metadata =
+            if self.1 == RasterFormat::Png { Metadata::read(&jpeg) } else { Metadata::default() };
         let request = self.0.request(jpeg);
         let is_gray = request.info().is_ok_and(|info| info.color_space() == ColorSpace::Gray);
         let format = if is_gray { PixelFormat::Gray } else { PixelFormat::Rgb };
-        Ok((request.format(format), profile.filter(|profile| raster::describes(profile, format))))
+        Ok((request.format(format), metadata.for_format(format).icc_profile))
     }
 
     fn write(
@@ -65,9 +65,7 @@ impl Conversion for Encoder {
     const VERB: &str = "encoded";
 
     fn read(&self, path: &Path) -> io::Result<(Self::Job, ())> {
-        let mut metadata = Metadata::default();
-        let image;
-        (image, metadata.icc_profile) = raster::read(path).map_err(io::Error::other)?;
+        let (image, metadata) = raster::read(path).map_err(io::Error::other)?;
         Ok((Encode::new(image, &self.0.clone().metadata(metadata)), ()))
     }
 

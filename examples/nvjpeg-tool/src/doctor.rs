@@ -60,10 +60,14 @@ pub fn run() -> Outcome {
             let attempt = || {
                 let codec = codec(engine)?;
                 codec.decode(&jpeg)?;
-                Ok(if engine == Engine::Hardware {
-                    format!("works, {} decoders", codec.nvjpeg()?.hardware_decoders)
-                } else {
-                    "works".into()
+                Ok(match engine {
+                    Engine::Hardware => {
+                        format!("decodes, with {} decoders", codec.nvjpeg()?.hardware_decoders)
+                    }
+                    Engine::Hybrid => "decodes".into(),
+                    _ => codec
+                        .encode(&picture, &EncodeOptions::new())
+                        .map(|_| "decodes and encodes".into())?,
                 })
             };
             report(
@@ -75,20 +79,14 @@ pub fn run() -> Outcome {
                 },
             )?;
         }
-        let encode =
-            || codec(Engine::Gpu)?.encode(&picture, &EncodeOptions::new()).map(|_| "works".into());
-        report(
-            "  encoding",
-            if has_nvjpeg { encode() } else { Ok("missing: it needs nvJPEG".into()) },
-        )?;
     }
     on_cpu.decode(&jpeg)?;
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     line(
         "cpu",
         format_args!(
-            "works, {cores} cores{}",
-            if gpus == 0 { "; without a GPU it decodes and encodes everything" } else { "" }
+            "decodes and encodes, on {cores} cores{}",
+            if gpus == 0 { "; without a GPU it does everything" } else { "" }
         ),
     )?;
     Ok(true)

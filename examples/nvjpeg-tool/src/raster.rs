@@ -7,18 +7,13 @@ use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{
     DynamicImage, ExtendedColorType, ImageDecoder, ImageEncoder, ImageFormat, ImageReader,
 };
-use nvjpeg::{HostImage, PixelFormat};
+use nvjpeg::{HostImage, Metadata, PixelFormat};
 
 /// As many pixels as the library decodes by default.
 const MAX_PIXELS: u64 = 1 << 28;
 
-/// Whether an ICC profile is for pixels of `format`. It names its colour space at byte 16.
-pub fn describes(profile: &[u8], format: PixelFormat) -> bool {
-    profile.get(16..20) == Some(if format == PixelFormat::Gray { b"GRAY" } else { b"RGB " })
-}
-
 /// The pixels, without any alpha, and their ICC profile.
-pub fn read(path: &Path) -> anyhow::Result<(HostImage, Option<Vec<u8>>)> {
+pub fn read(path: &Path) -> anyhow::Result<(HostImage, Metadata)> {
     let reader = ImageReader::new(std::io::BufReader::new(std::fs::File::open(path)?))
         .with_guessed_format()?;
     match reader.format() {
@@ -45,8 +40,10 @@ pub fn read(path: &Path) -> anyhow::Result<(HostImage, Option<Vec<u8>>)> {
     } else {
         image.into_luma8().try_into()
     }?;
-    let profile = profile.filter(|profile| describes(profile, image.layout().format()));
-    Ok((image, profile))
+    let mut metadata = Metadata::default();
+    metadata.icc_profile = profile;
+    let format = image.layout().format();
+    Ok((image, metadata.for_format(format)))
 }
 
 pub fn write_png(

@@ -144,7 +144,7 @@ fn what_is_missing_is_named() {
     assert!(
         status == 0
             && report.contains("driver      missing: ")
-            && report.contains("cpu         works"),
+            && report.contains("cpu         decodes and encodes"),
         "{report}"
     );
 }

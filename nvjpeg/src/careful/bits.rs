@@ -19,11 +19,11 @@ impl<'a> Codes<'a> {
     /// `table` must have been validated. A symbol's low half counts the bits of the value after it,
     /// up to `max_size`.
     pub fn new(table: HuffmanTable<'a>, max_size: u8) -> Self {
-        let (mut codes, mut next) = (Self { lookup: [0; 1 << LOOKUP_BITS], table, max_size }, 0);
-        for (length, symbol) in table.codes().take_while(|&(length, _)| length <= LOOKUP_BITS) {
-            let (span, entry) = (1 << (LOOKUP_BITS - length), codes.entry(length, symbol));
-            codes.lookup[next..next + span].fill(entry);
-            next += span;
+        let mut codes = Self { lookup: [0; 1 << LOOKUP_BITS], table, max_size };
+        for code in table.codes().take_while(|code| code.length <= LOOKUP_BITS) {
+            let (span, entry) =
+                (1 << (LOOKUP_BITS - code.length), codes.entry(code.length, code.symbol));
+            codes.lookup[code.bits as usize * span..][..span].fill(entry);
         }
         codes
     }

@@ -104,16 +104,12 @@ impl<'a> Convert<'a> {
         Self { keep, ..self }
     }
 
-    fn metadata(&self, is_gray: bool) -> Metadata {
+    fn metadata(&self, format: PixelFormat) -> Metadata {
         let mut kept = if self.keep == KeepMetadata::None {
             Metadata::default()
         } else {
-            Metadata::read(self.decode.jpeg.as_bytes())
+            Metadata::read(self.decode.jpeg.as_bytes()).for_format(format)
         };
-        // A profile names its colour space at byte 16.
-        kept.icc_profile.take_if(|profile| {
-            profile.get(16..20) != Some(if is_gray { b"GRAY" } else { b"RGB " })
-        });
         if self.keep != KeepMetadata::All {
             (kept.exif, kept.xmp) = (None, None);
         } else if self.decode.apply_orientation {
@@ -157,7 +153,7 @@ impl<'a> Convert<'a> {
             PixelFormat::Rgb
         });
         let outputs = sizes.iter().map(|&sizing| self.output(sizing, format)).collect();
-        let options = self.options.clone().metadata(self.metadata(format == PixelFormat::Gray));
+        let options = self.options.clone().metadata(self.metadata(format));
         let (name, later, abandoned) =
             (self.decode.name.clone(), planner.clone(), reply.abandoned());
         let encode_all = move |decoded: Result<Decoded<Vec<Output<'a>>>>, tasks: &mut Tasks<'a>| {

@@ -32,6 +32,12 @@ const STANDARD: [[&[u8]; 2]; 2] = [
     ],
 ];
 
+pub(crate) struct Code {
+    pub bits: u32,
+    pub length: u32,
+    pub symbol: u8,
+}
+
 /// The number of codes of each length from 1 to 16, then their symbols.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct HuffmanTable<'a>(&'a [u8]);
@@ -92,11 +98,15 @@ impl<'a> HuffmanTable<'a> {
         None
     }
 
-    /// Each code's length and symbol, in the order of the codes.
-    pub fn codes(self) -> impl Iterator<Item = (u32, u8)> + 'a {
+    /// The codes of a table that has been validated, from the lowest up.
+    pub fn codes(self) -> impl Iterator<Item = Code> + 'a {
         let lengths = (1..=16)
             .zip(self.0)
             .flat_map(|(length, &count)| std::iter::repeat_n(length, count.into()));
-        lengths.zip(self.0[16..].iter().copied())
+        lengths.zip(&self.0[16..]).scan(0, |window: &mut u32, (length, &symbol)| {
+            let bits = *window >> (16 - length);
+            *window += 1 << (16 - length);
+            Some(Code { bits, length, symbol })
+        })
     }
 }

@@ -1,6 +1,6 @@
 use super::exif;
 use super::marker::{self, APP0, APP1, APP2, MAX_PAYLOAD, Segments, write_segment};
-use crate::{Error, Result};
+use crate::{Error, PixelFormat, Result};
 
 pub(super) const EXIF: &[u8] = b"Exif\0\0";
 pub(super) const ICC: &[u8] = b"ICC_PROFILE\0";
@@ -47,6 +47,16 @@ impl Metadata {
                 Some(parts.iter().flat_map(|(.., part)| part.iter().copied()).collect());
         }
         metadata
+    }
+
+    /// Drops an ICC profile that does not describe pixels of `format`, such as that of a CMYK file
+    /// which has been decoded to RGB.
+    #[must_use]
+    pub fn for_format(mut self, format: PixelFormat) -> Self {
+        let space = if format == PixelFormat::Gray { b"GRAY" } else { b"RGB " };
+        // A profile names its colour space at byte 16.
+        self.icc_profile.take_if(|profile| profile.get(16..20) != Some(space));
+        self
     }
 
     /// Marks the picture as upright, in EXIF and in XMP.

@@ -26,14 +26,10 @@ pub(super) fn decode(
         _ => false,
     } && matches!(source.info.color_space, ColorSpace::Gray | ColorSpace::YCbCr)
         && !frame.arithmetic;
+    if structure.is_complete || source.strict || !is_plain || structure.irregularity().is_some() {
+        return Ok(None);
+    }
     let format = match space {
-        _ if structure.is_complete
-            || source.strict
-            || !is_plain
-            || structure.irregularity().is_some() =>
-        {
-            return Ok(None);
-        }
         Space::Yuv(_) => return Ok(None),
         Space::Gray => turbo::PixelFormat::Grayscale,
         Space::Rgb => turbo::PixelFormat::Rgb,

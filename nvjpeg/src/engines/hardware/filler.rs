@@ -32,14 +32,11 @@ struct Pattern {
 impl Pattern {
     /// The code for symbol 0: no DC difference, or the end of a block. Empty if there is none.
     fn zero_of(table: HuffmanTable<'_>) -> Self {
-        let mut window = 0;
-        for (length, symbol) in table.codes() {
-            if symbol == 0 {
-                return Self { bits: window >> (16 - length), period: length as usize };
-            }
-            window += 1 << (16 - length);
-        }
-        Self::default()
+        let code = table.codes().find(|code| code.symbol == 0);
+        code.map_or_else(Self::default, |code| Self {
+            bits: code.bits.into(),
+            period: code.length as usize,
+        })
     }
 
     fn then(self, next: Self) -> Self {

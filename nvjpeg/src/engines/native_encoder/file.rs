@@ -54,11 +54,9 @@ impl Codes {
     pub fn standard() -> Self {
         let mut codes = Self::zeroed();
         for (class, id, table) in standard_tables() {
-            let (entries, mut window) =
-                (if class == 0 { &mut codes.dc[id][..] } else { &mut codes.ac[id] }, 0);
-            for (length, symbol) in table.codes() {
-                entries[usize::from(symbol)] = window >> (16 - length) << 8 | length;
-                window += 1 << (16 - length);
+            let entries = if class == 0 { &mut codes.dc[id][..] } else { &mut codes.ac[id] };
+            for code in table.codes() {
+                entries[usize::from(code.symbol)] = code.bits << 8 | code.length;
             }
         }
         codes
