@@ -6,6 +6,7 @@ use std::{fmt, panic, thread};
 use parking_lot::{Condvar, Mutex};
 
 use crate::job::{Footprint, Slot};
+use crate::schedule::lock_promptly;
 use crate::{Codec, Job, Result};
 
 /// How far a [`Pipeline`] runs ahead of its consumer. It stops at whichever bound comes first, and
@@ -165,7 +166,7 @@ impl Codec {
         for (tag, job) in jobs {
             let (slot, tasks, footprint) = self.start(job);
             self.0.scheduler.push(tasks);
-            let mut window = shared.window.lock();
+            let mut window = lock_promptly(&shared.window);
             if window.closed {
                 return slot.abandon();
             }
@@ -191,7 +192,7 @@ impl<Tag, T> Iterator for Pipeline<Tag, T> {
 
     fn next(&mut self) -> Option<Self::Item> {
         let shared = &*self.shared;
-        let mut window = shared.window.lock();
+        let mut window = lock_promptly(&shared.window);
         shared.has_job.wait_while(&mut window, |window| window.jobs.is_empty() && !window.fed);
         let next = window.jobs.pop_front();
         drop(window);
@@ -203,7 +204,7 @@ impl<Tag, T> Iterator for Pipeline<Tag, T> {
                 .map_or_else(|panic| panic::resume_unwind(panic), |()| None);
         };
         let result = slot.wait();
-        let mut window = shared.window.lock();
+        let mut window = lock_promptly(&shared.window);
         window.count -= 1;
         window.held = Footprint {
             host: window.held.host - footprint.host,

@@ -4,6 +4,7 @@
 //! waits for company; batches grow by themselves when pictures arrive faster than they are done.
 
 mod execute;
+mod lock;
 mod pace;
 mod queues;
 mod route;
@@ -17,6 +18,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
 use execute::Executor;
+pub(crate) use lock::lock_promptly;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use queues::Queues;
 pub(crate) use route::Policy;
@@ -88,7 +90,7 @@ impl Scheduler {
     }
 
     pub fn push(&self, tasks: Tasks<'static>) {
-        let mut state = self.shared.state.lock();
+        let mut state = lock_promptly(&self.shared.state);
         tasks.into_iter().for_each(|task| state.queues.push(task));
         self.shared.wake_one(&mut state);
     }
@@ -96,7 +98,7 @@ impl Scheduler {
     /// As [`push`](Self::push). If nothing else waits, the caller's thread does the work, which
     /// spares a lone picture two changes of thread.
     pub fn push_and_help(&self, tasks: Tasks<'static>) {
-        let mut state = self.shared.state.lock();
+        let mut state = lock_promptly(&self.shared.state);
         let is_alone = state.queues.is_empty() && tasks.len() == 1;
         let wait = if state.busy == 0 { Wait::Spin } else { Wait::Sleep };
         tasks.into_iter().for_each(|task| state.queues.push(task));
@@ -108,7 +110,7 @@ impl Scheduler {
 
     /// Queues a job within the bound. Past it, the job is parked under a number.
     pub fn push_bounded(&self, tasks: Tasks<'static>) -> Option<u64> {
-        let mut state = self.shared.state.lock();
+        let mut state = lock_promptly(&self.shared.state);
         let parked = state.queues.push_bounded(tasks);
         self.shared.wake_one(&mut state);
         parked
