@@ -135,7 +135,7 @@ impl CodecBuilder {
         Ok(Codec(Arc::new(Shared {
             scheduler,
             planner,
-            pipeline_device_bytes: (budget / 4).min(u32::MAX as usize),
+            pipeline_device_bytes: (budget / 4).min(2 << 30),
         })))
     }
 }

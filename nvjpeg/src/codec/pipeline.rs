@@ -10,7 +10,8 @@ use crate::schedule::lock_promptly;
 use crate::{Codec, Job, Result};
 
 /// How far a [`Pipeline`] runs ahead of its consumer. It stops at whichever bound comes first, and
-/// also within the codec's [device memory](crate::CodecBuilder::device_memory).
+/// also when its jobs hold 2 GiB on the device, or a quarter of the codec's
+/// [device memory](crate::CodecBuilder::device_memory). A job holds its device images from its start.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct PipelineOptions {
@@ -164,7 +165,12 @@ impl Codec {
     ) {
         let _end = EndOfFeed(shared);
         for (tag, job) in jobs {
-            let (slot, tasks, footprint) = self.start(job);
+            let (slot, mut tasks, footprint) = self.start(job);
+            for task in &mut tasks {
+                // The pool then has its full size at once, and does not grow with each later delay of the
+                // consumer. If there is no room now, the engine tries again.
+                let _ = self.0.planner.platform.reserve(&mut task.work);
+            }
             self.0.scheduler.push(tasks);
             let mut window = lock_promptly(&shared.window);
             if window.closed {

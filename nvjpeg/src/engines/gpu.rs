@@ -10,8 +10,8 @@ use cuda_stream::{
 
 use super::Wait;
 use super::shelf::Shelf;
-use crate::pixels::Surface;
 use crate::pixels::device::{Painter, scratch_size};
+use crate::pixels::{Place, Surface};
 use crate::work::{DecodeWork, Work};
 use crate::{Error, ErrorKind, Result, raw};
 
@@ -40,6 +40,8 @@ pub(crate) struct Platform {
     timeline: Option<Timeline>,
     is_engine_demanded: bool,
     streams: Shelf<Stream>,
+    /// Has no other work, so that new memory is ready at once.
+    allocating: Lazy<Stream>,
     stream_count: AtomicUsize,
     painter: Lazy<Painter>,
     handle: Lazy<Arc<raw::Handle>>,
@@ -53,13 +55,14 @@ impl Platform {
         timeline: Option<Timeline>,
         is_engine_demanded: bool,
     ) -> Self {
-        let (streams, stream_count, painter, handle, device) = Default::default();
+        let (streams, allocating, stream_count, painter, handle, device) = Default::default();
         Self {
             ordinal,
             memory_cap,
             timeline,
             is_engine_demanded,
             streams,
+            allocating,
             stream_count,
             painter,
             handle,
@@ -103,6 +106,19 @@ impl Platform {
         let capacity =
             if bytes < 64 << 20 { bytes.next_power_of_two().max(1 << 20) } else { bytes };
         Ok(self.device()?.pinned_with_capacity(capacity)?)
+    }
+
+    /// Allocates the new device images of `work` now, rather than when their pixels are made.
+    pub fn reserve(&self, work: &mut Work<'_>) -> Result<()> {
+        let Work::Decode(DecodeWork { outputs, .. }) = work else { return Ok(()) };
+        for output in outputs.iter_mut().filter(|output| matches!(output.place, Place::NewDevice)) {
+            let stream =
+                self.allocating.get(|| self.new_stream("allocation", StreamOptions::new()))?;
+            #[allow(unsafe_code)]
+            // SAFETY: an image is handed out only once an engine has succeeded, and so has written every pixel.
+            unsafe { output.device_view(stream) }?;
+        }
+        Ok(())
     }
 
     /// Lends `work` a stream that no other thread is using.

@@ -10,6 +10,7 @@ mod nvjpeg_encoder;
 mod phased;
 mod planes;
 mod shelf;
+mod turns;
 
 use std::fmt;
 use std::sync::Arc;

@@ -32,7 +32,7 @@ impl Abandoned {
 /// One picture on its way through the engines.
 pub(crate) struct Task<'a> {
     /// Declared before `finish`, so that a dropped task lets go of its borrows before it reports.
-    pub(super) work: Box<Work<'a>>,
+    pub work: Box<Work<'a>>,
     pub(super) finish: Finish<'a>,
     pub(super) route: Route,
     pub(super) weight: u64,

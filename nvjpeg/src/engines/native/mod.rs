@@ -13,7 +13,9 @@ use cuda_stream::{DeviceBuffer, DeviceSlice, Kernel, LaunchConfig, Stream};
 use plan::{CHUNK, PIECE_WORDS, Plan, TRANSFORM_THREADS};
 
 use super::gpu::{Lazy, admit, zeroed_scratch};
+use super::turns::Turns;
 use super::{Appetite, Backend, Platform, Verdicts, Wait};
+use crate::pixels::Output;
 use crate::pixels::device::scratch_size;
 use crate::work::{Source, Work};
 use crate::{Error, Result};
@@ -35,6 +37,7 @@ struct Kernels {
 pub(super) struct Native {
     kernels: Lazy<Kernels>,
     unpacks_on_host: bool,
+    turns: Turns,
     platform: Arc<Platform>,
 }
 
@@ -47,7 +50,7 @@ struct Uploaded<'a> {
 
 impl Native {
     pub fn new(platform: Arc<Platform>, unpacks_on_host: bool) -> Self {
-        Self { kernels: Lazy::default(), unpacks_on_host, platform }
+        Self { kernels: Lazy::default(), unpacks_on_host, turns: Turns::default(), platform }
     }
 
     fn kernels(&self) -> Result<&Kernels> {
@@ -146,6 +149,10 @@ impl Backend for Native {
             return Ok(verdicts);
         }
 
+        // A thread that copies pixels to the host spends most of its time off the GPU.
+        let stays_on_device =
+            members.iter().flat_map(|member| &member.work.outputs).all(Output::accepts_device);
+        let _turn = stays_on_device.then(|| self.turns.take());
         let statuses = self.platform.with_stream(|stream| {
             let copying = self.platform.span(stream, "copy to device")?;
             let (input, _sent) = stream.upload(plan.input)?;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Barrier};
 
 use nvjpeg::cuda_stream::Timeline;
-use nvjpeg::{Codec, Decode, Engine, ErrorKind, PipelineOptions};
+use nvjpeg::{Codec, Decode, Engine, ErrorKind, PipelineOptions, PixelFormat};
 use nvjpeg_tests::pictures::Kind;
 
 use crate::Setup;
@@ -131,31 +131,49 @@ fn a_waker_that_panics_harms_no_other_job() {
     assert_eq!(codec.decode(files[0].clone()).unwrap().width(), 17);
 }
 
+/// Keeps a worker of a codec from all other work until it is dropped.
+struct HeldWorker(Arc<Holds>);
+
+struct Holds(Barrier);
+
+impl std::task::Wake for Holds {
+    fn wake(self: Arc<Self>) {
+        self.0.wait();
+        self.0.wait();
+    }
+}
+
+impl HeldWorker {
+    fn new(codec: &Codec) -> Self {
+        let (job, holds) = (Decode::new(files().remove(0)), Arc::new(Holds(Barrier::new(2))));
+        let waker = holds.clone().into();
+        let _running = std::iter::repeat_with(|| Box::pin(codec.submit(job.clone()))).find_map(
+            |mut pending| {
+                pending
+                    .as_mut()
+                    .poll(&mut std::task::Context::from_waker(&waker))
+                    .is_pending()
+                    .then_some(pending)
+            },
+        );
+        holds.0.wait();
+        Self(holds)
+    }
+}
+
+impl Drop for HeldWorker {
+    fn drop(&mut self) {
+        self.0.0.wait();
+    }
+}
+
 #[test]
 fn a_refused_job_comes_back() {
-    /// Keeps the worker that wakes it, until the test lets go.
-    struct Holds(Barrier);
-    impl std::task::Wake for Holds {
-        fn wake(self: Arc<Self>) {
-            self.0.wait();
-            self.0.wait();
-        }
-    }
     let codec = Setup::builder(Some(Engine::Cpu)).threads(1).queue_capacity(1).build().unwrap();
-    let (job, holds) = (Decode::new(files().remove(0)), Arc::new(Holds(Barrier::new(2))));
-    let waker = holds.clone().into();
-    let _running =
-        std::iter::repeat_with(|| Box::pin(codec.submit(job.clone()))).find_map(|mut pending| {
-            pending
-                .as_mut()
-                .poll(&mut std::task::Context::from_waker(&waker))
-                .is_pending()
-                .then_some(pending)
-        });
-    holds.0.wait();
+    let (job, held) = (Decode::new(files().remove(0)), HeldWorker::new(&codec));
     let (queued, refused) = (codec.try_submit(job.clone()), codec.try_submit(job.clone()));
     let kind = codec.try_submit(job).map_err(|refusal| nvjpeg::Error::from(refusal).kind()).err();
-    holds.0.wait();
+    drop(held);
     assert_eq!((queued.unwrap().wait().unwrap().width(), kind), (17, Some(ErrorKind::Overloaded)));
     assert_eq!(codec.run(refused.unwrap_err().into_job()).unwrap().width(), 17);
 }
@@ -176,6 +194,27 @@ mod kernels {
 
     #[test]
     #[ignore = "needs a GPU"]
+    fn a_pipeline_holds_its_device_images_from_their_start() {
+        let (codec, jpeg) = (Setup::builder(None).threads(1).build().unwrap(), files().remove(0));
+        let in_use = || codec.device().unwrap().device_pool().usage().in_use;
+        let (held, (started, all_started)) =
+            (HeldWorker::new(&codec), std::sync::mpsc::channel::<()>());
+        let jobs = std::iter::repeat_n(
+            ((), Decode::new(jpeg).resize(64, 64).format(PixelFormat::Gray).on_device()),
+            5,
+        );
+        let pipeline = codec
+            .pipeline(jobs.chain(std::iter::from_fn(move || started.send(()).ok().and(None))))
+            .unwrap();
+        all_started.recv().unwrap();
+        let before_any_ran = in_use();
+        drop(held);
+        let images = Vec::from_iter(pipeline.map(|((), image)| image.unwrap()));
+        assert_eq!((before_any_ran, images.len()), (5 * 64 * 64, 5));
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
     fn a_pipeline_stays_within_a_small_budget() {
         let (budget, jpeg) = (12 << 20, Arc::<[u8]>::from(Kind::named("420").jpeg((400, 300), 0)));
         let codec = Setup::builder(None).device_memory(budget).build().unwrap();
@@ -193,6 +232,21 @@ mod kernels {
 
 mod library {
     use super::*;
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn the_hardware_gets_a_share_of_a_long_queue() {
+        let codec = Setup::new(None).codec;
+        codec.warm_up().unwrap();
+        let files = Vec::from_iter((0..10).map(|seed| Kind::named("420").jpeg((320, 240), seed)));
+        let expected = Vec::from_iter(files.iter().map(|jpeg| codec.decode(jpeg).unwrap()));
+        let images = codec.batch(files.iter().cycle().take(4000).map(Decode::new));
+        let images = Vec::from_iter(images.into_iter().map(Result::unwrap));
+        for (image, expected) in images.iter().zip(expected.iter().cycle()) {
+            crate::assert_close(image.as_bytes(), expected.as_bytes(), 5, image.engine());
+        }
+        assert!(images.iter().any(|image| image.engine() == Engine::Hardware));
+    }
 
     /// Other processes on the GPU, and other tests, would disturb it: run it alone.
     #[test]
