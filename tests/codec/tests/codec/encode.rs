@@ -39,12 +39,28 @@ fn picture(size: (u32, u32), noise: u8) -> HostImage {
     .unwrap()
 }
 
+/// Whether it writes progressive and 4:1:0 files. nvJPEG before 13.0.1 must refuse both.
+fn writes_everything(setup: &Setup) -> bool {
+    if !setup.uses_nvjpeg() || setup.codec.nvjpeg().unwrap().version >= (13, 0, 1) {
+        return true;
+    }
+    for options in [
+        EncodeOptions::new().progressive(true),
+        EncodeOptions::new().subsampling(Subsampling::S410),
+    ] {
+        let error = setup.codec.encode(picture((16, 16), 0), &options).unwrap_err();
+        assert!(error.to_string().contains("need nvJPEG 13.0.1"), "{error}");
+    }
+    false
+}
+
 fn every_size_and_subsampling(setup: &Setup) {
     use Subsampling::*;
+    let s410 = writes_everything(setup).then_some(S410);
     let on_cpu = Setup::new(Some(Engine::Cpu)).codec;
     for size in [(1, 1), (1, 9), (2, 2), (7, 3), (15, 17), (101, 101), (3000, 5)] {
         let image = picture(size, 8);
-        for subsampling in [S444, S422, S420, S440, S411, S410] {
+        for subsampling in [S444, S422, S420, S440, S411].into_iter().chain(s410) {
             let options = EncodeOptions::new().subsampling(subsampling);
             let (ours, usual) = (
                 setup.codec.encode(&image, &options).unwrap(),
@@ -66,7 +82,7 @@ fn every_size_and_subsampling(setup: &Setup) {
 }
 
 fn every_format_with_padding(setup: &Setup) {
-    let original = picture((70, 37), 4);
+    let (original, has_progressive) = (picture((70, 37), 4), writes_everything(setup));
     for (format, progressive) in
         FORMATS.into_iter().flat_map(|format| [(format, false), (format, true)])
     {
@@ -92,7 +108,7 @@ fn every_format_with_padding(setup: &Setup) {
         } else {
             original.as_bytes().to_vec()
         };
-        let options = EncodeOptions::new().quality(95).progressive(progressive);
+        let options = EncodeOptions::new().quality(95).progressive(progressive && has_progressive);
         let from_host = setup.codec.encode(&image, &options).unwrap();
         let score = psnr(&reference(from_host.as_bytes()), &expected);
         assert!(score > 38.0, "{format:?}: {score} dB");
@@ -115,10 +131,11 @@ fn settings_do_not_linger(setup: &Setup) {
     let (image, plain) = (picture((200, 120), 20), EncodeOptions::new());
     let mut metadata = Metadata::default();
     (metadata.icc_profile, metadata.exif) = (Some(scene((150_000, 1), 1, 255, 0)), Some(exif(3)));
+    let has_progressive = writes_everything(setup);
     let settings = [
         plain.clone(),
         plain.clone().optimize(true),
-        plain.clone().progressive(true),
+        plain.clone().optimize(!has_progressive).progressive(has_progressive),
         plain.clone().quality(30),
         plain.clone().metadata(metadata.clone()),
         plain,
@@ -127,7 +144,10 @@ fn settings_do_not_linger(setup: &Setup) {
         settings.map(|options| setup.codec.encode(&image, &options).unwrap().into_vec());
     assert_eq!(first, last);
     assert!(optimized.len() < first.len() && coarse.len() < first.len() / 2);
-    assert_eq!(Info::read(&progressive).unwrap().process(), Process::Progressive);
+    assert_eq!(
+        Info::read(&progressive).unwrap().process() == Process::Progressive,
+        has_progressive
+    );
     assert!(
         reference(&tagged) == reference(&first) && reference(&optimized) == reference(&progressive)
     );
@@ -145,8 +165,12 @@ fn noise_at_quality_100(setup: &Setup) {
     ] {
         let best = EncodeOptions::new().quality(100).subsampling(Subsampling::S444);
         for jpeg in setup.codec.batch(
-            [&best, &best.clone().optimize(true), &best.clone().progressive(true)]
-                .map(|options| Encode::new(&image, options)),
+            [
+                &best,
+                &best.clone().optimize(true),
+                &best.clone().progressive(writes_everything(setup)),
+            ]
+            .map(|options| Encode::new(&image, options)),
         ) {
             assert!(psnr(&reference(jpeg.unwrap().as_bytes()), image.as_bytes()) > 45.0);
         }
