@@ -131,11 +131,14 @@ impl CodecBuilder {
             require_gpu: self.require_gpu,
             reproducible: self.reproducible,
         };
+        // The hardware is at its best only with large batches, several of them ahead.
+        let most_ahead =
+            if self.engine == Some(Engine::Hardware) { u32::MAX as usize } else { 2 << 30 };
         let planner = Arc::new(Planner { policy, limits: self.limits, platform });
         Ok(Codec(Arc::new(Shared {
             scheduler,
             planner,
-            pipeline_device_bytes: (budget / 4).min(2 << 30),
+            pipeline_device_bytes: (budget / 4).min(most_ahead),
         })))
     }
 }

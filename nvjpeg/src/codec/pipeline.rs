@@ -10,8 +10,9 @@ use crate::schedule::lock_promptly;
 use crate::{Codec, Job, Result};
 
 /// How far a [`Pipeline`] runs ahead of its consumer. It stops at whichever bound comes first, and
-/// also when its jobs hold 2 GiB on the device, or a quarter of the codec's
-/// [device memory](crate::CodecBuilder::device_memory). A job holds its device images from its start.
+/// also when its jobs hold a quarter of the codec's [device memory](crate::CodecBuilder::device_memory),
+/// or 2 GiB of it (4 GiB under [`Engine::Hardware`](crate::Engine::Hardware)). A job holds its device
+/// images from its start.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct PipelineOptions {
