@@ -52,6 +52,17 @@ pub(crate) fn unpack(
     structure: &Structure<'_>,
     blocks: &mut [[i16; 64]],
 ) -> Result<bool> {
+    unpack_scans(structure, blocks)?.judge(source, structure)
+}
+
+/// Whether each scan of a DCT file holds exactly its blocks, in valid codes.
+pub(crate) fn has_sound_scans(structure: &Structure<'_>) -> Result<bool> {
+    let mut blocks = try_zeros((structure.frame.padded_samples() / 64) as usize)?;
+    let Findings { short, damage } = unpack_scans(structure, &mut blocks)?;
+    Ok(!short && damage.is_none())
+}
+
+fn unpack_scans(structure: &Structure<'_>, blocks: &mut [[i16; 64]]) -> Result<Findings> {
     let (frame, mut findings) = (structure.frame, Findings::default());
     let mut nonzero =
         try_zeros(if frame.process == Process::Progressive { blocks.len() } else { 0 })?;
@@ -62,7 +73,7 @@ pub(crate) fn unpack(
             huffman::decode(scan, frame, blocks, &mut nonzero, &mut findings);
         }
     }
-    findings.judge(source, structure)
+    Ok(findings)
 }
 
 /// Decodes any file into a picture in each of `spaces`. Also returns whether the file is cut off.
@@ -95,4 +106,26 @@ pub(crate) fn decode<T: Sample>(
         }
     };
     Ok((band.finish(), cut_off))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::EncodeOptions;
+    use crate::testing::{noise_jpeg, source};
+
+    #[test]
+    fn a_scan_that_is_short_long_or_invalid_is_not_sound() {
+        let jpeg = noise_jpeg(64, 64, &EncodeOptions::new(), 0);
+        let (data, end) = jpeg.split_at(jpeg.len() - 2);
+        let (head, tail) = data.split_at(data.len() - 200);
+        let files = [
+            [data, end].concat(),
+            [head, end].concat(),
+            [data, b"more", end].concat(),
+            [head, &[0xFF, 0].repeat(6), tail, end].concat(),
+        ];
+        let is_sound = |file| has_sound_scans(&source(file).structure().unwrap()).unwrap();
+        assert_eq!(files.map(is_sound), [true, false, false, false]);
+    }
 }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use super::gpu::{admit, zeroed_scratch};
 use super::shelf::Shelf;
 use super::{Appetite, Backend, Platform, Verdicts, Wait};
-use crate::Result;
 use crate::pixels::Surface;
-use crate::raw::PhasedDecoder;
+use crate::raw::{self, PhasedDecoder};
 use crate::syntax::rewrite::rewrite;
 use crate::work::Work;
+use crate::{Error, Result, careful};
 
 pub(super) struct Phased {
     decoders: Shelf<PhasedDecoder>,
@@ -44,8 +44,13 @@ impl Backend for Phased {
             if structure.scans.len() > 1
                 && structure.scans.iter().any(|scan| scan.restart_interval != 0)
             {
-                return Err(crate::Error::unsupported(
+                return Err(Error::unsupported(
                     "nvJPEG gets some files with several scans and restart markers wrong",
+                ));
+            }
+            if self.huffman_on_gpu && raw::is_outdated() && !careful::has_sound_scans(&structure)? {
+                return Err(Error::unsupported(
+                    "it is damaged, and nvJPEG before 13.0.1 could show an earlier picture in it",
                 ));
             }
             rewrite(&structure, &mut file)?;

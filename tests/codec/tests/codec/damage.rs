@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nvjpeg::{Decode, ErrorKind};
+use nvjpeg::{Decode, Engine, ErrorKind};
 use nvjpeg_tests::damage::damaged;
 use nvjpeg_tests::pictures::{KINDS, Kind, find_marker, lossless, scene};
 
@@ -147,5 +147,7 @@ fn damaged_copies_among_good_ones(setup: &Setup) {
     }
     println!("{:?}: {tally:?}", setup.engine);
     assert_eq!(unrepeatable, [0; 0], "these copies depend on what was decoded before");
-    assert!(tally.iter().any(|(outcome, &count)| outcome.starts_with("Ok") && count > copies / 10));
+    let takes_only_sound_scans = setup.engine == Some(Engine::Gpu) && setup.has_outdated_nvjpeg();
+    let least = copies / if takes_only_sound_scans { 100 } else { 10 };
+    assert!(tally.iter().any(|(outcome, &count)| outcome.starts_with("Ok") && count > least));
 }

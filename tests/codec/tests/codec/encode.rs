@@ -41,7 +41,7 @@ fn picture(size: (u32, u32), noise: u8) -> HostImage {
 
 /// Whether it writes progressive and 4:1:0 files. nvJPEG before 13.0.1 must refuse both.
 fn writes_everything(setup: &Setup) -> bool {
-    if !setup.uses_nvjpeg() || setup.codec.nvjpeg().unwrap().version >= (13, 0, 1) {
+    if !(setup.uses_nvjpeg() && setup.has_outdated_nvjpeg()) {
         return true;
     }
     for options in [

@@ -62,6 +62,11 @@ impl Setup {
         (self.engine != Some(Engine::Cpu)).then(|| self.codec.device().unwrap().stream().unwrap())
     }
 
+    /// Whether nvJPEG, which must be there, is older than 13.0.1.
+    fn has_outdated_nvjpeg(&self) -> bool {
+        self.codec.nvjpeg().unwrap().version < (13, 0, 1)
+    }
+
     fn uses_nvjpeg(&self) -> bool {
         matches!(self.engine, Some(Engine::Hardware | Engine::Gpu | Engine::Hybrid))
     }

@@ -236,7 +236,8 @@ mod library {
     #[test]
     #[ignore = "needs a GPU"]
     fn the_hardware_gets_a_share_of_a_long_queue() {
-        let codec = Setup::new(None).codec;
+        let setup = Setup::new(None);
+        let codec = &setup.codec;
         codec.warm_up().unwrap();
         let files = Vec::from_iter((0..10).map(|seed| Kind::named("420").jpeg((320, 240), seed)));
         let expected = Vec::from_iter(files.iter().map(|jpeg| codec.decode(jpeg).unwrap()));
@@ -245,7 +246,8 @@ mod library {
         for (image, expected) in images.iter().zip(expected.iter().cycle()) {
             crate::assert_close(image.as_bytes(), expected.as_bytes(), 5, image.engine());
         }
-        assert!(images.iter().any(|image| image.engine() == Engine::Hardware));
+        let has_helped = images.iter().any(|image| image.engine() == Engine::Hardware);
+        assert_eq!(has_helped, !setup.has_outdated_nvjpeg());
     }
 
     /// Other processes on the GPU, and other tests, would disturb it: run it alone.
