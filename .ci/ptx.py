@@ -52,7 +52,7 @@ def compile_file(nvrtc: ctypes.CDLL, source: Path) -> str:
     if status != 0:
         raise CompileError(f"nvrtcCreateProgram returned {status}")
     try:
-        options = [f"--gpu-architecture={ARCHITECTURE}", f"--include-path={source.parent}"]
+        options = [f"--gpu-architecture={ARCHITECTURE}", f"--include-path={source.parent}", "--std=c++17"]
         array = (ctypes.c_char_p * len(options))(*(option.encode() for option in options))
         status = nvrtc.nvrtcCompileProgram(program, len(options), array)
         log = read_text(nvrtc, "nvrtcGetProgramLog", program)

@@ -130,6 +130,12 @@ impl Event {
         Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
     }
 
+    /// Whether this event is `other` or was recorded after it on the same stream, so that it cannot
+    /// be done while `other` is not. It asks nothing of the driver.
+    pub fn follows(&self, other: &Self) -> bool {
+        self.lane.id == other.lane.id && self.mark.position >= other.mark.position
+    }
+
     /// The `CUevent`, for another library to wait on. It must not be recorded again or destroyed.
     pub fn as_raw(&self) -> *mut c_void {
         self.mark.raw.0.cast()

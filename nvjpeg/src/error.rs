@@ -10,7 +10,6 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub struct Error {
     kind: ErrorKind,
     message: Cow<'static, str>,
-
     io: Option<Arc<std::io::Error>>,
 }
 
@@ -84,6 +83,11 @@ impl Error {
         )
     }
 
+    /// For the way out of a closure of `cuda_stream`'s, after which `?` gives this error back.
+    pub(crate) fn wrapped(self) -> cuda_stream::Error {
+        cuda_stream::Error::other(self)
+    }
+
     /// Puts `context`, such as a file's name, before the message.
     #[must_use]
     pub fn context(self, context: impl std::fmt::Display) -> Self {
@@ -104,8 +108,12 @@ impl Error {
 impl From<cuda_stream::Error> for Error {
     fn from(error: cuda_stream::Error) -> Self {
         use cuda_stream::ErrorKind as Cuda;
+        if let Some(own) = error.downcast_ref::<Self>() {
+            return own.clone();
+        }
         let kind = match error.kind() {
-            Cuda::Unavailable => ErrorKind::Unavailable,
+            // A driver or a GPU that cannot load the kernels is too old.
+            Cuda::Unavailable | Cuda::Compile => ErrorKind::Unavailable,
             Cuda::OutOfMemory => ErrorKind::OutOfMemory,
             Cuda::InvalidArgument | Cuda::WrongDevice => ErrorKind::InvalidArgument,
             Cuda::DeviceFailed => ErrorKind::DeviceLost,

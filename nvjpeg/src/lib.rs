@@ -35,6 +35,10 @@
 //! | [`Codec::batch`] | many jobs, with one result each, in order |
 //! | [`Codec::pipeline`] | an iterator of any length, in bounded memory: data loaders and folders |
 //! | [`Codec::submit`] | servers: jobs from many threads or async tasks are gathered into batches |
+//! | [`Codec::decode_on`], [`tensor_on`](Codec::tensor_on), [`encode_on`](Codec::encode_on) | your own stream: the work is queued between your kernels, and the host does not wait |
+//!
+//! The default engine is this crate's own CUDA kernels. [`handle`] has nvJPEG itself, on your streams
+//! and without a scheduler.
 //!
 //! # Results come only when they are ready
 //!
@@ -73,20 +77,20 @@
 #![cfg_attr(docsrs, feature(doc_cfg))]
 #![deny(unsafe_code)]
 
-mod careful;
 mod codec;
 mod engines;
 mod error;
+mod gpu;
+pub mod handle;
 mod image;
 mod job;
-mod limits;
 mod pixels;
-mod raw;
+mod request;
 mod schedule;
+mod software;
 mod syntax;
 #[cfg(test)]
 mod testing;
-mod work;
 
 pub use cuda_stream;
 
@@ -94,16 +98,18 @@ pub use self::image::{
     DeviceImage, HostImage, ImageView, ImageViewMut, Layout, PixelFormat, Plane, Region,
     SampleType, Subsampling, YuvSpace,
 };
-pub use codec::{Codec, CodecBuilder, NvjpegInfo, Overloaded, Pending, Pipeline, PipelineOptions};
-pub use engines::Engine;
+pub use codec::{
+    Codec, CodecBuilder, NvjpegInfo, OnDevice, Outcomes, Overloaded, Pending, Pipeline,
+    PipelineOptions,
+};
 pub use error::{Error, ErrorKind, Result};
 pub use job::{
-    Chroma, Convert, ConvertEach, Converted, Decode, DecodeOnDevice, DecodeTo, Decoded,
-    Destination, Element, Encode, EncodeInput, EncodeOptions, Encoded, Input, Job, KeepMetadata,
-    Member, Resize, Tensor, TensorInput, TensorLayout, TensorMemory, TensorOptions, ToTensor,
+    Convert, ConvertEach, Converted, Decode, DecodeOnDevice, DecodeTo, Decoded, Destination,
+    Element, Encode, EncodeInput, Encoded, Job, KeepMetadata, Member, Resize, Tensor, TensorInput,
+    TensorLayout, TensorMemory, TensorOptions, ToTensor,
 };
-pub use limits::Limits;
-pub use syntax::{ColorSpace, Info, Metadata, Orientation, Process};
+pub use request::{Chroma, EncodeOptions, Engine, Input};
+pub use syntax::{ColorSpace, Info, Limits, Metadata, Orientation, Process};
 
 const _: () = {
     const fn shareable<T: Send + Sync>() {}
@@ -111,6 +117,8 @@ const _: () = {
     shareable::<(HostImage, DeviceImage, ImageView, ImageViewMut, Tensor<Vec<f32>>, Converted)>();
     shareable::<(Decode, DecodeOnDevice, DecodeTo<HostImage>, Encode, Convert, ConvertEach)>();
     shareable::<(ToTensor<Vec<f32>>, Pending<Encoded>, Overloaded<Decode>)>();
+    shareable::<(handle::Handle, handle::ValidJpeg, handle::Decoder, handle::BatchDecoder)>();
+    shareable::<(handle::PhasedDecoder, handle::HostDecoded, handle::Encoder)>();
 };
 
 #[cfg(doctest)]

@@ -1,6 +1,6 @@
 //! What the unit tests share.
 
-use crate::work::Source;
+use crate::request::Source;
 use crate::{Chroma, Codec, EncodeOptions, Engine, HostImage, Info, Layout, Limits, PixelFormat};
 
 /// Noise whose strength depends on the seed, on a ramp.

@@ -6,7 +6,7 @@ use super::byte_size;
 use super::device_buffer::Allocation;
 use crate::context::Context;
 use crate::tracker::{Access, Tracker};
-use crate::{Device, DeviceBuffer, Error, Pod, Result};
+use crate::{Device, DeviceBuffer, Error, Event, Pod, Result};
 
 /// A range of a [`DeviceBuffer`], for reading.
 #[derive(Clone, Copy)]
@@ -53,6 +53,16 @@ impl<'a, T: Pod> DeviceSlice<'a, T> {
     /// The device that holds the memory.
     pub fn device(&self) -> &'a Device {
         &self.allocation.device
+    }
+
+    /// Events for the queued writes that a reader would wait for, less those known to be complete.
+    /// Work that is queued once they are done holds up no stream.
+    ///
+    /// # Errors
+    ///
+    /// If the driver fails.
+    pub fn pending_writes(&self) -> Result<Vec<Event>> {
+        Ok(self.tracker().events(&self.access(false))?.0)
     }
 
     /// A range of these elements.
@@ -125,6 +135,15 @@ impl<'a, T: Pod> DeviceSliceMut<'a, T> {
     /// The same elements, for reading.
     pub fn as_slice(&self) -> DeviceSlice<'_, T> {
         self.0
+    }
+
+    /// As [`DeviceSlice::pending_writes`], for all the uses that a writer would wait for.
+    ///
+    /// # Errors
+    ///
+    /// If the driver fails.
+    pub fn pending_uses(&self) -> Result<Vec<Event>> {
+        Ok(self.0.tracker().events(&self.0.access(true))?.0)
     }
 
     /// The same elements for a shorter time, so that `self` can be used again afterwards.

@@ -19,3 +19,12 @@ extern "C" __global__ void plane_means(const float* tensor, float* means, size_t
   for (size_t i = 0; i < area; i++) sum += tensor[plane * area + i];
   means[plane] = sum / area;
 }
+
+// Keeps its stream busy.
+extern "C" __global__ void spin(unsigned long long nanoseconds) {
+    unsigned long long start, now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
+    do {
+        asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    } while (now - start < nanoseconds);
+}

@@ -3,12 +3,17 @@
 //!
 //! | Name | Shows |
 //! |---|---|
-//! | `gray` | JPEG to gray by a kernel of your own, and back, with the pixels staying on the GPU |
+//! | `gray` | decode, a kernel of your own and encode on one stream, with a single wait |
+//! | `timed_encode` | nvJPEG's encoder between two events |
+//! | `encode_on_two_streams` | two of its encodes at once, with event times that show their overlap |
+//! | `decode_on_many_streams` | a stream for each picture, which is used when its stream is done |
 //! | `decode_while_encoding` | both at once, timed with events |
 //! | `data_loader` | batch tensors for a consumer on its own stream |
 //! | `thumbnail_service` | an async service on tokio; it needs no GPU |
 //! | `medical_window` | a 16-bit image windowed to 8 bits by a kernel of your own |
 //! | `motion_jpeg` | sixteen camera streams, with each frame's latency; it needs no GPU |
+//! | `busy_stream` | measures what a long kernel on one stream does to the codec's calls |
+//! | `handle_speed` | measures the nvJPEG layer on a folder of JPEGs |
 
 pub use cuda_stream_examples::{Outcome, check, run};
 use nvjpeg::{Codec, EncodeOptions, Engine, HostImage, Layout, PixelFormat};
@@ -52,6 +57,17 @@ pub fn check_close(ours: &[u8], on_cpu: &[u8], tolerance: f64) -> Outcome {
     } else {
         Err(format!("the result differs from the CPU's by {mean:.2}").into())
     }
+}
+
+/// Checks that `jpeg` shows `original` about as well as the CPU's encoding with these `options` does.
+///
+/// # Errors
+///
+/// If it does not, or cannot be decoded.
+pub fn check_encoded(jpeg: &[u8], original: &HostImage, options: &EncodeOptions) -> Outcome {
+    let codec = on_cpu()?;
+    let expected = codec.decode(codec.encode(original, options)?)?;
+    check_close(codec.decode(jpeg)?.as_bytes(), expected.as_bytes(), 2.0)
 }
 
 /// Compiles the examples in the manual.

@@ -127,7 +127,8 @@ fn bench_counts_images() {
         assert!(
             report["engines"]["cpu"].as_u64() >= Some(10)
                 && report["images_per_second"].is_f64()
-                && report["cpu_cores"].is_f64(),
+                && report["cpu_cores"].is_f64()
+                && report["entropy_on_gpu"] == 0,
             "{report}"
         );
     }

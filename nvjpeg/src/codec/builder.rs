@@ -4,9 +4,15 @@ use cuda_stream::Timeline;
 
 use super::{Codec, Shared};
 use crate::engines::{Lane, Platform};
+use crate::gpu::Gpu;
+use crate::gpu::tuning::Tuning;
+use crate::handle::Installation;
 use crate::job::Planner;
-use crate::schedule::{Policy, Scheduler};
-use crate::{Engine, Error, Limits, Result, raw};
+use crate::pixels::gpu::Painter;
+use crate::schedule::{Backends, Policy, Scheduler};
+use crate::{Engine, Error, Limits, Result};
+
+const DEFAULT_QUEUE_CAPACITY: usize = 1024;
 
 /// The settings of a [`Codec`].
 ///
@@ -98,47 +104,38 @@ impl CodecBuilder {
         if on_cpu && self.require_gpu {
             return Err(Error::invalid("the cpu engine and a required GPU exclude each other"));
         }
-        let platform = Arc::new(Platform::new(
-            self.device.unwrap_or(0),
-            self.device_memory,
-            self.timeline,
-            self.engine.is_some(),
-        ));
-        let demanded = self.require_gpu || self.device.is_some() || self.engine.is_some();
-        let gpu_memory = match (!on_cpu).then(|| Ok(platform.device()?.properties()?.total_memory))
-        {
-            Some(Err(error)) if demanded => return Err(error),
+        let gpu = Arc::new(Gpu::new(self.device.unwrap_or(0), self.device_memory, self.timeline));
+        let is_demanded = self.require_gpu || self.device.is_some() || self.engine.is_some();
+        let properties = match (!on_cpu).then(|| Ok(gpu.device()?.properties()?)) {
+            Some(Err(error)) if is_demanded => return Err(error),
             found => found.and_then(Result::ok),
         };
         if matches!(self.engine, Some(Engine::Hardware | Engine::Gpu | Engine::Hybrid)) {
-            raw::library()?;
+            Installation::load()?;
         }
 
-        let budget = self.device_memory.or(gpu_memory.map(|total| total / 5)).unwrap_or(1 << 30);
-        let threads = self
-            .threads
-            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from));
-        let backends = Lane::ALL.into_iter().map(|lane| lane.backend(&platform)).collect();
-        let scheduler = Scheduler::new(
-            backends,
-            threads,
-            self.queue_capacity.unwrap_or(1024),
-            budget as u64 * 2 / 5,
-        )?;
+        let tuning = Tuning::new(properties.as_ref(), self.device_memory);
+        let platform = Arc::new(Platform {
+            painter: Painter::new(gpu.clone()),
+            gpu: gpu.clone(),
+            tuning,
+            is_engine_demanded: self.engine.is_some(),
+        });
         let policy = Policy {
             forced: self.engine,
-            has_gpu: gpu_memory.is_some(),
+            has_gpu: properties.is_some(),
             require_gpu: self.require_gpu,
             reproducible: self.reproducible,
         };
-        // The hardware is at its best only with large batches, several of them ahead.
-        let most_ahead =
-            if self.engine == Some(Engine::Hardware) { u32::MAX as usize } else { 2 << 30 };
-        let planner = Arc::new(Planner { policy, limits: self.limits, platform });
-        Ok(Codec(Arc::new(Shared {
-            scheduler,
-            planner,
-            pipeline_device_bytes: (budget / 4).min(most_ahead),
-        })))
+        let backends = Backends::new(&platform);
+        let first_lane = &backends.decoders[policy.decode_lanes()[0].index()];
+        let pipeline_device_bytes = tuning.pipeline_bytes(&first_lane.limits());
+
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = self.threads.unwrap_or_else(cores);
+        let capacity = self.queue_capacity.unwrap_or(DEFAULT_QUEUE_CAPACITY);
+        let scheduler = Scheduler::new(backends, gpu, threads, capacity, tuning.scratch_budget())?;
+        let planner = Arc::new(Planner { policy, limits: self.limits, platform, stream: None });
+        Ok(Codec(Arc::new(Shared { scheduler, planner, pipeline_device_bytes })))
     }
 }

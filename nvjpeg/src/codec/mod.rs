@@ -1,6 +1,7 @@
 //! The codec, and the ways to hand it jobs.
 
 mod builder;
+mod on_stream;
 mod overloaded;
 mod pending;
 mod pipeline;
@@ -11,16 +12,18 @@ use std::sync::Arc;
 
 pub use builder::CodecBuilder;
 use cuda_stream::Device;
+pub use on_stream::{OnDevice, Outcomes};
 pub use overloaded::Overloaded;
 pub use pending::Pending;
 pub use pipeline::{Pipeline, PipelineOptions};
 
-use crate::engines::Lane;
-use crate::job::{Footprint, Planner, Slot, Started};
+use crate::engines::{DecodeLane, Lane};
+use crate::handle::{Backend, Handle, Installation};
+use crate::job::{Footprint, Mailbox, Planner, Started};
 use crate::schedule::{Scheduler, Tasks};
 use crate::{
     Decode, Decoded, Encode, EncodeInput, EncodeOptions, Encoded, Engine, HostImage, Input, Job,
-    Result, raw,
+    Result,
 };
 
 struct Shared {
@@ -50,11 +53,11 @@ pub struct NvjpegInfo {
 }
 
 /// Jobs that may borrow. Dropping it waits until they have let go, on unwinding too.
-struct Scope<T>(Vec<Arc<Slot<T>>>);
+struct Scope<T>(Vec<Arc<Mailbox<T>>>);
 
 impl<T> Drop for Scope<T> {
     fn drop(&mut self) {
-        self.0.iter().for_each(|slot| drop(slot.wait()));
+        self.0.iter().for_each(|mailbox| drop(mailbox.wait()));
     }
 }
 
@@ -108,20 +111,36 @@ impl Codec {
     ///
     /// All the results are held at once. For more than fit in memory, use a [`pipeline`](Self::pipeline).
     pub fn batch<J: Job>(&self, jobs: impl IntoIterator<Item = J>) -> Vec<Result<J::Output>> {
+        self.run_borrowing(&self.0.planner, jobs, |tasks| self.0.scheduler.push_and_help(tasks))
+    }
+
+    /// Starts `jobs`, hands their tasks to `run`, and waits for their results. Each task's
+    /// [member](crate::schedule::Task::member) is counted on from its job's place.
+    fn run_borrowing<J: Job>(
+        &self,
+        planner: &Arc<Planner>,
+        jobs: impl IntoIterator<Item = J>,
+        run: impl FnOnce(Tasks<'static>),
+    ) -> Vec<Result<J::Output>> {
         let mut scope = Scope(Vec::new());
         #[allow(unsafe_code)]
         // SAFETY: `scope` waits for every reply before this function ends. On unwinding, `started`
         // is dropped first, and with it the replies of the tasks that were never queued.
         let mut started = unsafe { Started::new() };
-        for job in jobs {
-            let (slot, reply) = Slot::new();
-            scope.0.push(slot);
-            job.start(&self.0.planner, reply, &mut started);
+        for (index, job) in jobs.into_iter().enumerate() {
+            let (mailbox, reply) = Mailbox::new();
+            scope.0.push(mailbox);
+            let decodes = started.tasks_mut().decodes.len();
+            let encodes = started.tasks_mut().encodes.len();
+            job.start(planner, reply, &mut started);
+            let tasks = started.tasks_mut();
+            tasks.decodes[decodes..].iter_mut().for_each(|task| task.member += index);
+            tasks.encodes[encodes..].iter_mut().for_each(|task| task.member += index);
         }
-        self.0.scheduler.push_and_help(started.into_tasks());
+        run(started.into_tasks());
         // The last is usually done last, so this thread is woken about once.
-        scope.0.last().map(|slot| slot.wait_timeout(std::time::Duration::MAX));
-        let results = scope.0.iter().map(|slot| slot.wait()).collect();
+        scope.0.last().map(|mailbox| mailbox.wait_timeout(std::time::Duration::MAX));
+        let results = scope.0.iter().map(|mailbox| mailbox.wait()).collect();
         scope.0.clear();
         results
     }
@@ -132,8 +151,8 @@ impl Codec {
     /// input, and leaves the line if its [`Pending`] is dropped. That line has no bound: a server that
     /// must shed load uses [`try_submit`](Self::try_submit).
     pub fn submit<J: Job<Output: 'static> + 'static>(&self, job: J) -> Pending<J::Output> {
-        let (slot, tasks, _) = self.start(job);
-        Pending::new(self.clone(), slot, self.0.scheduler.push_bounded(tasks))
+        let (mailbox, tasks, _) = self.start(job);
+        Pending::new(self.clone(), mailbox, self.0.scheduler.push_bounded(tasks))
     }
 
     /// As [`submit`](Self::submit), but refuses the job if the queue is full.
@@ -157,13 +176,16 @@ impl Codec {
         if self.0.scheduler.is_full() { Err(Overloaded::new(job)) } else { Ok(self.submit(job)) }
     }
 
-    fn start<J: Job + 'static>(&self, job: J) -> (Arc<Slot<J::Output>>, Tasks<'static>, Footprint) {
-        let (slot, reply) = Slot::new();
+    fn start<J: Job + 'static>(
+        &self,
+        job: J,
+    ) -> (Arc<Mailbox<J::Output>>, Tasks<'static>, Footprint) {
+        let (mailbox, reply) = Mailbox::new();
         #[allow(unsafe_code)]
         // SAFETY: the job borrows nothing.
         let mut started = unsafe { Started::new() };
         let footprint = job.start(&self.0.planner, reply, &mut started);
-        (slot, started.into_tasks(), footprint)
+        (mailbox, started.into_tasks(), footprint)
     }
 
     /// Pays the set-up costs now, instead of with the first pictures: it loads the kernels and makes
@@ -176,15 +198,18 @@ impl Codec {
     pub fn warm_up(&self) -> Result<()> {
         let Shared { scheduler, planner, .. } = &*self.0;
         let policy = &planner.policy;
-        let wanted = |lane: &Lane| match (policy.forced, lane) {
-            _ if !policy.has_gpu => false,
-            (Some(Engine::Hardware | Engine::Hybrid), Lane::NvjpegEncoder) => true,
-            (Some(engine), _) => lane.engine() == engine,
-            (None, Lane::Hardware) => !policy.reproducible,
-            (None, _) => lane.engine() == Engine::Native || *lane == Lane::NvjpegEncoder,
-        };
-        for lane in Lane::ALL.into_iter().filter(wanted) {
-            let outcome = scheduler.backend(lane).warm_up(scheduler.threads());
+        let backends = scheduler.backends();
+        // The hybrid engine's states take much memory, and by default it gets hardly any file.
+        let is_wanted =
+            |lane: &&DecodeLane| policy.forced.is_some() || lane.engine() != Engine::Hybrid;
+        let decode_lanes =
+            policy.decode_lanes().iter().filter(is_wanted).copied().chain(policy.helper());
+        let decoders =
+            decode_lanes.map(|lane| backends.decoders[lane.index()].warm_up(scheduler.threads()));
+        let encode_lanes = policy.encode_lanes().iter();
+        let encoders =
+            encode_lanes.map(|lane| backends.encoders[lane.index()].warm_up(scheduler.threads()));
+        for outcome in decoders.chain(encoders) {
             if policy.forced.is_some() {
                 outcome?;
             }
@@ -198,7 +223,7 @@ impl Codec {
     ///
     /// [`Unavailable`](crate::ErrorKind::Unavailable), which says what is missing and how to get it.
     pub fn device(&self) -> Result<&Device> {
-        self.0.planner.platform.device()
+        self.0.planner.platform.gpu.device()
     }
 
     /// Loads nvJPEG, which the hardware, gpu and hybrid engines need.
@@ -207,14 +232,12 @@ impl Codec {
     ///
     /// [`Unavailable`](crate::ErrorKind::Unavailable), which says what was tried and what to install.
     pub fn nvjpeg(&self) -> Result<NvjpegInfo> {
-        let library = raw::library()?;
-        let hardware =
-            self.device().and_then(|device| raw::Handle::new(device, true)?.hardware_engines());
-        let version = library.version();
+        let installation = Installation::load()?;
+        let hardware = self.device().and_then(|device| Handle::new(device, Backend::Hardware));
         Ok(NvjpegInfo {
-            version: (version.major, version.minor, version.patch),
-            path: library.path().into(),
-            hardware_decoders: hardware.unwrap_or(0),
+            version: installation.version(),
+            path: installation.path().into(),
+            hardware_decoders: hardware.and_then(|handle| handle.hardware_decoders()).unwrap_or(0),
         })
     }
 }

@@ -5,24 +5,24 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use crate::job::Slot;
+use crate::job::Mailbox;
 use crate::{Codec, Result};
 
 /// The result of a [submitted](Codec::submit) job, from [`wait`](Self::wait) or from `.await` on any
-/// executor.
+/// executor. Calls [on a stream](Codec::decode_on) give one too.
 ///
 /// Dropping it cancels the job if that has not begun, and harms no other.
 #[must_use = "dropping it cancels the job"]
 pub struct Pending<T> {
-    slot: Arc<Slot<T>>,
+    mailbox: Arc<Mailbox<T>>,
     /// Its number, if it had to wait for room in the queue.
     parked: Option<u64>,
     codec: Codec,
 }
 
 impl<T> Pending<T> {
-    pub(super) fn new(codec: Codec, slot: Arc<Slot<T>>, parked: Option<u64>) -> Self {
-        Self { slot, parked, codec }
+    pub(super) fn new(codec: Codec, mailbox: Arc<Mailbox<T>>, parked: Option<u64>) -> Self {
+        Self { mailbox, parked, codec }
     }
 
     /// Blocks until the job is done.
@@ -31,17 +31,17 @@ impl<T> Pending<T> {
     ///
     /// The job's.
     pub fn wait(self) -> Result<T> {
-        self.slot.wait()
+        self.mailbox.wait()
     }
 
     /// Whether [`wait`](Self::wait) would return at once.
     pub fn is_done(&self) -> bool {
-        self.slot.is_done()
+        self.mailbox.is_done()
     }
 
     /// Blocks for at most `timeout`. After `true`, [`wait`](Self::wait) returns at once.
     pub fn wait_timeout(&self, timeout: Duration) -> bool {
-        self.slot.wait_timeout(timeout)
+        self.mailbox.wait_timeout(timeout)
     }
 }
 
@@ -49,13 +49,13 @@ impl<T> Future for Pending<T> {
     type Output = Result<T>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
-        self.slot.poll(context.waker())
+        self.mailbox.poll(context.waker())
     }
 }
 
 impl<T> Drop for Pending<T> {
     fn drop(&mut self) {
-        self.slot.abandon();
+        self.mailbox.abandon();
         if let Some(number) = self.parked {
             self.codec.0.scheduler.withdraw(number);
         }

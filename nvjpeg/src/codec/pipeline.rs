@@ -5,14 +5,14 @@ use std::{fmt, panic, thread};
 
 use parking_lot::{Condvar, Mutex};
 
-use crate::job::{Footprint, Slot};
+use crate::job::{Footprint, Mailbox};
 use crate::schedule::lock_promptly;
 use crate::{Codec, Job, Result};
 
 /// How far a [`Pipeline`] runs ahead of its consumer. It stops at whichever bound comes first, and
 /// also when its jobs hold a quarter of the codec's [device memory](crate::CodecBuilder::device_memory),
-/// or 2 GiB of it (4 GiB under [`Engine::Hardware`](crate::Engine::Hardware)). A job holds its device
-/// images from its start.
+/// or what keeps its engine busy: 2 GiB on an H100 and less on smaller GPUs, or 4 GiB under
+/// [`Engine::Hardware`](crate::Engine::Hardware). A job holds its device images from its start.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct PipelineOptions {
@@ -44,7 +44,7 @@ impl PipelineOptions {
 }
 
 struct Window<Tag, T> {
-    jobs: VecDeque<(Tag, Arc<Slot<T>>, Footprint)>,
+    jobs: VecDeque<(Tag, Arc<Mailbox<T>>, Footprint)>,
     /// Of the jobs that have not been yielded.
     count: usize,
     held: Footprint,
@@ -166,23 +166,20 @@ impl Codec {
     ) {
         let _end = EndOfFeed(shared);
         for (tag, job) in jobs {
-            let (slot, mut tasks, footprint) = self.start(job);
-            for task in &mut tasks {
+            let (mailbox, mut tasks, footprint) = self.start(job);
+            for task in &mut tasks.decodes {
                 // The pool then has its full size at once, and does not grow with each later delay of the
                 // consumer. If there is no room now, the engine tries again.
-                let _ = self.0.planner.platform.reserve(&mut task.work);
+                let _ = self.0.planner.reserve(&mut task.work);
             }
             self.0.scheduler.push(tasks);
             let mut window = lock_promptly(&shared.window);
             if window.closed {
-                return slot.abandon();
+                return mailbox.abandon();
             }
-            window.jobs.push_back((tag, slot, footprint));
+            window.jobs.push_back((tag, mailbox, footprint));
             window.count += 1;
-            window.held = Footprint {
-                host: window.held.host + footprint.host,
-                device: window.held.device + footprint.device,
-            };
+            window.held.add(footprint);
             shared.has_job.notify_one();
             shared
                 .has_room
@@ -203,20 +200,17 @@ impl<Tag, T> Iterator for Pipeline<Tag, T> {
         shared.has_job.wait_while(&mut window, |window| window.jobs.is_empty() && !window.fed);
         let next = window.jobs.pop_front();
         drop(window);
-        let Some((tag, slot, footprint)) = next else {
+        let Some((tag, mailbox, footprint)) = next else {
             return self
                 .feeder
                 .take()?
                 .join()
                 .map_or_else(|panic| panic::resume_unwind(panic), |()| None);
         };
-        let result = slot.wait();
+        let result = mailbox.wait();
         let mut window = lock_promptly(&shared.window);
         window.count -= 1;
-        window.held = Footprint {
-            host: window.held.host - footprint.host,
-            device: window.held.device - footprint.device,
-        };
+        window.held.subtract(footprint);
         // Waking the feeder for every single job would cost more than the job.
         if shared.is_below(&window, 15) {
             shared.has_room.notify_one();
@@ -234,7 +228,7 @@ impl<Tag, T> Drop for Pipeline<Tag, T> {
         let jobs = std::mem::take(&mut window.jobs);
         drop(window);
         self.shared.has_room.notify_one();
-        jobs.iter().for_each(|(_, slot, _)| slot.abandon());
+        jobs.iter().for_each(|(_, mailbox, _)| mailbox.abandon());
     }
 }
 

@@ -1,163 +1,145 @@
-//! The engines, each behind one trait.
+//! The engines. Each decodes or encodes a batch in three steps, none of which waits for the GPU:
+//!
+//! 1. **Prepare** one part of the batch, on any thread: validate, stage and plan.
+//! 2. **Enqueue** all its parts on a stream: allocate, copy and launch.
+//! 3. **Finish** once the stream has passed that: read what the GPU found. This may queue more work,
+//!    after which the batch is finished again.
 
 mod cpu;
-
-mod gpu;
-mod hardware;
+mod lane;
 mod native;
-mod native_encoder;
-mod nvjpeg_encoder;
-mod phased;
+mod nvjpeg;
 mod planes;
-mod shelf;
-mod turns;
 
-use std::fmt;
 use std::sync::Arc;
 
-pub(crate) use gpu::Platform;
+use cuda_stream::Stream;
+pub(crate) use lane::{DecodeLane, EncodeLane, Lane};
 
-use crate::Result;
-use crate::work::Work;
+pub(crate) use self::cpu::{CpuDecoder, CpuEncoder};
+pub(crate) use self::native::{NativeDecoder, NativeEncoder, Unpacking};
+pub(crate) use self::nvjpeg::{HardwareDecoder, NvjpegEncoder, PhasedDecoder};
+use crate::gpu::Gpu;
+use crate::gpu::tuning::{BatchLimits, Tuning};
+use crate::pixels::gpu::Painter;
+use crate::request::{DecodeWork, EncodeWork};
+use crate::{Error, Result};
 
-/// What decodes or encodes a picture.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Engine {
-    /// This crate's own CUDA kernels: the fastest, and in decoding exact to libjpeg-turbo. They need
-    /// only the driver.
-    Native,
-    /// The GPU's fixed-function JPEG decoders, through nvJPEG. They leave the CUDA cores free.
-    Hardware,
-    /// nvJPEG on the CUDA cores. It also encodes optimised and progressive files.
-    Gpu,
-    /// nvJPEG with Huffman decoding on the CPU, and the rest on the CUDA cores.
-    Hybrid,
-    /// The CPU alone. It takes every file that can be decoded at all.
-    Cpu,
+/// What a codec's engines share.
+pub(crate) struct Platform {
+    pub painter: Painter,
+    pub gpu: Arc<Gpu>,
+    pub tuning: Tuning,
+    /// Whether the caller asked for one engine, which may then use an outdated nvJPEG.
+    pub is_engine_demanded: bool,
 }
 
-impl fmt::Display for Engine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Native => "native",
-            Self::Hardware => "hardware",
-            Self::Gpu => "gpu",
-            Self::Hybrid => "hybrid",
-            Self::Cpu => "cpu",
-        })
+/// What preparing made of one picture.
+pub(crate) enum Admission<Product> {
+    /// It goes on to be enqueued.
+    Staged,
+    /// It needed no GPU.
+    Done(Product),
+    Refused(Error),
+}
+
+impl<Product> Admission<Product> {
+    fn staged_unless(outcome: Result<()>) -> Self {
+        outcome.map_or_else(Self::Refused, |()| Self::Staged)
     }
 }
 
-/// One way of working, with a queue of its own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Lane {
-    Native,
-    /// The native engine, with entropy decoding on the CPU.
-    NativeFromHost,
-    Hardware,
-    Gpu,
-    Hybrid,
-    NativeEncoder,
-    NvjpegEncoder,
-    Cpu,
+/// One thread's share of a batch: what it staged, and an admission for each of its pictures.
+pub(crate) struct Prepared<Staged, Product> {
+    pub staged: Staged,
+    pub admissions: Vec<Admission<Product>>,
 }
 
-impl Lane {
-    pub const ALL: [Self; 8] = [
-        Self::Native,
-        Self::NativeFromHost,
-        Self::Hardware,
-        Self::Gpu,
-        Self::Hybrid,
-        Self::NativeEncoder,
-        Self::NvjpegEncoder,
-        Self::Cpu,
-    ];
-
-    pub fn engine(self) -> Engine {
-        match self {
-            Self::Native | Self::NativeFromHost | Self::NativeEncoder => Engine::Native,
-            Self::Hardware => Engine::Hardware,
-            Self::Gpu | Self::NvjpegEncoder => Engine::Gpu,
-            Self::Hybrid => Engine::Hybrid,
-            Self::Cpu => Engine::Cpu,
-        }
-    }
-
-    pub fn backend(self, platform: &Arc<Platform>) -> Box<dyn Backend> {
-        let platform = platform.clone();
-        match self {
-            Self::Native | Self::NativeFromHost => {
-                Box::new(native::Native::new(platform, self == Self::NativeFromHost))
-            }
-            Self::Hardware => Box::new(hardware::Hardware::new(platform)),
-            Self::Gpu | Self::Hybrid => Box::new(phased::Phased::new(platform, self == Self::Gpu)),
-            Self::NativeEncoder => Box::new(native_encoder::NativeEncoder::new(platform)),
-            Self::NvjpegEncoder => Box::new(nvjpeg_encoder::NvjpegEncoder::new(platform)),
-            Self::Cpu => Box::new(cpu::Cpu::new(platform)),
-        }
-    }
-}
-
-/// The batches that suit a backend. Weights are those of [`Work::weight`].
+/// Where a batch is enqueued.
 #[derive(Clone, Copy)]
-pub(crate) struct Appetite {
-    /// How many batches may run at once.
-    pub slots: usize,
-    pub max_images: usize,
-    /// Below this, a queue is not split between threads, and only a few such batches run at once.
-    pub min_weight: u64,
-    pub max_weight: u64,
-    /// Pictures are done this many at a time, so a larger batch is cut to a multiple of it.
-    pub round: usize,
-    /// The bytes of device memory that a batch takes for each unit of weight.
-    pub scratch: u64,
-    /// Whether batches only take turns on one unit, so that a small one is better kept waiting.
-    pub takes_turns: bool,
+pub(crate) struct Target<'a> {
+    pub stream: &'a Stream,
+    /// On a caller's stream no picture gets a second try, all outputs are on the device, and the
+    /// pictures are handed over before the batch is finished.
+    pub is_callers: bool,
 }
 
-impl Appetite {
-    pub const ONE_AT_A_TIME: Self = Self {
-        slots: usize::MAX,
-        max_images: 1,
-        min_weight: 0,
-        max_weight: u64::MAX,
-        round: 1,
-        scratch: 0,
-        takes_turns: false,
-    };
+/// What finishing a batch came to.
+pub(crate) enum Progress<Flight, Product> {
+    /// More work has been queued on the stream.
+    Again(Flight),
+    /// Each staged picture's outcome.
+    Done(Vec<Result<Product>>),
 }
 
-/// How a thread waits for the GPU.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Wait {
-    /// The caller itself waits, for one job.
-    Spin,
-    Sleep,
-}
-
-/// For each member of a batch, whether it succeeded. An outer error fails them all.
-pub(crate) type Verdicts = Result<Vec<Result<()>>>;
-
-pub(crate) trait Backend: Send + Sync {
-    fn appetite(&self) -> Appetite;
-
-    /// Only members of one group share a batch.
-    fn group(&self, _work: &Work<'_>) -> u32 {
-        0
-    }
+pub(crate) trait Backend: Send + Sync + 'static {
+    fn limits(&self) -> BatchLimits;
 
     /// Whether it has paid its set-up costs. Only then does it help out with another lane's queue.
     fn is_warm(&self) -> bool {
         false
     }
 
-    /// Pays the set-up costs of `threads` batches at once.
+    /// Pays the set-up costs of being used by `threads` at once.
     fn warm_up(&self, _threads: usize) -> Result<()> {
         Ok(())
     }
+}
 
-    /// Does the work, and returns when the GPU has finished with it.
-    fn run(&self, batch: &mut [&mut Work<'_>], wait: Wait) -> Verdicts;
+/// An error from a step fails all the pictures that the step was given.
+pub(crate) trait Decoder: Backend {
+    type Staged: Send + 'static;
+    /// What is held while the GPU works. It may be dropped at any time.
+    type Flight: Send + 'static;
+
+    /// Only pictures of one group share a batch.
+    fn group(&self, _work: &DecodeWork<'_>) -> u32 {
+        0
+    }
+
+    fn prepare(&self, works: &mut [&mut DecodeWork<'_>]) -> Result<Prepared<Self::Staged, ()>>;
+
+    /// `works` are those that the parts have staged, in their order.
+    fn enqueue(
+        &self,
+        target: Target<'_>,
+        parts: Vec<Self::Staged>,
+        works: &mut [&mut DecodeWork<'_>],
+    ) -> Result<Self::Flight>;
+
+    /// `works` are those that were enqueued, or none if that was on a caller's stream.
+    fn finish(
+        &self,
+        flight: Self::Flight,
+        stream: &Stream,
+        works: &mut [&mut DecodeWork<'_>],
+    ) -> Result<Progress<Self::Flight, ()>>;
+}
+
+/// As [`Decoder`]. The product is the file, and the pixels are not needed once they are enqueued.
+pub(crate) trait Encoder: Backend {
+    type Staged: Send + 'static;
+    type Flight: Send + 'static;
+
+    fn prepare(&self, works: &[&EncodeWork<'_>]) -> Result<Prepared<Self::Staged, Vec<u8>>>;
+
+    fn enqueue(
+        &self,
+        stream: &Stream,
+        parts: Vec<Self::Staged>,
+        works: &[&EncodeWork<'_>],
+    ) -> Result<Self::Flight>;
+
+    fn finish(
+        &self,
+        flight: Self::Flight,
+        stream: &Stream,
+    ) -> Result<Progress<Self::Flight, Vec<u8>>>;
+}
+
+/// All the outputs of `works`, in order.
+fn outputs<'w, 'a>(
+    works: &'w mut [&mut DecodeWork<'a>],
+) -> impl Iterator<Item = &'w mut crate::request::Output<'a>> {
+    works.iter_mut().flat_map(|work| &mut work.outputs)
 }

@@ -13,5 +13,5 @@ pub use format::{PixelFormat, SampleType, Subsampling, YuvSpace};
 pub use host::HostImage;
 pub(crate) use layout::Channel;
 pub use layout::{Layout, Plane, Region};
+pub(crate) use view::Memory;
 pub use view::{ImageView, ImageViewMut};
-pub(crate) use view::{Memory, MemoryMut};

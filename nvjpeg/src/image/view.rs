@@ -9,7 +9,7 @@ use std::ptr::NonNull;
 
 use cuda_stream::{DeviceSlice, DeviceSliceMut};
 
-use crate::{DeviceImage, HostImage, Layout, Region, Result};
+use crate::{DeviceImage, Error, HostImage, Layout, Region, Result};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Memory<'a> {
@@ -71,7 +71,7 @@ impl<'a> ImageView<'a> {
 
 /// Host memory of which only the rows that the view's layout names may be touched.
 #[derive(Clone, Copy)]
-pub(crate) struct HostRows<'a> {
+struct HostRows<'a> {
     start: NonNull<u8>,
     _borrow: PhantomData<&'a mut [u8]>,
 }
@@ -81,7 +81,7 @@ unsafe impl Send for HostRows<'_> {}
 // SAFETY: a shared reference gives no access to the bytes.
 unsafe impl Sync for HostRows<'_> {}
 
-pub(crate) enum MemoryMut<'a> {
+enum MemoryMut<'a> {
     Host(HostRows<'a>),
     Device(DeviceSliceMut<'a, u8>),
 }
@@ -225,8 +225,13 @@ impl<'a> ImageViewMut<'a> {
         Ok(Self { layout: self.layout.window(region)?, memory })
     }
 
-    pub(crate) fn into_parts(self) -> (Layout, MemoryMut<'a>) {
-        (self.layout, self.memory)
+    /// The bytes of a device image from its first to its last, and its layout in those.
+    pub(crate) fn into_device_parts(self) -> Result<(Layout, DeviceSliceMut<'a, u8>)> {
+        let MemoryMut::Device(memory) = self.memory else {
+            return Err(Error::invalid("the image must be in device memory"));
+        };
+        let memory = memory.slice(self.layout.extent())?;
+        Ok((self.layout.rebased(), memory))
     }
 
     pub(crate) fn is_on_device(&self) -> bool {
@@ -268,6 +273,12 @@ impl<'a> From<&'a HostImage> for ImageView<'a> {
 impl<'a> From<&'a DeviceImage> for ImageView<'a> {
     fn from(image: &'a DeviceImage) -> Self {
         image.view()
+    }
+}
+
+impl<'a> From<&'a mut DeviceImage> for ImageViewMut<'a> {
+    fn from(image: &'a mut DeviceImage) -> Self {
+        image.view_mut()
     }
 }
 

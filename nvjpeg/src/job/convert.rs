@@ -3,12 +3,10 @@ use std::sync::Arc;
 
 use super::decode::named;
 use super::gather::Gather;
-use super::{
-    Decode, Decoded, Encode, EncodeOptions, Encoded, Footprint, Job, Planner, Reply, Start, Started,
-};
-use crate::pixels::{Output, Place, Sizing};
+use super::{Decode, Decoded, Encode, Encoded, Footprint, Job, Planner, Reply, Start, Started};
+use crate::request::{Output, Place, Sizing};
 use crate::schedule::Tasks;
-use crate::{ColorSpace, Engine, Error, Layout, Metadata, PixelFormat, Result};
+use crate::{ColorSpace, EncodeOptions, Engine, Error, Layout, Metadata, PixelFormat, Result};
 
 /// What a [`Convert`] carries over from its input.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -56,7 +54,12 @@ pub struct Converted(Decoded<Encoded>);
 impl Converted {
     /// The engine that decoded the input. [`Encoded::engine`] is the one that encoded.
     pub fn decoding_engine(&self) -> Engine {
-        self.0.engine
+        self.0.engine()
+    }
+
+    /// Whether the input's entropy decoding ran on the GPU; see [`Decoded::entropy_on_gpu`].
+    pub fn decoding_entropy_on_gpu(&self) -> bool {
+        self.0.entropy_on_gpu()
     }
 
     /// Whether the input was cut off; see [`Decode::allow_truncated`].
@@ -124,8 +127,9 @@ impl<'a> Convert<'a> {
     }
 
     fn output(&self, sizing: Sizing, format: PixelFormat) -> Result<Output<'a>> {
-        let output = self.decode.output(sizing, Place::NewHost)?;
-        let ((width, height), precision) = (output.layout.size(), output.layout.precision());
+        let output = self.decode.output(sizing, None)?;
+        let (width, height) = output.layout.size();
+        let precision = output.layout.precision();
         if !matches!(format, PixelFormat::Gray | PixelFormat::Rgb) {
             return Err(Error::invalid(format!("a conversion is to Gray or Rgb, not {format:?}")));
         }
@@ -154,37 +158,33 @@ impl<'a> Convert<'a> {
         });
         let outputs = sizes.iter().map(|&sizing| self.output(sizing, format)).collect();
         let options = self.options.clone().metadata(self.metadata(format));
-        let (name, later, abandoned) =
-            (self.decode.name.clone(), planner.clone(), reply.abandoned());
-        let encode_all = move |decoded: Result<Decoded<Vec<Output<'a>>>>, tasks: &mut Tasks<'a>| {
-            let Decoded { image: outputs, engine, truncated } = match decoded {
-                Ok(decoded) => decoded,
-                Err(error) => return reply.send(Err(error)),
-            };
-            let abandoned = reply.abandoned();
-            let files = Gather::new(outputs.len(), move |files: Vec<Result<Encoded>>| {
-                let files = files
-                    .into_iter()
-                    .map(|file| Ok(Converted(Decoded { image: file?, engine, truncated })));
-                reply.send(
-                    files
-                        .collect::<Result<_>>()
-                        .map(shape)
-                        .map_err(|error| named(name.as_deref(), error)),
-                );
-            });
-            for (index, output) in outputs.into_iter().enumerate() {
-                let encode = match output.place {
-                    Place::Device(image) => Encode::new(image, &options),
-                    Place::Host(image) => Encode::new(image, &options),
-                    _ => continue,
+        let name = self.decode.name.clone();
+        let later = planner.clone();
+        let abandoned = reply.abandoned();
+        let encode_all =
+            move |outputs: Vec<Output<'a>>, decoded: Result<Decoded<()>>, tasks: &mut Tasks<'a>| {
+                let decoded = match decoded {
+                    Ok(decoded) => decoded,
+                    Err(error) => return reply.send(Err(error)),
                 };
-                let files = files.clone();
-                encode.start_with(&later, abandoned.clone(), tasks, move |file| {
-                    files.put(index, file)
+                let abandoned = reply.abandoned();
+                let files = Gather::new(outputs.len(), move |files: Vec<Result<Encoded>>| {
+                    let files = files.into_iter().map(|file| Ok(Converted(decoded.with(file?))));
+                    let files: Result<_> = files.collect();
+                    reply.send(files.map(shape).map_err(|error| named(name.as_deref(), error)));
                 });
-            }
-        };
+                for (index, output) in outputs.into_iter().enumerate() {
+                    let encode = match output.place {
+                        Place::Device(image) => Encode::new(image, &options),
+                        Place::Host(image) => Encode::new(image, &options),
+                        _ => continue,
+                    };
+                    let files = files.clone();
+                    encode.start_with(&later, abandoned.clone(), tasks, move |file| {
+                        files.put(index, file)
+                    });
+                }
+            };
         let footprint = queue.collect(|tasks| {
             self.decode.start_with(planner, outputs, abandoned, tasks, encode_all)
         });

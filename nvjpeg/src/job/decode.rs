@@ -1,24 +1,12 @@
 use std::sync::Arc;
 
-use super::{Decoded, Footprint, Input, Planner};
-use crate::pixels::{Geometry, Output, Place, Sizing, Tone};
-use crate::schedule::{Abandoned, Finish, Tasks};
-use crate::work::{DecodeWork, Source, Work};
+use super::{Decoded, Footprint, Planner};
+use crate::request::{DecodeWork, Geometry, Output, Place, Sizing, Source, Tone};
+use crate::schedule::{Abandoned, Conclusion, Outcome, Tasks};
 use crate::{
-    ColorSpace, Engine, Error, Info, Layout, Orientation, PixelFormat, Process, Region, Result,
-    SampleType, YuvSpace,
+    Chroma, ColorSpace, Error, Info, Input, Layout, Orientation, PixelFormat, Process, Region,
+    Result, SampleType, YuvSpace,
 };
-
-/// How subsampled chroma is brought to full size.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Chroma {
-    /// Interpolated, exactly as libjpeg-turbo and Pillow do. Models trained on their output expect it.
-    #[default]
-    Smooth,
-    /// Repeated, as nvJPEG does by default.
-    Nearest,
-}
 
 /// One JPEG to decode, and what to make of it. As a [`Job`](crate::Job) it gives a
 /// [`HostImage`](crate::HostImage): by default upright, in RGB, at full size.
@@ -100,16 +88,7 @@ impl<'a> Decode<'a> {
 
     /// States what the components mean, where a container (TIFF, DICOM) knows better than the header.
     pub fn color_space(mut self, color_space: ColorSpace) -> Self {
-        self.info = self.info.and_then(|mut info| {
-            if color_space.components() != info.components() {
-                return Err(Error::invalid(format!(
-                    "{} components cannot be {color_space}",
-                    info.components()
-                )));
-            }
-            info.color_space = color_space;
-            Ok(info)
-        });
+        self.info = self.info.and_then(|info| info.with_color_space(color_space));
         self
     }
 
@@ -171,119 +150,143 @@ impl<'a> Decode<'a> {
         Self { sizing: Sizing::Stretch(width, height), ..self }
     }
 
-    /// Plans one picture for `place`. The caller's own memory brings its layout.
-    pub(super) fn output<'p>(&self, sizing: Sizing, mut place: Place<'p>) -> Result<Output<'p>> {
+    /// Plans one picture. The caller's own memory brings its layout; the place is set by whoever
+    /// owns that.
+    pub(super) fn output<'p>(
+        &self,
+        sizing: Sizing,
+        given: Option<&mut Layout>,
+    ) -> Result<Output<'p>> {
         let info = self.info.as_ref().map_err(Error::clone)?;
         let orientation =
             if self.apply_orientation { info.orientation() } else { Orientation::Normal };
-        let geometry = Geometry::new(
-            (info.width(), info.height()),
-            self.reduce,
-            orientation,
-            self.region,
-            self.mirror,
-            sizing,
-        )?;
-        let ((width, height), precision) = (geometry.size, info.precision());
-        let layout = if let Some(given) = place.layout_mut() {
-            if given.size() != geometry.size {
-                return Err(Error::invalid(format!(
-                    "the picture is {width}x{height}, and the destination {}x{}",
-                    given.width(),
-                    given.height()
-                )));
-            }
-            if let Some(format) = self.format.filter(|&format| format != given.format()) {
-                return Err(Error::invalid(format!(
-                    "the picture is to be {format:?}, and the destination is {:?}",
-                    given.format()
-                )));
-            }
-            if precision > 8 && !matches!(given.sample_type(), SampleType::U16 | SampleType::F32) {
-                return Err(Error::invalid(format!(
-                    "{precision}-bit samples do not fit {:?}; use 16-bit integers, or a tensor of f32",
-                    given.sample_type()
-                )));
-            }
+        let stored = (info.width(), info.height());
+        let geometry =
+            Geometry::new(stored, self.reduce, orientation, self.region, self.mirror, sizing)?;
+        let precision = info.precision();
+        let layout = if let Some(given) = given {
+            self.check_destination(given, geometry.size, precision)?;
             *given = given.clone().with_precision(precision);
             given.to_packed()?
         } else {
-            let deep = precision > 8 || info.process() == Process::Lossless;
-            Layout::packed(
-                width,
-                height,
-                self.format.unwrap_or_default(),
-                if deep { SampleType::U16 } else { SampleType::U8 },
-                precision,
-            )?
-            .with_yuv_space(self.yuv_space)
+            let (width, height) = geometry.size;
+            let is_deep = precision > 8 || info.process() == Process::Lossless;
+            let sample_type = if is_deep { SampleType::U16 } else { SampleType::U8 };
+            let format = self.format.unwrap_or_default();
+            Layout::packed(width, height, format, sample_type, precision)?
+                .with_yuv_space(self.yuv_space)
         };
-        Ok(Output { layout, geometry, tone: Tone::default(), place, anywhere: false })
+        Ok(Output {
+            layout,
+            geometry,
+            tone: Tone::default(),
+            place: Place::NewHost,
+            anywhere: false,
+        })
     }
 
-    /// Starts the decode, and calls `finish` with its outputs, or with the first error on the way.
+    fn check_destination(
+        &self,
+        given: &Layout,
+        (width, height): (u32, u32),
+        precision: u8,
+    ) -> Result<()> {
+        if given.size() != (width, height) {
+            return Err(Error::invalid(format!(
+                "the picture is {width}x{height}, and the destination {}x{}",
+                given.width(),
+                given.height()
+            )));
+        }
+        if let Some(format) = self.format.filter(|&format| format != given.format()) {
+            return Err(Error::invalid(format!(
+                "the picture is to be {format:?}, and the destination is {:?}",
+                given.format()
+            )));
+        }
+        if precision > 8 && !matches!(given.sample_type(), SampleType::U16 | SampleType::F32) {
+            return Err(Error::invalid(format!(
+                "{precision}-bit samples do not fit {:?}; use 16-bit integers, or a tensor of f32",
+                given.sample_type()
+            )));
+        }
+        Ok(())
+    }
+
+    /// Checks all that the header tells, and returns it.
+    fn check(&self, planner: &Planner, outputs: &[Output<'_>]) -> Result<Info> {
+        let info = self.info.clone()?;
+        planner.limits.check_header(&info, self.jpeg.as_bytes().len())?;
+        for output in outputs {
+            planner.limits.check_resize(output.geometry.window, output.geometry.size)?;
+            if output.needs_device() {
+                planner.platform.gpu.device()?;
+            } else if planner.stream.is_some() {
+                return Err(Error::invalid(
+                    "on a stream, the destination must be in device memory",
+                ));
+            }
+        }
+        Ok(info)
+    }
+
+    /// Starts the decode. `then` gets the outputs, and their outcome or the first error on the way.
     pub(super) fn start_with<'t>(
         self,
         planner: &Planner,
         outputs: Result<Vec<Output<'t>>>,
         abandoned: Abandoned,
         tasks: &mut Tasks<'t>,
-        finish: impl FnOnce(Result<Decoded<Vec<Output<'t>>>>, &mut Tasks<'t>) + Send + 't,
+        then: impl FnOnce(Vec<Output<'t>>, Result<Decoded<()>>, &mut Tasks<'t>) + Send + 't,
     ) -> Footprint
     where
         'a: 't,
     {
-        let Self { jpeg, info, name, tables, chroma, strict, allow_truncated, .. } = self;
-        let mut footprint = Footprint { host: jpeg.as_bytes().len(), device: 0 };
-        let planned = info.and_then(|info| {
-            planner.limits.check_header(&info, footprint.host)?;
-            let outputs = outputs?;
-            for output in &outputs {
-                planner.limits.check_resize(output.geometry.window, output.geometry.size)?;
-                if output.needs_device() {
-                    planner.platform.device()?;
-                }
-                *(if output.needs_device() {
-                    &mut footprint.device
-                } else {
-                    &mut footprint.host
-                }) += output.layout.byte_len();
+        let mut footprint = Footprint { host: self.jpeg.as_bytes().len(), device: 0 };
+        let (outputs, checked) = match outputs {
+            Ok(outputs) => {
+                let checked = self.check(planner, &outputs);
+                (outputs, checked)
             }
-            let source = Source {
-                jpeg,
-                tables,
-                info,
-                chroma,
-                strict,
-                allow_truncated,
-                limits: planner.limits.clone(),
-            };
-            Ok(DecodeWork { source, outputs, truncated: false })
-        });
-        match planned {
-            Ok(work) => {
-                let finish: Finish<'t> = Box::new(move |work, outcome, tasks| {
-                    let decoded =
-                        conclude(*work, outcome).map_err(|error| named(name.as_deref(), error));
-                    finish(decoded, tasks);
-                });
-                planner.enqueue(Work::Decode(work), abandoned, finish, tasks);
+            Err(error) => (Vec::new(), self.check(planner, &[]).and(Err(error))),
+        };
+        let Self { jpeg, name, tables, chroma, strict, allow_truncated, .. } = self;
+        let info = match checked {
+            Ok(info) => info,
+            Err(error) => {
+                then(outputs, Err(named(name.as_deref(), error)), tasks);
+                return footprint;
             }
-            Err(error) => finish(Err(named(name.as_deref(), error)), tasks),
+        };
+        for output in &outputs {
+            let side =
+                if output.needs_device() { &mut footprint.device } else { &mut footprint.host };
+            *side += output.layout.byte_len();
         }
+
+        let limits = planner.limits.clone();
+        let source = Source { jpeg, tables, info, chroma, strict, allow_truncated, limits };
+        let conclusion: Conclusion<'t, DecodeWork<'t>> = Box::new(move |work, outcome, tasks| {
+            let (outputs, decoded) = conclude(*work, outcome);
+            then(outputs, decoded, tasks);
+        });
+        let work = DecodeWork { source, outputs, name, truncated: false };
+        planner.add_decode(work, abandoned, conclusion, tasks);
         footprint
     }
 }
 
 /// Lets go of the input.
-fn conclude(work: Work<'_>, outcome: Result<Engine>) -> Result<Decoded<Vec<Output<'_>>>> {
-    let Work::Decode(DecodeWork { outputs, truncated, .. }) = work else {
-        return Err(Error::internal("a decode became an encode"));
-    };
-    Ok(Decoded { image: outputs, engine: outcome?, truncated })
+fn conclude<'t>(
+    work: DecodeWork<'t>,
+    outcome: Outcome<DecodeWork<'t>>,
+) -> (Vec<Output<'t>>, Result<Decoded<()>>) {
+    let DecodeWork { outputs, name, truncated, .. } = work;
+    let decoded = outcome.map(|made| Decoded { image: (), method: made.method, truncated });
+    (outputs, decoded.map_err(|error| named(name.as_deref(), error)))
 }
 
-pub(super) fn named(name: Option<&str>, error: Error) -> Error {
+pub(crate) fn named(name: Option<&str>, error: Error) -> Error {
     match name {
         Some(name) => error.context(name),
         None => error,

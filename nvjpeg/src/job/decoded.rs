@@ -1,19 +1,26 @@
 use std::ops::{Deref, DerefMut};
 
 use crate::Engine;
+use crate::request::Method;
 
 /// A decoded image, and how it came about. It dereferences to the image.
 #[derive(Clone, Debug)]
 pub struct Decoded<I> {
     pub(super) image: I,
-    pub(super) engine: Engine,
+    pub(super) method: Method,
     pub(super) truncated: bool,
 }
 
 impl<I> Decoded<I> {
     /// The engine that decoded it.
     pub fn engine(&self) -> Engine {
-        self.engine
+        self.method.engine
+    }
+
+    /// Whether its entropy decoding, which is most of the work, ran on the GPU. The native and
+    /// hybrid engines leave that to the CPU for some files or for all.
+    pub fn entropy_on_gpu(&self) -> bool {
+        self.method.entropy_on_gpu
     }
 
     /// Whether the file was cut off; see [`Decode::allow_truncated`](crate::Decode::allow_truncated).
@@ -24,6 +31,12 @@ impl<I> Decoded<I> {
     /// The image alone.
     pub fn into_image(self) -> I {
         self.image
+    }
+}
+
+impl Decoded<()> {
+    pub(super) fn with<I>(&self, image: I) -> Decoded<I> {
+        Decoded { image, method: self.method, truncated: self.truncated }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Decode, Decoded, Footprint, Job, Planner, Reply, Start, Started};
-use crate::pixels::Place;
+use crate::request::{Output, Place};
 use crate::schedule::Tasks;
 use crate::{DeviceImage, Error, HostImage, ImageViewMut};
 
@@ -72,26 +72,43 @@ impl<'a> Decode<'a> {
 
     fn start_for<D: Placed<'a>>(
         self,
-        place: Place<'a>,
+        mut place: Place<'a>,
         planner: &Planner,
         reply: Reply<Decoded<D>>,
         tasks: &mut Tasks<'a>,
     ) -> Footprint {
-        let outputs = self.output(self.sizing, place).map(|output| vec![output]);
-        self.start_with(planner, outputs, reply.abandoned(), tasks, |decoded, _| {
-            drop(reply.holding(decoded.and_then(
-                |Decoded { image: mut outputs, engine, truncated }| {
-                    let image = outputs.pop().and_then(|output| D::from_place(output.place));
-                    Ok(Decoded {
-                        image: image.ok_or_else(|| {
-                            Error::internal("an image is not where it was wanted")
-                        })?,
-                        engine,
-                        truncated,
-                    })
-                },
-            )));
-        })
+        // On a stream, work that is queued behind a failed picture still reads its destination. If
+        // that cannot be cleared either, the stream is of no use, and the first error stands.
+        let stream = planner.stream.clone();
+        let clear =
+            move |mut place: Place<'_>| stream.iter().for_each(|stream| drop(place.clear(stream)));
+        let outputs = match self.output(self.sizing, place.layout_mut()) {
+            Ok(output) => Ok(vec![Output { place, ..output }]),
+            Err(error) => {
+                clear(place);
+                Err(error)
+            }
+        };
+        self.start_with(
+            planner,
+            outputs,
+            reply.abandoned(),
+            tasks,
+            move |mut outputs, decoded, _| {
+                let place = outputs.pop().map(|output| output.place);
+                let result = match decoded {
+                    Ok(decoded) => match place.and_then(D::from_place) {
+                        Some(image) => Ok(decoded.with(image)),
+                        None => Err(Error::internal("an image is not where it was wanted")),
+                    },
+                    Err(error) => {
+                        place.into_iter().for_each(clear);
+                        Err(error)
+                    }
+                };
+                drop(reply.holding(result));
+            },
+        )
     }
 }
 

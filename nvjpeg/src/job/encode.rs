@@ -2,68 +2,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Footprint, Job, Planner, Reply, Start, Started};
-use crate::schedule::{Abandoned, Finish, Tasks};
-use crate::syntax::frame::MAX_SIDE;
-use crate::work::{EncodeWork, Pixels, Work};
-use crate::{
-    Decoded, DeviceImage, Engine, Error, HostImage, ImageView, Metadata, Result, SampleType,
-    Subsampling,
-};
-
-/// How to encode: by default baseline, at quality 90, 4:2:0, with the standard Huffman tables.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct EncodeOptions {
-    pub(crate) quality: u8,
-    pub(crate) subsampling: Subsampling,
-    pub(crate) optimize: bool,
-    pub(crate) progressive: bool,
-    pub(super) metadata: Arc<Metadata>,
-}
-
-impl Default for EncodeOptions {
-    fn default() -> Self {
-        Self {
-            quality: 90,
-            subsampling: Subsampling::S420,
-            optimize: false,
-            progressive: false,
-            metadata: Arc::default(),
-        }
-    }
-}
-
-impl EncodeOptions {
-    /// The defaults.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Sets the quality, from 1 to 100 on libjpeg's scale.
-    pub fn quality(self, quality: u8) -> Self {
-        Self { quality, ..self }
-    }
-
-    /// Sets the chroma subsampling. A gray image has none.
-    pub fn subsampling(self, subsampling: Subsampling) -> Self {
-        Self { subsampling, ..self }
-    }
-
-    /// Fits the Huffman tables to the picture: a few percent smaller, and slower.
-    pub fn optimize(self, optimize: bool) -> Self {
-        Self { optimize, ..self }
-    }
-
-    /// Writes a progressive file, whose tables are always fitted. It is much slower.
-    pub fn progressive(self, progressive: bool) -> Self {
-        Self { progressive, ..self }
-    }
-
-    /// Embeds an ICC profile, EXIF or XMP. EXIF and XMP must each fit one segment of 64 kB.
-    pub fn metadata(self, metadata: Metadata) -> Self {
-        Self { metadata: Arc::new(metadata), ..self }
-    }
-}
+use crate::image::Memory;
+use crate::request::{EncodeWork, Method, Pixels};
+use crate::schedule::{Abandoned, Conclusion, Made, Outcome, Tasks};
+use crate::{Decoded, DeviceImage, EncodeOptions, Engine, HostImage, ImageView, Input, Result};
 
 /// The pixels of an [`Encode`]: a [`HostImage`] or [`DeviceImage`] that is owned, borrowed or in an
 /// `Arc`, a [`Decoded`] one, or an [`ImageView`]. Only the blocking calls take borrowed pixels.
@@ -112,62 +54,31 @@ impl<'a> Encode<'a> {
     }
 
     fn into_work(self) -> Result<EncodeWork<'a>> {
-        let Self { pixels: EncodeInput(pixels), options } = self;
-        let layout = pixels.view().layout().clone();
-        if !(1..=100).contains(&options.quality) {
-            return Err(Error::invalid(format!(
-                "the quality {} is outside 1 to 100",
-                options.quality
-            )));
-        }
-        if (layout.sample_type(), layout.precision()) != (SampleType::U8, 8) {
-            return Err(Error::invalid(format!(
-                "only 8-bit pixels can be encoded, not {}-bit ones in {:?}",
-                layout.precision(),
-                layout.sample_type()
-            )));
-        }
-        if layout.width().max(layout.height()) > MAX_SIDE {
-            return Err(Error::invalid(format!(
-                "{}x{} pixels are more than {MAX_SIDE} on a side",
-                layout.width(),
-                layout.height()
-            )));
-        }
-        Ok(EncodeWork {
-            segments: options.metadata.to_segments()?,
-            pixels,
-            options,
-            jpeg: Vec::new(),
-        })
+        EncodeWork::new(self.pixels.0, self.options)
     }
 
-    /// Starts the encode, and calls `finish` with its result.
-    pub(super) fn start_with(
+    /// Starts the encode, and calls `then` with its result.
+    pub(crate) fn start_with(
         self,
         planner: &Planner,
         abandoned: Abandoned,
         tasks: &mut Tasks<'a>,
-        finish: impl FnOnce(Result<Encoded>) + Send + 'a,
+        then: impl FnOnce(Result<Encoded>) + Send + 'a,
     ) {
         match self.into_work() {
             Ok(work) => {
-                let finish: Finish<'a> =
-                    Box::new(|work, outcome, _| finish(conclude(*work, outcome)));
-                planner.enqueue(Work::Encode(work), abandoned, finish, tasks);
+                let conclusion: Conclusion<'a, EncodeWork<'a>> =
+                    Box::new(|work, outcome, _| then(conclude(*work, outcome)));
+                planner.add_encode(work, abandoned, conclusion, tasks);
             }
-            Err(error) => finish(Err(error)),
+            Err(error) => then(Err(error)),
         }
     }
 }
 
 /// Lets go of the pixels.
-fn conclude(work: Work<'_>, outcome: Result<Engine>) -> Result<Encoded> {
-    let Work::Encode(EncodeWork { pixels, jpeg, .. }) = work else {
-        return Err(Error::internal("an encode became a decode"));
-    };
-    let size = pixels.view().layout().size();
-    Ok(Encoded { jpeg, size, engine: outcome? })
+fn conclude(work: EncodeWork<'_>, outcome: Outcome<EncodeWork<'_>>) -> Result<Encoded> {
+    Ok(Encoded::new(outcome?, work.pixels.view().layout().size()))
 }
 
 impl Job for Encode<'_> {
@@ -182,8 +93,8 @@ impl Start<Encoded> for Encode<'_> {
         queue: &mut Started,
     ) -> Footprint {
         let view = self.pixels.0.view();
-        let (bytes, on_device) =
-            (view.layout().byte_len(), matches!(view.memory, crate::image::Memory::Device(_)));
+        let bytes = view.layout().byte_len();
+        let on_device = matches!(view.memory, Memory::Device(_));
         queue.collect(|tasks| {
             self.start_with(planner, reply.abandoned(), tasks, |encoded| reply.send(encoded))
         });
@@ -200,10 +111,14 @@ impl Start<Encoded> for Encode<'_> {
 pub struct Encoded {
     jpeg: Vec<u8>,
     size: (u32, u32),
-    engine: Engine,
+    method: Method,
 }
 
 impl Encoded {
+    pub(crate) fn new(Made { product, method }: Made<Vec<u8>>, size: (u32, u32)) -> Self {
+        Self { jpeg: product, size, method }
+    }
+
     /// The file's bytes.
     pub fn as_bytes(&self) -> &[u8] {
         &self.jpeg
@@ -226,7 +141,7 @@ impl Encoded {
 
     /// The engine that encoded it.
     pub fn engine(&self) -> Engine {
-        self.engine
+        self.method.engine
     }
 }
 
@@ -236,12 +151,24 @@ impl AsRef<[u8]> for Encoded {
     }
 }
 
+impl From<Encoded> for Input<'_> {
+    fn from(file: Encoded) -> Self {
+        file.into_vec().into()
+    }
+}
+
+impl<'a> From<&'a Encoded> for Input<'a> {
+    fn from(file: &'a Encoded) -> Self {
+        file.as_bytes().into()
+    }
+}
+
 impl fmt::Debug for Encoded {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Encoded")
             .field("bytes", &self.jpeg.len())
             .field("size", &self.size)
-            .field("engine", &self.engine)
+            .field("engine", &self.engine())
             .finish()
     }
 }

@@ -6,7 +6,7 @@ mod decoded;
 mod destination;
 mod encode;
 mod gather;
-mod input;
+mod planner;
 mod reply;
 mod started;
 mod tensor;
@@ -16,21 +16,19 @@ mod tensor_options;
 use std::sync::Arc;
 
 pub use convert::{Convert, ConvertEach, Converted, KeepMetadata};
-pub use decode::{Chroma, Decode};
+pub use decode::Decode;
+pub(crate) use decode::named;
 pub use decoded::Decoded;
 pub use destination::{DecodeOnDevice, DecodeTo, Destination};
-pub use encode::{Encode, EncodeInput, EncodeOptions, Encoded};
-pub use input::Input;
-pub(crate) use reply::{Reply, Slot};
+pub use encode::{Encode, EncodeInput, Encoded};
+pub(crate) use planner::Planner;
+pub(crate) use reply::{Mailbox, Reply};
 pub(crate) use started::Started;
 pub use tensor::{Element, Member, Tensor, TensorInput, ToTensor};
 pub use tensor_memory::TensorMemory;
 pub use tensor_options::{Resize, TensorLayout, TensorOptions};
 
-use crate::engines::Platform;
-use crate::schedule::{Abandoned, Finish, Policy, Task, Tasks};
-use crate::work::Work;
-use crate::{Error, Limits};
+use crate::Error;
 
 /// Something that a [`Codec`](crate::Codec) can run. It cannot be implemented outside this crate.
 ///
@@ -49,26 +47,15 @@ pub(crate) struct Footprint {
     pub device: usize,
 }
 
-/// What jobs need to know of their codec.
-pub(crate) struct Planner {
-    pub policy: Policy,
-    pub limits: Limits,
-    pub platform: Arc<Platform>,
-}
+impl Footprint {
+    pub fn add(&mut self, other: Self) {
+        self.host += other.host;
+        self.device += other.device;
+    }
 
-impl Planner {
-    /// Adds `work` to `tasks`, or finishes it at once if no engine may have it.
-    fn enqueue<'a>(
-        &self,
-        work: Work<'a>,
-        abandoned: Abandoned,
-        finish: Finish<'a>,
-        tasks: &mut Tasks<'a>,
-    ) {
-        match self.policy.route(&work) {
-            Ok(route) => tasks.push(Task::new(work, route, abandoned, finish)),
-            Err(error) => finish(Box::new(work), Err(error), tasks),
-        }
+    pub fn subtract(&mut self, other: Self) {
+        self.host -= other.host;
+        self.device -= other.device;
     }
 }
 

@@ -16,21 +16,21 @@ struct State<T> {
     waker: Option<Waker>,
 }
 
-pub(crate) struct Slot<T> {
+pub(crate) struct Mailbox<T> {
     state: Mutex<State<T>>,
     filled: Condvar,
     abandoned: Abandoned,
 }
 
 /// Dropping it unused reports an error, so that nobody waits for ever.
-pub(crate) struct Reply<T>(Arc<Slot<T>>);
+pub(crate) struct Reply<T>(Arc<Mailbox<T>>);
 
-impl<T> Slot<T> {
+impl<T> Mailbox<T> {
     pub fn new() -> (Arc<Self>, Reply<T>) {
         let state = Mutex::new(State { done: false, result: None, waker: None });
-        let slot =
+        let mailbox =
             Arc::new(Self { state, filled: Condvar::new(), abandoned: Abandoned::default() });
-        (slot.clone(), Reply(slot))
+        (mailbox.clone(), Reply(mailbox))
     }
 
     /// Nobody waits any more.

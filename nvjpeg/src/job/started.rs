@@ -13,22 +13,22 @@ impl Started {
     /// Whatever a job that is started into it borrows must outlive the job's reply being used or
     /// dropped.
     pub unsafe fn new() -> Self {
-        Self(Tasks::new())
+        Self(Tasks::default())
     }
 
     /// Lets `start` add tasks. They must let go of their borrows before their job's reply is used or
-    /// dropped, which [`Task`](crate::schedule::Task)'s field order and each `Finish` see to.
+    /// dropped, which [`Task`](crate::schedule::Task)'s field order and each `Conclusion` see to.
     pub(super) fn collect<'a, R>(&mut self, start: impl FnOnce(&mut Tasks<'a>) -> R) -> R {
-        let mut tasks = Tasks::new();
+        let mut tasks = Tasks::default();
         let result = start(&mut tasks);
         // SAFETY: only the lifetime changes, and the maker of `self` vouches that it lasts.
-        let mut tasks = unsafe { std::mem::transmute::<Tasks<'a>, Tasks<'static>>(tasks) };
-        if self.0.is_empty() {
-            self.0 = tasks;
-        } else {
-            self.0.append(&mut tasks);
-        }
+        let tasks = unsafe { std::mem::transmute::<Tasks<'a>, Tasks<'static>>(tasks) };
+        self.0.append(tasks);
         result
+    }
+
+    pub fn tasks_mut(&mut self) -> &mut Tasks<'static> {
+        &mut self.0
     }
 
     pub fn into_tasks(self) -> Tasks<'static> {

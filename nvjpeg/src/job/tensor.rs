@@ -4,9 +4,9 @@ use cuda_stream::DeviceBuffer;
 
 use super::gather::Gather;
 use super::tensor_memory::{Lent, Storage, TensorMemory};
-use super::{Decode, Footprint, Job, Planner, Reply, Start, Started, TensorOptions};
-use crate::pixels::{Output, Place, Sizing};
-use crate::{Engine, Error, Result, SampleType};
+use super::{Decode, Decoded, Footprint, Job, Planner, Reply, Start, Started, TensorOptions};
+use crate::request::{Method, Output, Place, Sizing};
+use crate::{Engine, Error, ImageViewMut, Result, SampleType};
 
 pub(crate) trait Typed: bytemuck::Pod + Send + Sync {
     const TYPE: SampleType;
@@ -35,16 +35,27 @@ elements!(half::f16 => F16, half::bf16 => Bf16);
 /// How one picture came into a [`Tensor`].
 #[derive(Clone, Debug)]
 pub struct Member {
-    engine: Engine,
+    method: Method,
     truncated: bool,
     scale: [f64; 2],
     offset: [f64; 2],
 }
 
 impl Member {
+    fn new(decoded: &Decoded<()>, output: &Output<'_>) -> Self {
+        let [(across, left), (down, top)] = output.geometry.placement;
+        let Decoded { method, truncated, .. } = *decoded;
+        Self { method, truncated, scale: [across, down], offset: [left, top] }
+    }
+
     /// The engine that decoded it.
     pub fn engine(&self) -> Engine {
-        self.engine
+        self.method.engine
+    }
+
+    /// Whether its entropy decoding ran on the GPU; see [`Decoded::entropy_on_gpu`].
+    pub fn entropy_on_gpu(&self) -> bool {
+        self.method.entropy_on_gpu
     }
 
     /// Whether its file was cut off; see [`Decode::allow_truncated`].
@@ -213,6 +224,22 @@ impl<'a> ToTensor<'a, ()> {
     }
 }
 
+/// Plans one picture for its slot in the tensor.
+fn output_in<'a>(
+    mut slot: ImageViewMut<'a>,
+    decode: &Decode<'_>,
+    options: &TensorOptions,
+) -> Result<Output<'a>> {
+    if decode.format.is_some() || !matches!(decode.sizing, Sizing::Unchanged) {
+        return Err(Error::invalid(
+            "a tensor's picture cannot have its own format or size; set the `TensorOptions`",
+        ));
+    }
+    let output = decode.output(options.sizing(), Some(slot.layout_mut()))?;
+    let tone = options.tone(output.layout.precision());
+    Ok(Output { tone, place: Place::View(slot), ..output })
+}
+
 impl<'a, M: TensorMemory + 'a> Job for ToTensor<'a, M> {
     type Output = Tensor<M>;
 }
@@ -228,27 +255,29 @@ impl<'a, M: TensorMemory + 'a> Start<Tensor<M>> for ToTensor<'a, M> {
         let count = pictures.len();
         let lent = options
             .slot(<M as Storage>::Element::TYPE)
-            .and_then(|slot| Lent::new(memory, slot, count, &planner.platform));
-        let (lent, mut footprint) = match lent {
-            Ok(lent) => (Arc::new(lent), Footprint::default()),
+            .and_then(|slot| Lent::new(memory, slot, count, planner));
+        let lent = match lent {
+            Ok(lent) => Arc::new(lent),
             Err(error) => {
                 drop(pictures);
                 return reply.refuse(error);
             }
         };
-        let (abandoned, shape, platform, memory) =
-            (reply.abandoned(), options.shape(count), planner.platform.clone(), lent.clone());
+        let abandoned = reply.abandoned();
+        let shape = options.shape(count);
+        let later = planner.clone();
         // The memory comes first, so that it is let go before a dropped reply says so.
-        let outcome = (memory, reply);
+        let outcome = (lent.clone(), reply);
         let members = Gather::new(count, move |members: Vec<Result<Member>>| {
             let (memory, reply) = { outcome };
             let failed = members
                 .iter()
                 .enumerate()
                 .filter_map(|(index, member)| member.is_err().then_some(index));
-            let data = Lent::finish(memory, failed, &platform);
+            let data = Lent::finish(memory, failed, &later);
             drop(reply.holding(data.map(|data| Tensor { data, shape, members })));
         });
+        let mut footprint = Footprint::default();
         queue.collect(|tasks| {
             for (index, picture) in pictures.into_iter().enumerate() {
                 let members = members.clone();
@@ -263,35 +292,16 @@ impl<'a, M: TensorMemory + 'a> Start<Tensor<M>> for ToTensor<'a, M> {
                 // SAFETY: each index is used once, and the view goes into a task that holds `members`,
                 // which keeps the memory until the last task has let go of its view.
                 let view = unsafe { lent.view(index) };
-                let output = view.and_then(|view| match (decode.format, decode.sizing) {
-                    (None, Sizing::Unchanged) => decode.output(options.sizing(), Place::View(view)),
-                    _ => Err(Error::invalid("a tensor's picture cannot have its own format or size; set the `TensorOptions`")),
-                });
-                let outputs = output.map(|output| {
-                    vec![Output { tone: options.tone(output.layout.precision()), ..output }]
-                });
-                let own = decode.start_with(
-                    planner,
-                    outputs,
-                    abandoned.clone(),
-                    tasks,
-                    move |decoded, _| {
-                        let member = decoded.map(|decoded| {
-                            let [(x, left), (y, top)] = decoded[0].geometry.placement;
-                            Member {
-                                engine: decoded.engine,
-                                truncated: decoded.truncated,
-                                scale: [x, y],
-                                offset: [left, top],
-                            }
-                        });
+                let outputs = view.and_then(|view| Ok(vec![output_in(view, &decode, &options)?]));
+                let earlier = tasks.decodes.len();
+                let then =
+                    move |outputs: Vec<Output<'a>>, decoded: Result<Decoded<()>>, _: &mut _| {
+                        let member = decoded.map(|decoded| Member::new(&decoded, &outputs[0]));
+                        drop(outputs);
                         members.put(index, member);
-                    },
-                );
-                footprint = Footprint {
-                    host: footprint.host + own.host,
-                    device: footprint.device + own.device,
-                };
+                    };
+                footprint.add(decode.start_with(planner, outputs, abandoned.clone(), tasks, then));
+                tasks.decodes[earlier..].iter_mut().for_each(|task| task.member = index);
             }
         });
         // In this order, so that the memory has one owner when the last member is in.

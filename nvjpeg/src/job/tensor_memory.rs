@@ -7,8 +7,7 @@ use std::sync::Arc;
 
 use cuda_stream::{DeviceBuffer, DeviceSliceMut};
 
-use super::Element;
-use crate::engines::Platform;
+use super::{Element, Planner};
 use crate::error::try_zeros;
 use crate::{Error, ImageViewMut, Layout, Result};
 
@@ -23,7 +22,7 @@ pub(crate) trait Storage: Sized + Send {
     /// # Safety
     ///
     /// Every element must be written before the memory is handed to the caller.
-    unsafe fn allocate(_len: usize, _platform: &Platform) -> Result<Self> {
+    unsafe fn allocate(_len: usize, _planner: &Planner) -> Result<Self> {
         Err(Error::internal("borrowed memory cannot be allocated"))
     }
 
@@ -43,7 +42,7 @@ impl<T: Element> TensorMemory for DeviceSliceMut<'_, T> {}
 impl<T: Element> Storage for Vec<T> {
     type Element = T;
 
-    unsafe fn allocate(len: usize, _: &Platform) -> Result<Self> {
+    unsafe fn allocate(len: usize, _: &Planner) -> Result<Self> {
         try_zeros(len)
     }
 
@@ -63,9 +62,9 @@ impl<T: Element> Storage for &mut [T] {
 impl<T: Element> Storage for DeviceBuffer<T> {
     type Element = T;
 
-    unsafe fn allocate(len: usize, platform: &Platform) -> Result<Self> {
+    unsafe fn allocate(len: usize, planner: &Planner) -> Result<Self> {
         // SAFETY: the caller writes every element.
-        platform.with_stream(|stream| Ok(unsafe { stream.uninitialized(len) }?))
+        Ok(unsafe { planner.allocation_stream()?.uninitialized(len) }?)
     }
 
     fn bytes(&mut self) -> Result<Bytes<'_>> {
@@ -102,14 +101,14 @@ unsafe impl<M: Send> Sync for Lent<M> {}
 
 impl<M: Storage> Lent<M> {
     /// Takes `memory`, or allocates some, for `count` slots.
-    pub fn new(memory: Option<M>, slot: Layout, count: usize, platform: &Platform) -> Result<Self> {
+    pub fn new(memory: Option<M>, slot: Layout, count: usize, planner: &Planner) -> Result<Self> {
         let needed = slot
             .byte_len()
             .checked_mul(count)
             .ok_or_else(|| Error::invalid("the tensor is too large to address"))?;
         // SAFETY: the memory comes back only from `finish`, which zeroes each slot that was not written.
         let memory = memory.map_or_else(
-            || unsafe { M::allocate(needed / size_of::<M::Element>(), platform) },
+            || unsafe { M::allocate(needed / size_of::<M::Element>(), planner) },
             Ok,
         )?;
         let mut memory = NonNull::from(Box::leak(Box::new(memory)));
@@ -173,7 +172,7 @@ impl<M: Storage> Lent<M> {
     pub fn finish(
         lent: Arc<Self>,
         failed: impl Iterator<Item = usize>,
-        platform: &Platform,
+        planner: &Planner,
     ) -> Result<M> {
         let mut lent = Arc::into_inner(lent)
             .ok_or_else(|| Error::internal("a tensor is still being written"))?;
@@ -181,9 +180,7 @@ impl<M: Storage> Lent<M> {
             // SAFETY: this is the last owner, so every view is gone.
             match unsafe { lent.slot_bytes(index) }? {
                 Bytes::Host(bytes) => bytes.fill(0),
-                Bytes::Device(bytes) => {
-                    platform.with_stream(|stream| Ok(stream.fill(bytes, 0)?))?
-                }
+                Bytes::Device(bytes) => planner.clearing_stream()?.fill(bytes, 0)?,
             }
         }
         lent.take().ok_or_else(|| Error::internal("a tensor has no memory"))

@@ -1,4 +1,4 @@
-use crate::pixels::{Sizing, Tone};
+use crate::request::{Sizing, Tone};
 use crate::{Error, Layout, PixelFormat, Result, SampleType};
 
 /// The order of a tensor's axes.

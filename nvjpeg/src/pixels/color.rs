@@ -1,13 +1,7 @@
 //! Conversions between colour spaces, as 16.16 fixed-point matrices.
 
-use crate::{Layout, PixelFormat, YuvSpace};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Space {
-    Gray,
-    Rgb,
-    Yuv(YuvSpace),
-}
+use crate::YuvSpace;
+use crate::request::Space;
 
 type Linear = [[f64; 3]; 3];
 
@@ -32,21 +26,6 @@ fn is_limited(space: YuvSpace) -> bool {
 }
 
 impl Space {
-    /// JPEG's own.
-    pub const YCBCR: Self = Self::Yuv(YuvSpace::Bt601Full);
-
-    pub fn of(layout: &Layout) -> Self {
-        match layout.format() {
-            PixelFormat::Gray => Self::Gray,
-            format if format.subsampling().is_some() => Self::Yuv(layout.yuv_space()),
-            _ => Self::Rgb,
-        }
-    }
-
-    pub fn channels(self) -> usize {
-        if self == Self::Gray { 1 } else { 3 }
-    }
-
     /// The samples of black.
     fn black(self, precision: u8) -> [i64; 3] {
         let middle = 1 << (precision - 1);

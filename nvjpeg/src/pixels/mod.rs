@@ -4,19 +4,8 @@
 //! the device do the same integer arithmetic, so only resizing and floats can differ, by rounding.
 
 mod color;
-mod descriptor;
-mod develop;
-pub(crate) mod device;
-mod geometry;
-pub(crate) mod host;
-mod output;
-mod picture;
-mod store;
+pub(crate) mod cpu;
+pub(crate) mod gpu;
 mod surface;
 
-pub(crate) use color::Space;
-pub(crate) use develop::{Developer, develop};
-pub(crate) use geometry::{Geometry, Sizing};
-pub(crate) use output::{Output, Place, Tone};
-pub(crate) use picture::{Picture, Sample};
-pub(crate) use surface::Surface;
+pub(crate) use surface::{ALIGNMENT, Surface};

@@ -2,18 +2,17 @@
 
 use smallvec::SmallVec;
 
-use super::Space;
 use crate::image::Channel;
+use crate::request::{Source, Space};
 use crate::syntax::frame::Component;
-use crate::work::Source;
 use crate::{Chroma, ColorSpace, Layout};
 
 /// How four components become RGB.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Ink {
-    None = 0,
-    Cmyk = 1,
-    Ycck = 2,
+    None,
+    Cmyk,
+    Ycck,
 }
 
 /// Where a picture's components lie in some memory, and what they mean.
@@ -29,7 +28,7 @@ pub(crate) struct Surface {
 }
 
 /// Enough for any vector access, and for nvJPEG.
-const ALIGNMENT: usize = 256;
+pub(crate) const ALIGNMENT: usize = 256;
 
 impl Surface {
     /// A plane for each component, padded to whole MCUs, from `*end` on. Moves `*end` past them.
@@ -82,14 +81,6 @@ impl Surface {
             precision: layout.precision(),
             smooth: true,
         }
-    }
-
-    /// The same surface, moved to `*end`. Moves `*end` past its `bytes`.
-    pub fn appended(mut self, bytes: usize, end: &mut usize) -> Self {
-        let start = end.next_multiple_of(ALIGNMENT);
-        self.channels.iter_mut().for_each(|channel| channel.offset += start);
-        *end = start + bytes;
-        self
     }
 
     /// Whether `channel` is interpolated, across and down, on the way to `target`.

@@ -1,47 +1,56 @@
-//! One pool of threads that keeps every engine busy.
+//! One pool of threads that keeps every engine busy, and never waits for the GPU.
 //!
-//! Each lane has a queue. A free thread takes a batch at once, however small, so a lone picture never
-//! waits for company; batches grow by themselves when pictures arrive faster than they are done.
+//! A task's life:
+//!
+//! 1. [`route`] lists the lanes that may have it. If a caller's stream still works on its memory, it
+//!    waits in the [`watchlist`] until that is over.
+//! 2. It waits in its first lane's [`queue`], in the order of its job's arrival.
+//! 3. A thread takes it with its neighbours as a *part*, within the [`budget`], and **prepares** that.
+//!    A free thread takes a part at once, however small, so a lone picture never waits for company;
+//!    parts grow by themselves when pictures arrive faster than they are done.
+//! 4. When the lane has room on the GPU, a thread **enqueues** the prepared parts as one *batch*, and
+//!    puts the batch's event on the watchlist.
+//! 5. When the event has passed, a thread **finishes** the batch.
+//! 6. The task is reported, or after a failure goes back to step 2: alone if its whole batch failed,
+//!    and otherwise to its next lane.
+//!
+//! A thread always takes the latest of these steps that there is. [`on_stream`] has the same steps
+//! for a caller's stream.
 
-mod execute;
+mod batch;
+mod budget;
+mod lanes;
 mod lock;
+mod on_stream;
 mod pace;
-mod queues;
+mod queue;
 mod route;
+mod state;
+mod steps;
 mod task;
 #[cfg(test)]
 mod tests;
+mod waiting_room;
+mod watchlist;
+mod workers;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
-use std::time::Instant;
 
-use execute::Executor;
+use cuda_stream::Stream;
 pub(crate) use lock::lock_promptly;
-use parking_lot::{Condvar, Mutex, MutexGuard};
-use queues::Queues;
+pub(crate) use on_stream::Report;
+use parking_lot::MutexGuard;
 pub(crate) use route::Policy;
-pub(crate) use task::{Abandoned, Finish, Task, Tasks};
+use state::{Scheduled, State};
+pub(crate) use steps::Backends;
+pub(crate) use task::{Abandoned, Conclusion, Made, Outcome, Task, TaskList, Tasks, Work};
+use workers::Shared;
 
-use crate::engines::{Backend, Lane, Wait};
+use crate::gpu::Gpu;
+use crate::gpu::tuning::Tuning;
+use crate::request::Method;
 use crate::{Error, ErrorKind, Result};
-
-struct State {
-    queues: Queues,
-    /// Threads that are running a batch, callers that help included.
-    busy: usize,
-    /// A thread has been woken, and has not yet looked at the queues.
-    is_waking: bool,
-    closed: bool,
-}
-
-struct Shared {
-    state: Mutex<State>,
-    has_work: Condvar,
-    executor: Executor,
-    threads: usize,
-}
 
 pub(crate) struct Scheduler {
     shared: Arc<Shared>,
@@ -49,34 +58,24 @@ pub(crate) struct Scheduler {
 }
 
 impl Scheduler {
-    /// `backends` are those of [`Lane::ALL`].
+    /// `capacity` bounds the submitted pictures that wait for a thread.
     pub fn new(
-        backends: Vec<Box<dyn Backend>>,
+        backends: Backends,
+        gpu: Arc<Gpu>,
         threads: usize,
         capacity: usize,
         scratch_budget: u64,
     ) -> Result<Self> {
-        let state = Mutex::new(State {
-            queues: Queues::new(capacity, scratch_budget),
-            busy: 0,
-            is_waking: false,
-            closed: false,
-        });
-        let shared = Arc::new(Shared {
-            state,
-            has_work: Condvar::new(),
-            executor: Executor::new(backends),
-            threads,
-        });
+        let state = State::new(&backends, capacity, scratch_budget);
+        let shared = Arc::new(Shared::new(state, threads, backends, gpu));
         let mut scheduler = Self { shared, workers: Vec::new() };
         for number in 0..threads {
             let shared = scheduler.shared.clone();
-            let worker = thread::Builder::new()
-                .name(format!("nvjpeg {number}"))
-                .spawn(move || shared.serve());
-            scheduler.workers.push(worker.map_err(|error| {
+            let builder = thread::Builder::new().name(format!("nvjpeg {number}"));
+            let worker = builder.spawn(move || shared.serve()).map_err(|error| {
                 Error::new(ErrorKind::OutOfMemory, format!("cannot start a thread: {error}"))
-            })?);
+            })?;
+            scheduler.workers.push(worker);
         }
         Ok(scheduler)
     }
@@ -85,107 +84,80 @@ impl Scheduler {
         self.shared.threads
     }
 
-    pub fn backend(&self, lane: Lane) -> &dyn Backend {
-        &*self.shared.executor.backends[lane as usize]
+    pub fn backends(&self) -> &Backends {
+        &self.shared.backends
     }
 
     pub fn push(&self, tasks: Tasks<'static>) {
-        let mut state = lock_promptly(&self.shared.state);
-        tasks.into_iter().for_each(|task| state.queues.push(task));
-        self.shared.wake_one(&mut state);
+        let mut crew = self.shared.lock();
+        crew.state.push(tasks);
+        self.shared.wake_one(&mut crew);
     }
 
     /// As [`push`](Self::push). If nothing else waits, the caller's thread does the work, which
-    /// spares a lone picture two changes of thread.
+    /// spares a lone picture every change of thread.
     pub fn push_and_help(&self, tasks: Tasks<'static>) {
-        let mut state = lock_promptly(&self.shared.state);
-        let is_alone = state.queues.is_empty() && tasks.len() == 1;
-        let wait = if state.busy == 0 { Wait::Spin } else { Wait::Sleep };
-        tasks.into_iter().for_each(|task| state.queues.push(task));
-        if is_alone {
-            self.shared.run_one(&mut state, wait);
+        let shared = &*self.shared;
+        let mut crew = shared.lock();
+        let is_alone = tasks.len() == 1 && !crew.state.has_waiting() && crew.busy < shared.threads;
+        crew.state.push(tasks);
+        let step = is_alone.then(|| crew.state.take_part()).flatten();
+        let mut watch = step.and_then(|step| shared.run_counted(&mut crew, step));
+        // The caller would only sleep meanwhile, and an idle codec has no better use for its core.
+        while let Some(own) = watch.take_if(|_| crew.busy == 0 && !crew.state.watchlist.has_own()) {
+            shared.wake_one(&mut crew);
+            watch = MutexGuard::unlocked(&mut crew, || {
+                own.spin();
+                shared.run(own.then)
+            });
         }
-        self.shared.wake_one(&mut state);
+        watch.into_iter().for_each(|watch| crew.state.watchlist.add(watch));
+        shared.wake_one(&mut crew);
     }
 
     /// Queues a job within the bound. Past it, the job is parked under a number.
-    pub fn push_bounded(&self, tasks: Tasks<'static>) -> Option<u64> {
-        let mut state = lock_promptly(&self.shared.state);
-        let parked = state.queues.push_bounded(tasks);
-        self.shared.wake_one(&mut state);
-        parked
+    pub fn push_bounded(&self, mut tasks: Tasks<'static>) -> Option<u64> {
+        let mut crew = self.shared.lock();
+        if crew.state.waiting_room.is_full() {
+            return Some(crew.state.waiting_room.park(tasks));
+        }
+        crew.state.waiting_room.enter(&mut tasks);
+        crew.state.push(tasks);
+        self.shared.wake_one(&mut crew);
+        None
     }
 
     pub fn is_full(&self) -> bool {
-        self.shared.state.lock().queues.is_full()
+        self.shared.lock().state.waiting_room.is_full()
     }
 
     /// Drops a job, if it is still parked.
     pub fn withdraw(&self, number: u64) {
-        let tasks = self.shared.state.lock().queues.unpark(number);
+        let tasks = self.shared.lock().state.waiting_room.withdraw(number);
         drop(tasks);
     }
-}
 
-impl Shared {
-    /// One thread is woken at a time, and each that finds work wakes the next. Waking one for every
-    /// task that arrives meanwhile would take longer than small pictures do.
-    fn wake_one(&self, state: &mut State) {
-        if !state.is_waking
-            && state.busy < self.threads
-            && state.queues.has_ripe(&self.executor.backends)
-        {
-            state.is_waking = self.has_work.notify_one();
-        }
-    }
-
-    fn serve(&self) {
-        let mut state = self.state.lock();
-        loop {
-            if self.run_one(&mut state, Wait::Sleep) {
-                continue;
-            }
-            if state.closed {
-                return;
-            }
-            self.has_work.wait(&mut state);
-            state.is_waking = false;
-        }
-    }
-
-    /// Returns whether there was a batch to run.
-    fn run_one(&self, state: &mut MutexGuard<'_, State>, wait: Wait) -> bool {
-        let free_threads = self.threads - state.busy;
-        let Some(batch) = (free_threads > 0)
-            .then(|| state.queues.take(&self.executor.backends, free_threads))
-            .flatten()
-        else {
-            return false;
-        };
-        state.busy += 1;
-        self.wake_one(state);
-        let (took, next) = MutexGuard::unlocked(state, || {
-            let start = Instant::now();
-            // A caller's waker or subscriber may panic. Each task that is lost with it reports an error.
-            let execute = AssertUnwindSafe(|| self.executor.execute(batch.lane, batch.tasks, wait));
-            let next = catch_unwind(execute).unwrap_or_default();
-            (start.elapsed(), next)
-        });
-        state.busy -= 1;
-        state.queues.finish(batch.ticket, took);
-        next.into_iter().for_each(|task| state.queues.push(task));
-        true
+    /// Queues `tasks` on a caller's stream. Each goes to `release` before this returns, with the way
+    /// that it was queued or with its error, and its outcome goes to `report` then or later.
+    pub fn enqueue_on<W: Scheduled>(
+        &self,
+        stream: &Stream,
+        tuning: &Tuning,
+        tasks: TaskList<'static, W>,
+        release: &mut dyn FnMut(Box<Task<'static, W>>, Result<Method>),
+        report: Report<W>,
+    ) {
+        on_stream::Call { shared: &self.shared, stream, tuning, release, report }
+            .enqueue_all(tasks);
     }
 }
 
 impl Drop for Scheduler {
     fn drop(&mut self) {
-        self.shared.state.lock().closed = true;
-        self.shared.has_work.notify_all();
+        self.shared.close();
         // A worker can drop the last handle, by waking a task that holds it.
-        for worker in
-            self.workers.drain(..).filter(|worker| worker.thread().id() != thread::current().id())
-        {
+        let this_thread = thread::current().id();
+        for worker in self.workers.drain(..).filter(|worker| worker.thread().id() != this_thread) {
             let _ = worker.join();
         }
     }

@@ -1,17 +1,13 @@
-//! How fast each lane has lately been.
+//! How fast a lane has lately been.
 
 use std::time::{Duration, Instant};
 
-use crate::engines::Lane;
+use crate::gpu::tuning::{HELPER_BACKOFFS, HELPER_RETRY_FACTOR, LONGEST_STALL, SLOWDOWN_SHARE};
 
 /// Pictures within a factor of four in weight cost about the same for each unit of it.
 const CLASSES: usize = 16;
 
-/// A helper that was too slow is tried again after this many times as long as its last batch took,
-/// and then half as often each time.
-const RETRY_AFTER: u32 = 50;
-
-/// The seconds that one thread spends on a unit of weight.
+/// The seconds that one batch spends on a unit of weight.
 #[derive(Clone, Copy)]
 struct Pace {
     usual: f64,
@@ -20,37 +16,36 @@ struct Pace {
     retries: u32,
 }
 
-/// By lane and size of picture.
+/// By size of picture.
 #[derive(Default)]
-pub(super) struct Paces([[Option<Pace>; CLASSES]; Lane::ALL.len()]);
+pub(super) struct Paces([Option<Pace>; CLASSES]);
 
 fn class(weight: u64) -> usize {
     (weight.max(1).ilog2() as usize / 2).min(CLASSES - 1)
 }
 
 impl Paces {
-    pub fn usual(&self, lane: Lane, picture_weight: u64) -> Option<f64> {
-        Some(self.0[lane as usize][class(picture_weight)]?.usual)
+    pub fn usual(&self, picture_weight: u64) -> Option<f64> {
+        Some(self.0[class(picture_weight)]?.usual)
     }
 
     /// A helper runs seldom, and not at all while it seems slow. So its last batch alone counts, and
     /// only for a while.
-    pub fn of_helper(&self, lane: Lane, picture_weight: u64) -> Option<f64> {
-        let pace = self.0[lane as usize][class(picture_weight)]?;
-        (Instant::now() < pace.expires).then_some(pace.last)
+    pub fn as_helper(&self, picture_weight: u64, now: Instant) -> Option<f64> {
+        let pace = self.0[class(picture_weight)]?;
+        (now < pace.expires).then_some(pace.last)
     }
 
-    pub fn observe(&mut self, lane: Lane, pictures: usize, weight: u64, took: Duration) {
+    pub fn observe(&mut self, pictures: usize, weight: u64, took: Duration, now: Instant) {
         let last = took.as_secs_f64() / weight.max(1) as f64;
-        let pace = &mut self.0[lane as usize][class(weight / pictures.max(1) as u64)];
+        let pace = &mut self.0[class(weight / pictures.max(1) as u64)];
         let usual = match pace.map_or(last, |pace| pace.usual) {
             usual if last < usual => (usual + last) / 2.0,
-            // A stall, such as a first allocation, must not count for long.
-            usual => usual + (last.min(4.0 * usual) - usual) / 8.0,
+            usual => usual + (last.min(LONGEST_STALL * usual) - usual) * SLOWDOWN_SHARE,
         };
-        let now = Instant::now();
-        let retries =
-            pace.filter(|pace| pace.expires <= now).map_or(0, |pace| (pace.retries + 1).min(8));
-        *pace = Some(Pace { usual, last, expires: now + took * (RETRY_AFTER << retries), retries });
+        let expired = pace.filter(|pace| pace.expires <= now);
+        let retries = expired.map_or(0, |pace| (pace.retries + 1).min(HELPER_BACKOFFS));
+        let expires = now + took * (HELPER_RETRY_FACTOR << retries);
+        *pace = Some(Pace { usual, last, expires, retries });
     }
 }

@@ -1,19 +1,14 @@
 //! Which engines may have a picture: a pure function of its header and the codec's settings.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
-use crate::engines::Lane;
+use crate::engines::{DecodeLane, EncodeLane, Lane};
+use crate::handle::{self, Backend};
+use crate::request::{EncodeWork, Source};
+use crate::{Engine, Error, Process, Result};
 
-use crate::work::{Source, Work};
-use crate::{Engine, Error, Process, Result, Subsampling};
-
-/// The hardware's limit on a side.
-const HARDWARE_SIDE: u32 = 16_384;
 /// About 40 megapixels. The native encoder counts a file's bits in 32 bits, whatever the pixels are.
 const NATIVE_ENCODER_WEIGHT: u64 = 120 << 20;
-
-/// Not far above this, nvJPEG's 32-bit sizes overflow, and it takes the device down.
-const NVJPEG_PIXELS: u64 = 1 << 28;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Policy {
@@ -24,114 +19,150 @@ pub(crate) struct Policy {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Route {
+pub(crate) struct Route<L> {
     /// To be tried in this order. Never empty while the picture is queued.
-    pub lanes: SmallVec<[Lane; 4]>,
+    pub lanes: SmallVec<[L; 4]>,
     /// A lane that may take it from the first one's queue.
-    pub helper: Option<Lane>,
+    pub helper: Option<L>,
 }
 
-/// Why `lane` cannot do `work` rightly, as far as the header tells.
-fn objection(lane: Lane, work: &Work<'_>) -> Option<&'static str> {
-    match work {
-        Work::Decode(work) => objection_to_file(lane, &work.source),
-        Work::Encode(work) if lane == Lane::NvjpegEncoder => {
-            objection_to_size(work.pixels.view().layout().size())
-        }
-        Work::Encode(_) if lane != Lane::NativeEncoder => None,
-        Work::Encode(work) if work.options.optimize || work.options.progressive => {
-            Some("it writes only baseline files with the standard tables")
-        }
-        Work::Encode(_) => {
-            (work.weight() > NATIVE_ENCODER_WEIGHT).then_some("it has too many pixels")
-        }
-    }
-}
-
-fn objection_to_size((width, height): (u32, u32)) -> Option<&'static str> {
-    let padded = u64::from(width.next_multiple_of(32)) * u64::from(height.next_multiple_of(32));
-    (padded > NVJPEG_PIXELS).then_some("it has too many pixels for nvJPEG")
-}
-
-fn objection_to_file(lane: Lane, source: &Source<'_>) -> Option<&'static str> {
+/// Why `lane` cannot decode the file rightly, as far as the header tells.
+fn objection_to_file(lane: DecodeLane, source: &Source<'_>) -> Option<&'static str> {
+    use DecodeLane::*;
     let frame = source.frame();
-    let one_scan = source.info.interleaved && frame.process != Process::Progressive;
-    let subsampling = frame.plain_subsampling();
+    let has_one_scan = source.info.interleaved && frame.process != Process::Progressive;
     match lane {
-        Lane::Cpu => None,
+        Cpu => None,
         _ if frame.process == Process::Lossless || frame.precision != 8 => {
             Some("12-bit and lossless files are decoded by the CPU")
         }
         _ if !frame.has_whole_ratios() => {
             Some("its sampling factors are not whole multiples of each other")
         }
-        Lane::NativeFromHost => None,
+        NativeFromHost => None,
         _ if frame.arithmetic => Some("it uses arithmetic coding"),
-        Lane::Native | Lane::Hardware | Lane::Gpu if !one_scan => Some("it has more than one scan"),
-        Lane::Native => None,
+        Native => (!has_one_scan).then_some("it has more than one scan"),
         _ if source.strict => Some("nvJPEG cannot tell damage, as strict decoding must"),
-        _ if subsampling.is_none() => Some("it has four components or unusual sampling factors"),
-        Lane::Hardware if matches!(subsampling, Some(Subsampling::S411 | Subsampling::S410)) => {
-            Some("it is 4:1:1 or 4:1:0")
+        _ if frame.components().len() == 4 => Some("it has four components"),
+        Hardware => Backend::Hardware.refusal(&source.info),
+        Gpu => Backend::GpuHybrid.refusal(&source.info),
+        Hybrid => Backend::Hybrid.refusal(&source.info),
+    }
+}
+
+fn objection_to_pixels(lane: EncodeLane, work: &EncodeWork<'_>) -> Option<&'static str> {
+    match lane {
+        EncodeLane::Native if work.options.optimize || work.options.progressive => {
+            Some("it writes only baseline files with the standard tables")
         }
-        Lane::Hardware if frame.width.max(frame.height) > HARDWARE_SIDE => {
-            Some("a side is longer than 16,384 pixels")
+        EncodeLane::Native => {
+            (work.weight() > NATIVE_ENCODER_WEIGHT).then_some("it has too many pixels")
         }
-        _ => objection_to_size((frame.width, frame.height)),
+        EncodeLane::Nvjpeg => handle::Encoder::refusal(work.pixels.view().layout()),
+        EncodeLane::Cpu => None,
     }
 }
 
 impl Policy {
-    pub fn route(&self, work: &Work<'_>) -> Result<Route> {
-        let mut lanes: SmallVec<[Lane; 4]> = match (self.forced, work) {
-            (Some(Engine::Cpu), _) => smallvec![Lane::Cpu],
-            _ if !self.has_gpu => smallvec![Lane::Cpu],
-            (None, Work::Encode(_)) => {
-                smallvec![Lane::NativeEncoder, Lane::NvjpegEncoder, Lane::Cpu]
-            }
-            (Some(Engine::Native), Work::Encode(_)) => smallvec![Lane::NativeEncoder],
-            (_, Work::Encode(_)) => smallvec![Lane::NvjpegEncoder],
-            (None, _) => smallvec![Lane::Native, Lane::NativeFromHost, Lane::Hybrid, Lane::Cpu],
-            (Some(Engine::Native), _) => smallvec![Lane::Native, Lane::NativeFromHost],
-            (Some(Engine::Hardware), _) => smallvec![Lane::Hardware],
-            (Some(Engine::Gpu), _) => smallvec![Lane::Gpu],
-            (Some(Engine::Hybrid), _) => smallvec![Lane::Hybrid],
-        };
-        lanes.retain(|lane| *lane != Lane::Cpu || !self.require_gpu);
-
-        let mut refusal = None;
-        lanes.retain(|&mut lane| {
-            objection(lane, work).map(|reason| refusal = Some((lane, reason))).is_none()
-        });
-        if let Some((lane, reason)) = refusal {
-            if lanes.is_empty() {
-                return Err(Error::unsupported(reason).context(refused_by(lane)));
-            }
-            note_detour(lane, &reason);
+    /// The lanes that decoding may use at all, in their order.
+    pub fn decode_lanes(&self) -> &'static [DecodeLane] {
+        use DecodeLane::*;
+        match self.forced {
+            _ if !self.has_gpu => &[Cpu],
+            None => &[Native, NativeFromHost, Hybrid, Cpu],
+            Some(Engine::Native) => &[Native, NativeFromHost],
+            Some(Engine::Hardware) => &[Hardware],
+            Some(Engine::Gpu) => &[Gpu],
+            Some(Engine::Hybrid) => &[Hybrid],
+            Some(Engine::Cpu) => &[Cpu],
         }
-        let may_help = self.forced.is_none() && !self.reproducible && lanes[0] == Lane::Native;
-        let helper =
-            Some(Lane::Hardware).filter(|&lane| may_help && objection(lane, work).is_none());
-        Ok(Route { lanes, helper })
+    }
+
+    pub fn encode_lanes(&self) -> &'static [EncodeLane] {
+        use EncodeLane::*;
+        match self.forced {
+            _ if !self.has_gpu => &[Cpu],
+            None => &[Native, Nvjpeg, Cpu],
+            Some(Engine::Native) => &[Native],
+            Some(Engine::Hardware | Engine::Gpu | Engine::Hybrid) => &[Nvjpeg],
+            Some(Engine::Cpu) => &[Cpu],
+        }
+    }
+
+    /// The lane that may take work off the native decoder's queue.
+    pub fn helper(&self) -> Option<DecodeLane> {
+        let may_help = self.has_gpu && self.forced.is_none() && !self.reproducible;
+        may_help.then_some(DecodeLane::Hardware)
+    }
+
+    pub fn route_decode(&self, source: &Source<'_>) -> Result<Route<DecodeLane>> {
+        let objection = |lane| objection_to_file(lane, source);
+        let mut route = self.route(self.decode_lanes().iter().copied(), objection)?;
+        if route.lanes[0] == DecodeLane::Native {
+            route.helper = self.helper().filter(|&lane| objection(lane).is_none());
+        }
+        Ok(route)
+    }
+
+    /// nvJPEG's engines have a few states, each of which they need back before the next picture. So
+    /// they cannot wait behind a caller's work.
+    pub fn route_decode_on_a_stream(&self, source: &Source<'_>) -> Result<Route<DecodeLane>> {
+        if let Some(engine @ (Engine::Hardware | Engine::Gpu | Engine::Hybrid)) = self.forced {
+            return Err(Error::invalid(format!(
+                "the codec's {engine} engine does not work on a caller's stream; use `nvjpeg::handle`"
+            )));
+        }
+        let lanes = self.decode_lanes().iter().copied().filter(|&lane| lane != DecodeLane::Hybrid);
+        self.route(lanes, |lane| objection_to_file(lane, source))
+    }
+
+    pub fn route_encode(&self, work: &EncodeWork<'_>) -> Result<Route<EncodeLane>> {
+        self.route(self.encode_lanes().iter().copied(), |lane| objection_to_pixels(lane, work))
+    }
+
+    fn route<L: Lane>(
+        &self,
+        candidates: impl Iterator<Item = L>,
+        objection: impl Fn(L) -> Option<&'static str>,
+    ) -> Result<Route<L>> {
+        let mut lanes = SmallVec::new();
+        let mut refusal = None;
+        for lane in candidates.filter(|lane| lane.engine() != Engine::Cpu || !self.require_gpu) {
+            match objection(lane) {
+                None => lanes.push(lane),
+                Some(reason) if lanes.is_empty() => refusal = Some((lane, reason)),
+                Some(_) => {}
+            }
+        }
+        match refusal {
+            Some((lane, reason)) if lanes.is_empty() => {
+                return Err(Error::unsupported(reason).context(refused_by(lane.engine())));
+            }
+            Some((lane, reason)) => note_detour(lane.engine(), &reason),
+            None if lanes.is_empty() => return Err(Error::internal("the codec has no engine")),
+            None => {}
+        }
+        Ok(Route { lanes, helper: None })
     }
 }
 
-pub(super) fn refused_by(lane: Lane) -> String {
-    format!("the {} engine cannot take this picture", lane.engine())
+pub(super) fn refused_by(engine: Engine) -> String {
+    format!("the {engine} engine cannot take this picture")
 }
 
 /// Says why a picture goes on to a slower engine.
 #[cfg_attr(not(feature = "tracing"), expect(unused_variables))]
-pub(super) fn note_detour(lane: Lane, reason: &dyn std::fmt::Display) {
+pub(super) fn note_detour(engine: Engine, reason: &dyn std::fmt::Display) {
     #[cfg(feature = "tracing")]
-    tracing::debug!(engine = %lane.engine(), %reason, "a picture takes a slower path");
+    tracing::debug!(%engine, %reason, "a picture takes a slower path");
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engines::DecodeLane as Lane;
+    use crate::request::Pixels;
     use crate::testing::{noise_jpeg, source};
-    use crate::work::{DecodeWork, EncodeWork, Pixels};
     use crate::{EncodeOptions, ErrorKind, HostImage, Layout, PixelFormat};
 
     const AUTO: Policy =
@@ -141,10 +172,10 @@ mod tests {
         policy: Policy,
         options: EncodeOptions,
         change: impl FnOnce(&mut Source<'_>),
-    ) -> Result<Route> {
+    ) -> Result<Route<Lane>> {
         let mut source = source(noise_jpeg(16, 16, &options, 0));
         change(&mut source);
-        policy.route(&Work::Decode(DecodeWork { source, outputs: Vec::new(), truncated: false }))
+        policy.route_decode(&source)
     }
 
     #[test]
@@ -184,13 +215,8 @@ mod tests {
     fn giant_pictures_never_reach_nvjpeg() {
         let layout = Layout::new(27_200, 13_272, PixelFormat::Gray).unwrap();
         let pixels = Pixels::Host(HostImage::zeros(layout).unwrap().into());
-        let work = EncodeWork {
-            pixels,
-            options: EncodeOptions::new(),
-            segments: Vec::new(),
-            jpeg: Vec::new(),
-        };
-        assert_eq!(AUTO.route(&Work::Encode(work)).unwrap().lanes[..], [Lane::Cpu]);
+        let work = EncodeWork::new(pixels, EncodeOptions::new()).unwrap();
+        assert_eq!(AUTO.route_encode(&work).unwrap().lanes[..], [EncodeLane::Cpu]);
         let giant = route(AUTO, EncodeOptions::new(), |source| {
             (source.info.frame.width, source.info.frame.height) = (27_200, 13_272)
         });

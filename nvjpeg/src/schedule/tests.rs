@@ -1,62 +1,138 @@
 //! Routing and fallback, with engines that fail on demand.
 
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
+use super::budget::Budget;
+use super::lanes::{Assignment, Lanes};
 use super::*;
-use crate::engines::{Appetite, Verdicts};
+use crate::engines::{
+    Admission, Backend, DecodeLane, Decoder, Encoder, Lane as _, Prepared, Progress, Target,
+};
+use crate::gpu::tuning::BatchLimits;
+use crate::request::{DecodeWork, EncodeWork, Pixels};
 use crate::testing::{noise_jpeg, source};
-use crate::work::{DecodeWork, Work};
-use crate::{EncodeOptions, Engine};
+use crate::{EncodeOptions, Engine, HostImage, Layout, PixelFormat};
 
+type Lane = DecodeLane;
+/// For each picture, whether it succeeded. An outer error fails them all.
+type Verdicts = Result<Vec<Result<()>>>;
 type Behaviour = Arc<dyn Fn(Lane, &[u32]) -> Verdicts + Send + Sync>;
 
-/// Knows each picture by its width.
+/// Knows each picture by its width, and does all its work as it prepares.
 struct Fake(Lane, Behaviour);
 
 impl Backend for Fake {
-    fn appetite(&self) -> Appetite {
-        Appetite { max_images: 64, scratch: 1, ..Appetite::ONE_AT_A_TIME }
+    fn limits(&self) -> BatchLimits {
+        let cpu = Tuning::new(None, None).cpu();
+        BatchLimits { images: 64, weight: u64::MAX, part_weight: u64::MAX, scratch: 1, ..cpu }
     }
 
     fn is_warm(&self) -> bool {
         true
     }
+}
 
-    fn run(&self, batch: &mut [&mut Work<'_>], _: Wait) -> Verdicts {
-        let widths: Vec<_> =
-            batch.iter_mut().map(|work| work.as_decode().unwrap().source.info.width()).collect();
-        self.1(self.0, &widths)
+impl Decoder for Fake {
+    type Staged = ();
+    type Flight = ();
+
+    fn prepare(&self, works: &mut [&mut DecodeWork<'_>]) -> Result<Prepared<(), ()>> {
+        let widths = Vec::from_iter(works.iter().map(|work| work.source.info.width()));
+        let verdicts = self.1(self.0, &widths)?.into_iter();
+        let admissions =
+            verdicts.map(|verdict| verdict.map_or_else(Admission::Refused, Admission::Done));
+        Ok(Prepared { staged: (), admissions: admissions.collect() })
+    }
+
+    fn enqueue(&self, _: Target<'_>, _: Vec<()>, _: &mut [&mut DecodeWork<'_>]) -> Result<()> {
+        unreachable!("nothing is staged")
+    }
+
+    fn finish(
+        &self,
+        (): (),
+        _: &Stream,
+        _: &mut [&mut DecodeWork<'_>],
+    ) -> Result<Progress<(), ()>> {
+        unreachable!("nothing is staged")
     }
 }
 
-fn fakes(
-    behaviour: impl Fn(Lane, &[u32]) -> Verdicts + Send + Sync + 'static,
-) -> Vec<Box<dyn Backend>> {
+impl Encoder for Fake {
+    type Staged = ();
+    type Flight = ();
+
+    fn prepare(&self, works: &[&EncodeWork<'_>]) -> Result<Prepared<(), Vec<u8>>> {
+        let admissions = works.iter().map(|_| Admission::Done(Vec::new())).collect();
+        Ok(Prepared { staged: (), admissions })
+    }
+
+    fn enqueue(&self, _: &Stream, _: Vec<()>, _: &[&EncodeWork<'_>]) -> Result<()> {
+        unreachable!("nothing is staged")
+    }
+
+    fn finish(&self, (): (), _: &Stream) -> Result<Progress<(), Vec<u8>>> {
+        unreachable!("nothing is staged")
+    }
+}
+
+fn fakes(behaviour: impl Fn(Lane, &[u32]) -> Verdicts + Send + Sync + 'static) -> Backends {
     let behaviour: Behaviour = Arc::new(behaviour);
-    Lane::ALL.into_iter().map(|lane| Box::new(Fake(lane, behaviour.clone())) as _).collect()
+    let fake = |&lane| Arc::new(Fake(lane, behaviour.clone()));
+    Backends {
+        decoders: Lane::ALL.iter().map(|lane| fake(lane) as _).collect(),
+        encoders: [Lane::Cpu; 3].iter().map(|lane| fake(lane) as _).collect(),
+    }
+}
+
+fn one_thread(backends: Backends, capacity: usize) -> Scheduler {
+    Scheduler::new(backends, Arc::default(), 1, capacity, u64::MAX).unwrap()
 }
 
 fn all_succeed(widths: &[u32]) -> Verdicts {
     Ok(vec![Ok(()); widths.len()])
 }
 
+const AUTO: Policy =
+    Policy { forced: None, has_gpu: true, require_gpu: false, reproducible: false };
+
 type Report = (u32, Result<Engine, ErrorKind>);
 
-fn tasks(widths: impl IntoIterator<Item = u32>, reports: &Sender<Report>) -> Tasks<'static> {
+fn decode_task(
+    jpeg: &[u8],
+    width: u32,
+    policy: &Policy,
+    conclusion: Conclusion<'static, DecodeWork<'static>>,
+) -> Box<Task<'static, DecodeWork<'static>>> {
+    let mut source = source(jpeg.to_vec());
+    source.info.frame.width = width;
+    let route = policy.route_decode(&source).unwrap();
+    let work = DecodeWork { source, outputs: Vec::new(), name: None, truncated: false };
+    Task::new(work, route, Abandoned::default(), conclusion)
+}
+
+fn tasks_under(
+    policy: &Policy,
+    widths: impl IntoIterator<Item = u32>,
+    reports: &Sender<Report>,
+) -> Tasks<'static> {
     let jpeg = noise_jpeg(8, 8, &EncodeOptions::new(), 0);
-    let policy = Policy { forced: None, has_gpu: true, require_gpu: false, reproducible: false };
     let task = |width| {
-        let (mut source, reports) = (source(jpeg.clone()), reports.clone());
-        source.info.frame.width = width;
-        let work = Work::Decode(DecodeWork { source, outputs: Vec::new(), truncated: false });
-        let finish: Finish<'_> = Box::new(move |_, outcome, _| {
-            reports.send((width, outcome.map_err(|error| error.kind()))).unwrap()
+        let reports = reports.clone();
+        let report: Conclusion<'_, DecodeWork<'_>> = Box::new(move |_, outcome, _| {
+            let outcome = outcome.map(|made| made.method.engine).map_err(|error| error.kind());
+            reports.send((width, outcome)).unwrap()
         });
-        let route = policy.route(&work).unwrap();
-        Task::new(work, route, Abandoned::default(), finish)
+        decode_task(&jpeg, width, policy, report)
     };
-    widths.into_iter().map(task).collect()
+    Tasks { decodes: widths.into_iter().map(task).collect(), encodes: Vec::new() }
+}
+
+fn tasks(widths: impl IntoIterator<Item = u32>, reports: &Sender<Report>) -> Tasks<'static> {
+    tasks_under(&AUTO, widths, reports)
 }
 
 fn collect(reports: &Receiver<Report>, count: usize) -> Vec<Result<Engine, ErrorKind>> {
@@ -80,8 +156,8 @@ fn each_failure_harms_only_its_own_picture() {
             _ => fail(ErrorKind::Unsupported),
         }))),
     });
-    let (scheduler, (sender, reports)) =
-        (Scheduler::new(backends, 1, 8, u64::MAX).unwrap(), channel());
+    let scheduler = one_thread(backends, 8);
+    let (sender, reports) = channel();
     for _ in 0..2 {
         scheduler.push(tasks(1..=6, &sender));
         let native = Ok(Engine::Native);
@@ -110,8 +186,8 @@ fn a_lost_device_is_not_asked_again() {
         *counted.lock() += 1;
         Err(Error::new(ErrorKind::DeviceLost, "on demand"))
     });
-    let (scheduler, (sender, reports)) =
-        (Scheduler::new(backends, 1, 8, u64::MAX).unwrap(), channel());
+    let scheduler = one_thread(backends, 8);
+    let (sender, reports) = channel();
     scheduler.push(tasks(1..=5, &sender));
     assert_eq!((collect(&reports, 5), *calls.lock()), (vec![Ok(Engine::Cpu); 5], 1));
 }
@@ -125,14 +201,14 @@ fn a_full_queue_refuses_or_parks_and_waiting_jobs_share_a_batch() {
         let _ = gate.lock().recv();
         all_succeed(widths)
     });
-    let (scheduler, (sender, reports)) =
-        (Scheduler::new(backends, 1, 3, u64::MAX).unwrap(), channel());
+    let scheduler = one_thread(backends, 3);
+    let (sender, reports) = channel();
     let submit = |width| scheduler.push_bounded(tasks([width], &sender));
     assert_eq!(submit(1), None);
     assert_eq!(batches.recv().unwrap(), [1], "a lone job does not wait for company");
 
     let dropped = tasks([3], &sender);
-    dropped[0].abandoned.set();
+    dropped.decodes[0].abandoned.set();
     assert_eq!([submit(2), scheduler.push_bounded(dropped)], [None; 2]);
     assert_eq!((scheduler.is_full(), submit(4), scheduler.is_full()), (false, None, true));
     scheduler.withdraw(submit(6).unwrap());
@@ -142,15 +218,68 @@ fn a_full_queue_refuses_or_parks_and_waiting_jobs_share_a_batch() {
     assert_eq!(Vec::from_iter(batches.try_iter()), [vec![2, 4], vec![7]]);
 }
 
+#[test]
+fn the_first_cause_is_named_rather_than_a_missing_engine() {
+    let backends = fakes(|lane, _| {
+        let kind =
+            if lane == Lane::Hybrid { ErrorKind::Unavailable } else { ErrorKind::OutOfMemory };
+        Err(Error::new(kind, "on demand"))
+    });
+    let scheduler = one_thread(backends, 8);
+    let (sender, reports) = channel();
+    scheduler.push(tasks_under(&Policy { require_gpu: true, ..AUTO }, [1], &sender));
+    assert_eq!(collect(&reports, 1), [Err(ErrorKind::OutOfMemory)]);
+}
+
+#[test]
+fn an_encode_that_follows_a_decode_goes_before_younger_decodes() {
+    let (sender, events) = channel();
+    let jpeg = noise_jpeg(8, 8, &EncodeOptions::new(), 0);
+    let convert = |_| {
+        let sender = sender.clone();
+        let encode: Conclusion<'_, DecodeWork<'_>> = Box::new(move |_, _, next| {
+            sender.send("decoded").unwrap();
+            let image = HostImage::zeros(Layout::new(8, 8, PixelFormat::Gray).unwrap()).unwrap();
+            let work = EncodeWork::new(Pixels::Host(image.into()), EncodeOptions::new()).unwrap();
+            let route = AUTO.route_encode(&work).unwrap();
+            let report = Box::new(move |_, _, _: &mut Tasks<'_>| sender.send("encoded").unwrap());
+            next.encodes.push(Task::new(work, route, Abandoned::default(), report));
+        });
+        decode_task(&jpeg, 8, &Policy { reproducible: true, ..AUTO }, encode)
+    };
+    let scheduler = one_thread(fakes(|_, widths| all_succeed(widths)), 8);
+    scheduler.push(Tasks { decodes: (0..640).map(convert).collect(), encodes: Vec::new() });
+    let first_encode = events.iter().position(|event| event == "encoded");
+    assert_eq!(first_encode, Some(64), "only one batch of decodes comes before it");
+}
+
+fn lanes_with(tasks: Tasks<'static>) -> Lanes<DecodeWork<'static>> {
+    let mut lanes = Lanes::new(&fakes(|_, widths| all_succeed(widths)).decoders);
+    tasks.decodes.into_iter().for_each(|task| lanes.queue(Lane::Native).push(task));
+    lanes
+}
+
+fn assign(
+    lanes: &mut Lanes<DecodeWork<'static>>,
+    budget: &mut Budget,
+    now: Instant,
+) -> Option<Assignment<DecodeWork<'static>>> {
+    let candidate = lanes.candidate(budget).filter(|candidate| candidate.is_affordable)?;
+    Some(lanes.assign(candidate.lane, 1, budget, now))
+}
+
 /// The lanes of 40 batches from a long queue, when a picture takes these microseconds on each.
 fn lanes_chosen(native: u64, hardware: u64) -> Vec<Lane> {
-    let (backends, mut queues) = (fakes(|_, widths| all_succeed(widths)), Queues::new(1, u64::MAX));
-    tasks([8; 4000], &channel().0).into_iter().for_each(|task| queues.push(task));
+    let mut lanes = lanes_with(tasks([8; 4000], &channel().0));
+    let mut budget = Budget::new(u64::MAX);
+    let now = Instant::now();
     let next = |_| {
-        let batch = queues.take(&backends, 1).unwrap();
-        let each = if batch.lane == Lane::Native { native } else { hardware };
-        queues.finish(batch.ticket, Duration::from_micros(each * batch.tasks.len() as u64));
-        batch.lane
+        let Assignment { lane, mut load, .. } = assign(&mut lanes, &mut budget, now).unwrap();
+        let each = if lane == Lane::Native { native } else { hardware };
+        load.took = Duration::from_micros(each * load.pictures as u64);
+        lanes.queue(lane).preparing -= 1;
+        lanes.settle(lane, &load, &mut budget, now);
+        lane
     };
     (0..40).map(next).collect()
 }
@@ -164,12 +293,13 @@ fn the_hardware_helps_where_it_has_been_faster() {
 
 #[test]
 fn batches_stay_within_the_memory_budget() {
-    let (backends, all) = (fakes(|_, widths| all_succeed(widths)), tasks([8; 10], &channel().0));
-    let mut queues = Queues::new(1, 3 * all[0].weight);
-    all.into_iter().for_each(|task| queues.push(task));
-    let first = queues.take(&backends, 1).unwrap();
+    let all = tasks([8; 10], &channel().0);
+    let mut budget = Budget::new(3 * all.decodes[0].weight);
+    let mut lanes = lanes_with(all);
+    let now = Instant::now();
+    let first = assign(&mut lanes, &mut budget, now).unwrap();
     assert_eq!(first.tasks.len(), 3);
-    assert!(queues.take(&backends, 1).is_none());
-    queues.finish(first.ticket, Duration::from_millis(1));
-    assert_eq!(queues.take(&backends, 1).unwrap().tasks.len(), 3);
+    assert!(assign(&mut lanes, &mut budget, now).is_none());
+    lanes.settle(first.lane, &first.load, &mut budget, now);
+    assert_eq!(assign(&mut lanes, &mut budget, now).unwrap().tasks.len(), 3);
 }

@@ -115,6 +115,22 @@ impl Frame {
         })
     }
 
+    /// A baseline frame of these components, of which the first has the largest factors.
+    pub fn baseline((width, height): (u32, u32), used: &[Component]) -> Self {
+        let mut components = [Component::default(); 4];
+        components[..used.len()].copy_from_slice(used);
+        Self {
+            process: Process::Baseline,
+            arithmetic: false,
+            precision: 8,
+            width,
+            height,
+            max: (used[0].h.into(), used[0].v.into()),
+            components,
+            count: used.len() as u8,
+        }
+    }
+
     pub fn components(&self) -> &[Component] {
         &self.components[..self.count.into()]
     }

@@ -122,6 +122,15 @@ impl Info {
         })
     }
 
+    /// The same header, with components that mean `color_space`.
+    pub(crate) fn with_color_space(self, color_space: ColorSpace) -> Result<Self> {
+        let count = self.components();
+        if color_space.components() != count {
+            return Err(Error::invalid(format!("{count} components cannot be {color_space}")));
+        }
+        Ok(Self { color_space, ..self })
+    }
+
     /// The width as stored, before any [orientation](Self::orientation) is applied.
     pub fn width(&self) -> u32 {
         self.frame.width

@@ -6,16 +6,18 @@ mod exif;
 pub(crate) mod frame;
 pub(crate) mod huffman;
 mod info;
+mod limits;
 pub(crate) mod marker;
 pub(crate) mod metadata;
-pub(crate) mod rewrite;
 pub(crate) mod scan;
 mod sniff;
 pub(crate) mod structure;
+pub(crate) mod write;
 
 pub use exif::Orientation;
 pub use frame::Process;
 pub use info::{ColorSpace, Info};
+pub use limits::Limits;
 pub use metadata::Metadata;
 
 /// For each position in zigzag order, the coefficient's place in its 8×8 block.

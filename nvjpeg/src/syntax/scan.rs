@@ -9,7 +9,7 @@ use crate::{Error, Process, Result};
 
 /// 64 divisors in zigzag order, of one or two bytes each.
 #[derive(Clone, Copy)]
-pub(crate) struct QuantizationTable<'a>(&'a [u8]);
+pub(crate) struct QuantizationTable<'a>(pub(super) &'a [u8]);
 
 impl QuantizationTable<'_> {
     pub fn values(self) -> [u16; 64] {

@@ -4,24 +4,31 @@
 pub mod damage;
 pub mod pictures;
 
-use cuda_stand_in_harness::{StandIn, compile_c};
+use std::path::PathBuf;
+
+use cuda_stand_in_harness::{StandIn, compile_cpp};
+
+const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
+
+/// The library with which the stand-in runs these kernels of CUDA C++ on the CPU.
+pub fn emulate(cuda: &str, kernels: &[&str]) -> PathBuf {
+    let mut source = format!("#include \"{PACKAGE}/src/emulation/cuda.h\"\n{cuda}\n");
+    source.extend(kernels.iter().map(|name| format!("BIND({name})\n")));
+    compile_cpp("libkernels.so", &source)
+}
 
 /// The stand-in driver, with nvjpeg's kernels running on the CPU.
 pub fn stand_in() -> StandIn {
-    let parts = [
-        include_str!("emulation.h"),
-        include_str!("../../../nvjpeg/src/kernel.cuh"),
-        include_str!("../../../nvjpeg/src/pixels/pixels.cu"),
-        include_str!("../../../nvjpeg/src/pixels/runs.cuh"),
-        include_str!("../../../nvjpeg/src/pixels/paint.cuh"),
-        include_str!("../../../nvjpeg/src/pixels/resize.cuh"),
-        include_str!("../../../nvjpeg/src/engines/native/native.cu"),
-        include_str!("../../../nvjpeg/src/engines/native_encoder/encode.cu"),
-        include_str!("bindings.c"),
-    ];
-    let source = parts.join("\n").replace("#include \"", "// ");
+    let modules =
+        ["pixels/gpu/pixels", "engines/native/decode/decode", "engines/native/encode/encode"];
     // A real nvJPEG cannot work with the stand-in.
-    StandIn::new()
-        .kernels(compile_c("libnvjpeg-kernels.so", &source))
-        .env("NVJPEG_LIBRARY", "/none")
+    let mut stand_in = StandIn::new().env("NVJPEG_LIBRARY", "/none");
+    for module in modules {
+        let stem = format!("{PACKAGE}/../../nvjpeg/src/{module}");
+        let ptx = std::fs::read_to_string(format!("{stem}.ptx")).expect("the PTX is checked in");
+        let entries = ptx.split(".entry ").skip(1);
+        let kernels = Vec::from_iter(entries.filter_map(|entry| entry.split('(').next()));
+        stand_in = stand_in.kernels(emulate(&format!("#include \"{stem}.cu\""), &kernels));
+    }
+    stand_in
 }

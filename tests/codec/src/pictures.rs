@@ -76,6 +76,11 @@ impl Kind {
         KINDS.iter().find(|kind| kind.name == name).expect("it is a known kind")
     }
 
+    /// Whether the native engine must do its entropy decoding on the GPU.
+    pub fn is_unpacked_on_gpu(&self) -> bool {
+        !self.name.contains("progressive") && !self.name.contains("arithmetic")
+    }
+
     /// A [`scene`] with a little noise.
     pub fn jpeg(&self, size: (u32, u32), seed: u64) -> Vec<u8> {
         self.encode(&scene(size, self.channels, 20, seed), size)

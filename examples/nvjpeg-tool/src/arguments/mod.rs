@@ -167,4 +167,6 @@ pub enum Api {
     Submit,
     /// One job at a time
     Single,
+    /// One thread queues batch after batch on two streams of its own, with four in flight
+    Stream,
 }

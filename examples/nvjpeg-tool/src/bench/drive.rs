@@ -33,6 +33,7 @@ where
             meter.count(codec.batch((first..first + at_once).map(&job))).transpose()
         }),
         Api::Single => (0..).find_map(|number| meter.count([codec.run(job(number))]).transpose()),
+        Api::Stream => anyhow::bail!("these jobs cannot be queued on a stream"),
         Api::Submit => {
             let (pool, (sender, outcome)) =
                 (ThreadPool::builder().pool_size(EXECUTOR_THREADS).create()?, mpsc::channel());

@@ -14,6 +14,8 @@ const WARM_UP: Duration = Duration::from_millis(700);
 
 pub struct Measurement {
     pub engines: BTreeMap<Engine, usize>,
+    /// The images whose entropy coding ran on the GPU.
+    pub entropy_on_gpu: usize,
     pub seconds: f64,
     pub cpu_seconds: f64,
 }
@@ -25,6 +27,7 @@ pub struct Meter {
     is_warm: bool,
     images: usize,
     engines: BTreeMap<Engine, usize>,
+    entropy_on_gpu: usize,
 }
 
 impl Meter {
@@ -39,6 +42,7 @@ impl Meter {
             is_warm: false,
             images: 0,
             engines: BTreeMap::new(),
+            entropy_on_gpu: 0,
         }
     }
 
@@ -48,8 +52,10 @@ impl Meter {
         results: impl IntoIterator<Item = nvjpeg::Result<impl Finished>>,
     ) -> nvjpeg::Result<Option<Measurement>> {
         for result in results {
-            for engine in result?.engines() {
-                *self.engines.entry(engine?).or_default() += 1;
+            for image in result?.images() {
+                let image = image?;
+                *self.engines.entry(image.engine).or_default() += 1;
+                self.entropy_on_gpu += usize::from(image.entropy_on_gpu);
                 self.images += 1;
             }
         }
@@ -62,6 +68,7 @@ impl Meter {
         }
         let measurement = Measurement {
             engines: std::mem::take(&mut self.engines),
+            entropy_on_gpu: std::mem::take(&mut self.entropy_on_gpu),
             seconds: elapsed.as_secs_f64(),
             cpu_seconds: self.start.1.elapsed().as_secs_f64(),
         };

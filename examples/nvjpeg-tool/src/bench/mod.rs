@@ -2,8 +2,10 @@
 
 mod drive;
 mod meter;
+mod on_stream;
 
 use std::io::Write;
+use std::iter::once;
 use std::sync::Arc;
 
 use anyhow::Context;
@@ -16,37 +18,54 @@ use nvjpeg::{
 };
 use serde_json::json;
 
-use crate::arguments::{BenchArguments, BenchJob};
+use crate::arguments::{Api, BenchArguments, BenchJob};
 use crate::files::{self, JPEG_EXTENSIONS};
 use crate::terminal::name;
 use crate::{Outcome, flow};
 
-/// A job's result, as the engines of its images.
+/// How one image was made.
+#[derive(Clone, Copy)]
+struct Made {
+    engine: Engine,
+    entropy_on_gpu: bool,
+}
+
+/// A job's result, as the making of its images.
 trait Finished: Send + 'static {
-    fn engines(&self) -> impl Iterator<Item = nvjpeg::Result<Engine>>;
+    fn images(&self) -> impl Iterator<Item = nvjpeg::Result<Made>>;
+}
+
+impl Finished for Made {
+    fn images(&self) -> impl Iterator<Item = nvjpeg::Result<Made>> {
+        once(Ok(*self))
+    }
 }
 
 impl<I: Send + 'static> Finished for Decoded<I> {
-    fn engines(&self) -> impl Iterator<Item = nvjpeg::Result<Engine>> {
-        [Ok(self.engine())].into_iter()
+    fn images(&self) -> impl Iterator<Item = nvjpeg::Result<Made>> {
+        once(Ok(Made { engine: self.engine(), entropy_on_gpu: self.entropy_on_gpu() }))
     }
 }
 
 impl Finished for Encoded {
-    fn engines(&self) -> impl Iterator<Item = nvjpeg::Result<Engine>> {
-        [Ok(self.engine())].into_iter()
+    fn images(&self) -> impl Iterator<Item = nvjpeg::Result<Made>> {
+        once(Ok(Made { engine: self.engine(), entropy_on_gpu: self.engine() != Engine::Cpu }))
     }
 }
 
 impl Finished for Converted {
-    fn engines(&self) -> impl Iterator<Item = nvjpeg::Result<Engine>> {
-        [Ok(self.decoding_engine())].into_iter()
+    fn images(&self) -> impl Iterator<Item = nvjpeg::Result<Made>> {
+        let entropy_on_gpu = self.decoding_entropy_on_gpu();
+        once(Ok(Made { engine: self.decoding_engine(), entropy_on_gpu }))
     }
 }
 
 impl<M: Send + 'static> Finished for Tensor<M> {
-    fn engines(&self) -> impl Iterator<Item = nvjpeg::Result<Engine>> {
-        self.members().iter().map(|member| member.clone().map(|member| member.engine()))
+    fn images(&self) -> impl Iterator<Item = nvjpeg::Result<Made>> {
+        self.members().iter().map(|member| {
+            let member = member.as_ref().map_err(Clone::clone)?;
+            Ok(Made { engine: member.engine(), entropy_on_gpu: member.entropy_on_gpu() })
+        })
     }
 }
 
@@ -95,6 +114,9 @@ fn measure(
         TensorOptions::new(224, 224).normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]);
     let (members, options) =
         (move |number: usize| number * size..(number + 1) * size, arguments.encoding.options());
+    if matches!(arguments.api, Api::Stream) {
+        return on_stream::measure(codec, arguments, count, request, &tensor);
+    }
     match (arguments.job, on_device) {
         (BenchJob::Decode, true) => {
             drive(codec, arguments, count, move |number| request(number).on_device())
@@ -130,7 +152,7 @@ pub fn run(arguments: &BenchArguments) -> Outcome {
         arguments.codec.builder(timeline.as_ref()).limits(arguments.decoding.limits()).build()?;
     codec.warm_up()?;
     let device = (!arguments.codec.is_cpu()).then(|| codec.device().ok()).flatten();
-    let Measurement { engines, seconds, cpu_seconds } =
+    let Measurement { engines, entropy_on_gpu, seconds, cpu_seconds } =
         measure(&codec, arguments, device.is_some())?;
     flow::write_trace(&arguments.codec, timeline.as_ref())?;
 
@@ -150,6 +172,7 @@ pub fn run(arguments: &BenchArguments) -> Outcome {
             "threads": arguments.codec.threads(),
             "gpu": gpu,
             "engines": serde_json::Map::from_iter(engines.iter().map(|(engine, &count)| (engine.to_string(), count.into()))),
+            "entropy_on_gpu": entropy_on_gpu,
             "peak_host_bytes": peak_resident_bytes(),
             "device_pool_bytes": device.map(|device| device.device_pool().usage()).map(|usage| usage.in_use + usage.cached),
         });

@@ -1,35 +1,106 @@
 //! Encoding with libjpeg-turbo-rs.
 
+use std::sync::Arc;
+
+use cuda_stream::{Pending, PinnedBuffer, Stream};
 use libjpeg_turbo_rs as turbo;
 
-use crate::engines::Platform;
+use crate::engines::{Admission, Backend, Encoder, Platform, Prepared, Progress};
+use crate::gpu::memory;
+use crate::gpu::tuning::BatchLimits;
 use crate::image::Memory;
-use crate::pixels::{Output, Place, Space, Surface, develop, host};
+use crate::pixels::Surface;
+use crate::pixels::cpu::{convert_color, render};
+use crate::request::{EncodeWork, Output, Place, Space};
 use crate::syntax::metadata::with_segments;
-use crate::work::EncodeWork;
 use crate::{EncodeOptions, Error, Layout, PixelFormat, Result, Subsampling};
 
-pub(super) fn encode(work: &EncodeWork<'_>, platform: &Platform) -> Result<Vec<u8>> {
-    let view = work.pixels.view();
-    let (extent, layout) = (view.layout().extent(), view.layout().clone().rebased());
-    let downloaded;
-    let bytes = match view.memory {
-        Memory::Host(bytes) => &bytes[extent],
-        Memory::Device(bytes) => {
-            downloaded =
-                platform.with_stream(|stream| Ok(stream.download_vec(bytes.slice(extent)?)?))?;
-            &downloaded
-        }
-    };
-    let options = &work.options;
-    // Its entry for planes writes only plain baseline files.
-    let jpeg =
-        if layout.format().subsampling().is_some() && !options.optimize && !options.progressive {
-            from_planes(bytes, &layout, options)
+pub(crate) struct CpuEncoder(pub Arc<Platform>);
+
+/// Device pixels on their way to the host, and how to encode them there.
+pub(crate) struct Download {
+    pixels: Pending<PinnedBuffer<u8>>,
+    layout: Layout,
+    options: EncodeOptions,
+    segments: Vec<u8>,
+}
+
+impl CpuEncoder {
+    fn encode(
+        &self,
+        bytes: &[u8],
+        layout: &Layout,
+        options: &EncodeOptions,
+        segments: &[u8],
+    ) -> Result<Vec<u8>> {
+        let _span = self.0.gpu.host_span("cpu encode");
+        // Its entry for planes writes only plain baseline files.
+        let is_plain = !options.optimize && !options.progressive;
+        let jpeg = if is_plain && layout.format().subsampling().is_some() {
+            from_planes(bytes, layout, options)?
         } else {
-            from_pixels(bytes, &layout, options)
-        }?;
-    Ok(if work.segments.is_empty() { jpeg } else { with_segments(&jpeg, &work.segments) })
+            from_pixels(bytes, layout, options)?
+        };
+        Ok(if segments.is_empty() { jpeg } else { with_segments(&jpeg, segments) })
+    }
+}
+
+impl Backend for CpuEncoder {
+    fn limits(&self) -> BatchLimits {
+        self.0.tuning.cpu()
+    }
+}
+
+impl Encoder for CpuEncoder {
+    type Staged = ();
+    type Flight = Vec<Download>;
+
+    fn prepare(&self, works: &[&EncodeWork<'_>]) -> Result<Prepared<(), Vec<u8>>> {
+        let admit = |work: &&EncodeWork<'_>| {
+            let view = work.pixels.view();
+            let Memory::Host(bytes) = view.memory else { return Admission::Staged };
+            let bytes = &bytes[view.layout().extent()];
+            let layout = view.layout().clone().rebased();
+            let jpeg = self.encode(bytes, &layout, &work.options, &work.segments);
+            jpeg.map_or_else(Admission::Refused, Admission::Done)
+        };
+        Ok(Prepared { staged: (), admissions: works.iter().map(admit).collect() })
+    }
+
+    fn enqueue(
+        &self,
+        stream: &Stream,
+        _: Vec<()>,
+        works: &[&EncodeWork<'_>],
+    ) -> Result<Self::Flight> {
+        let _span = self.0.gpu.span(stream, "copy to host")?;
+        let download = |work: &&EncodeWork<'_>| {
+            let view = work.pixels.view();
+            let Memory::Device(bytes) = view.memory else {
+                return Err(Error::internal("host pixels were staged"));
+            };
+            let bytes = bytes.slice(view.layout().extent())?;
+            Ok(Download {
+                pixels: stream
+                    .download_into(bytes, memory::pinned(stream.device(), bytes.len())?)?,
+                layout: view.layout().clone().rebased(),
+                options: work.options.clone(),
+                segments: work.segments.clone(),
+            })
+        };
+        works.iter().map(download).collect()
+    }
+
+    fn finish(
+        &self,
+        downloads: Self::Flight,
+        _: &Stream,
+    ) -> Result<Progress<Self::Flight, Vec<u8>>> {
+        let encode = |Download { pixels, layout, options, segments }| {
+            self.encode(&pixels.wait()?, &layout, &options, &segments)
+        };
+        Ok(Progress::Done(downloads.into_iter().map(encode).collect()))
+    }
 }
 
 fn sampling(subsampling: Subsampling) -> turbo::Subsampling {
@@ -52,7 +123,7 @@ fn from_pixels(bytes: &[u8], layout: &Layout, options: &EncodeOptions) -> Result
         (true, PixelFormat::Gray) => (bytes, turbo::PixelFormat::Grayscale),
         (_, format) => {
             let gray = format == PixelFormat::Gray;
-            converted = develop(
+            converted = convert_color(
                 bytes,
                 &Surface::of_image(layout),
                 if gray { Space::Gray } else { Space::Rgb },
@@ -79,20 +150,14 @@ fn from_pixels(bytes: &[u8], layout: &Layout, options: &EncodeOptions) -> Result
 
 fn from_planes(bytes: &[u8], layout: &Layout, options: &EncodeOptions) -> Result<Vec<u8>> {
     let (width, height) = layout.size();
-    let mut output = Output::plain(
-        Layout::new(width, height, PixelFormat::Yuv(options.subsampling))?,
-        Place::NewHost,
-    );
-    host::deliver(develop(bytes, &Surface::of_image(layout), Space::YCBCR)?, &mut output, None)?;
-    let Place::Host(image) = &output.place else {
-        return Err(Error::internal("the planes are not on the host"));
-    };
+    let planar = Layout::new(width, height, PixelFormat::Yuv(options.subsampling))?;
+    let picture = convert_color(bytes, &Surface::of_image(layout), Space::YCBCR)?;
+    let image = render(picture, &Output::plain(planar, Place::NewHost))?;
+
     let planes = [0, 1, 2].map(|index| image.layout().planes()[index]);
-    let (samples, widths, heights) = (
-        planes.map(|plane| &image.as_bytes()[plane.extent()]),
-        planes.map(|plane| plane.row_bytes),
-        planes.map(|plane| plane.rows),
-    );
+    let samples = planes.map(|plane| &image.as_bytes()[plane.extent()]);
+    let widths = planes.map(|plane| plane.row_bytes);
+    let heights = planes.map(|plane| plane.rows);
     turbo::compress_raw(
         &samples,
         &widths,

@@ -4,10 +4,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use libjpeg_turbo_rs as turbo;
 
-use crate::pixels::{Picture, Space};
-use crate::syntax::rewrite::rewrite;
+use crate::pixels::cpu::Picture;
+use crate::request::{Source, Space};
 use crate::syntax::structure::Structure;
-use crate::work::Source;
+use crate::syntax::write::rewrite;
 use crate::{Chroma, ColorSpace, Result, Subsampling};
 
 /// The smoothed picture; or `None` if it needs no smoothing, if that decoder is not known to get
@@ -34,8 +34,9 @@ pub(super) fn decode(
         Space::Gray => turbo::PixelFormat::Grayscale,
         Space::Rgb => turbo::PixelFormat::Rgb,
     };
-    let (mut file, mut picture) = (Vec::new(), Picture::zeros((frame.width, frame.height), space)?);
-    rewrite(structure, &mut file)?;
+    let mut picture = Picture::zeros((frame.width, frame.height), space)?;
+    let mut file = Vec::new();
+    rewrite(structure, source.info.color_space, &mut file)?;
     let decode = || {
         turbo::Decoder::new(&file).is_ok_and(|decoder| {
             let decoder = decoder

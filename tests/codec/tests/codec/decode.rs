@@ -41,6 +41,7 @@ fn every_kind_in_one_batch(setup: &Setup) {
                     ((image.width(), image.height()), image.engine()),
                     (*size, setup.engine.unwrap_or(Engine::Native))
                 );
+                setup.assert_own_work(&image, kind.is_unpacked_on_gpu(), (kind.name, size));
                 assert_right(&image, &reference(jpeg), (kind.name, size));
             }
             Err(error) => assert!(
@@ -67,7 +68,9 @@ fn long_scans_and_long_sides(setup: &Setup) {
     for (number, (jpeg, image)) in
         files.iter().zip(setup.codec.batch(files.iter().map(Decode::new))).enumerate()
     {
-        assert_right(&image.unwrap(), &reference(jpeg), number);
+        let image = image.unwrap();
+        setup.assert_own_work(&image, true, number);
+        assert_right(&image, &reference(jpeg), number);
     }
 }
 
@@ -98,8 +101,8 @@ fn oddities_are_tidied(setup: &Setup) {
     for (name, odd) in oddities {
         let image = setup.codec.decode(&odd).unwrap();
         assert_eq!(
-            (image.as_bytes(), image.engine()),
-            (plain.as_bytes(), plain.engine()),
+            (image.as_bytes(), image.engine(), image.entropy_on_gpu()),
+            (plain.as_bytes(), plain.engine(), plain.entropy_on_gpu()),
             "{name}"
         );
     }

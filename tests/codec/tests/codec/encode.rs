@@ -54,6 +54,13 @@ fn writes_everything(setup: &Setup) -> bool {
     false
 }
 
+/// Fails unless the encoder under test has made the baseline file `jpeg` itself.
+#[track_caller]
+fn assert_own_work(setup: &Setup, jpeg: &nvjpeg::Encoded) {
+    let engine = setup.engine.unwrap_or(Engine::Native);
+    assert_eq!(jpeg.engine(), engine, "{jpeg:?} was made in another way");
+}
+
 fn every_size_and_subsampling(setup: &Setup) {
     use Subsampling::*;
     let s410 = writes_everything(setup).then_some(S410);
@@ -66,6 +73,7 @@ fn every_size_and_subsampling(setup: &Setup) {
                 setup.codec.encode(&image, &options).unwrap(),
                 on_cpu.encode(&image, &options).unwrap(),
             );
+            assert_own_work(setup, &ours);
             let info = Info::read(ours.as_bytes()).unwrap();
             assert_eq!(
                 (info.width(), info.height(), info.subsampling()),
@@ -164,6 +172,7 @@ fn noise_at_quality_100(setup: &Setup) {
         HostImage::from_vec(extremes, Layout::new(640, 480, PixelFormat::Rgb).unwrap()).unwrap(),
     ] {
         let best = EncodeOptions::new().quality(100).subsampling(Subsampling::S444);
+        assert_own_work(setup, &setup.codec.encode(&image, &best).unwrap());
         for jpeg in setup.codec.batch(
             [
                 &best,

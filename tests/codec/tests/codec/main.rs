@@ -28,10 +28,15 @@ mod convert;
 mod damage;
 mod decode;
 mod deep;
+#[cfg(target_os = "linux")]
+mod emulation;
 mod encode;
 mod geometry;
+mod handle;
+mod held;
 mod interop;
 mod layouts;
+mod on_stream;
 mod refusals;
 #[cfg(target_os = "linux")]
 mod stand_in;
@@ -39,7 +44,7 @@ mod tensor;
 mod ways;
 
 use nvjpeg::cuda_stream::Stream;
-use nvjpeg::{Codec, CodecBuilder, Engine, Limits};
+use nvjpeg::{Codec, CodecBuilder, Decoded, Engine, Limits};
 
 struct Setup {
     codec: Codec,
@@ -65,6 +70,24 @@ impl Setup {
     /// Whether nvJPEG, which must be there, is older than 13.0.1.
     fn has_outdated_nvjpeg(&self) -> bool {
         self.codec.nvjpeg().unwrap().version < (13, 0, 1)
+    }
+
+    /// Fails unless the engine under test has decoded `image` itself, rather than left it to the
+    /// next. The native engine must have unpacked it on the GPU if `is_for_gpu`.
+    #[track_caller]
+    fn assert_own_work<I>(
+        &self,
+        image: &Decoded<I>,
+        is_for_gpu: bool,
+        context: impl std::fmt::Debug,
+    ) {
+        let engine = self.engine.unwrap_or(Engine::Native);
+        let entropy_on_gpu = match engine {
+            Engine::Native => is_for_gpu,
+            other => matches!(other, Engine::Hardware | Engine::Gpu),
+        };
+        let method = (image.engine(), image.entropy_on_gpu());
+        assert_eq!(method, (engine, entropy_on_gpu), "{context:?} was made in another way");
     }
 
     fn uses_nvjpeg(&self) -> bool {

@@ -1,7 +1,7 @@
 //! The kernels and the device paths, against the stand-in driver.
 
 use cuda_stand_in_harness::control::{self, Failure};
-use nvjpeg::{Decode, Engine, ErrorKind};
+use nvjpeg::{Convert, Decode, EncodeOptions, Engine, ErrorKind};
 use nvjpeg_tests::pictures::{Kind, reference};
 use nvjpeg_tests::stand_in;
 
@@ -10,6 +10,18 @@ use crate::{Setup, assert_close};
 #[test]
 fn the_tests_that_need_only_a_driver_pass() {
     stand_in().env("DAMAGED_COPIES", "200").run_ignored(&["kernels::"]);
+}
+
+#[test]
+fn the_kernels_are_right_in_every_order_of_threads() {
+    let tests = [
+        "every_kind_in_one_batch::kernels::auto",
+        "long_scans_and_long_sides::kernels::auto",
+        "every_size_and_subsampling::kernels::auto",
+    ];
+    for seed in 1..=3 {
+        stand_in().seed(seed).run_ignored(&tests);
+    }
 }
 
 #[test]
@@ -44,6 +56,28 @@ fn any_one_driver_call_may_fail() {
             control::failed_call().is_some()
         });
         assert!(failures.count() > 20);
+    });
+}
+
+/// Loading the kernels, and making the streams and the pools' first blocks, can all fail once.
+#[test]
+fn a_failure_in_an_engines_first_use_passes() {
+    stand_in().isolate(|| {
+        let jpeg = Kind::named("420").jpeg((16, 16), 0);
+        let convert = || Convert::new(Decode::new(&jpeg), &EncodeOptions::new());
+        let failures = (0..).take_while(|&calls_before| {
+            let codec = Setup::builder(None).threads(1).build().unwrap();
+            control::fail_call(calls_before, Failure::Once);
+            codec.run(convert()).unwrap();
+            let has_failed = control::failed_call().is_some();
+            control::fail_call(u64::MAX, Failure::Once);
+
+            let again = codec.run(convert()).unwrap();
+            let method = (again.decoding_entropy_on_gpu(), again.engine());
+            assert_eq!(method, (true, Engine::Native), "after call {calls_before}");
+            has_failed
+        });
+        assert!(failures.count() > 100);
     });
 }
 

@@ -16,6 +16,6 @@ mod child;
 pub mod control;
 mod stand_in;
 
-pub use c_library::{compile_c, compile_kernels};
+pub use c_library::{compile_c, compile_cpp, compile_kernels};
 pub use child::{Outcome, in_own_process};
 pub use stand_in::StandIn;

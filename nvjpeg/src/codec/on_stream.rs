@@ -1,0 +1,267 @@
+//! The codec on a caller's stream.
+
+use std::sync::Arc;
+
+use cuda_stream::{DeviceBuffer, DeviceSliceMut, Stream};
+use parking_lot::Mutex;
+
+use super::{Codec, Pending};
+use crate::engines::{EncodeLane, Lane};
+use crate::image::Memory;
+use crate::job::{Mailbox, Planner, Reply, named};
+use crate::request::{DecodeWork, EncodeWork, Method, Pixels};
+use crate::schedule::{Abandoned, Made, Report, Task, TaskList, Tasks, Work};
+use crate::{
+    Decoded, DeviceImage, Element, Encode, Encoded, Error, HostImage, ImageViewMut, Job, Result,
+    Tensor, TensorMemory, ToTensor,
+};
+
+/// For each picture of a call on a stream, in order, whether it was decoded. It comes once the
+/// stream has done the work. Dropping it cancels nothing.
+pub type Outcomes = Pending<Vec<Result<()>>>;
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// Memory that a call on a stream can write: a [`DeviceImage`], an [`ImageViewMut`] of device memory,
+/// a [`DeviceBuffer`] or a [`DeviceSliceMut`].
+pub trait OnDevice: sealed::Sealed {}
+
+impl<M: sealed::Sealed> OnDevice for M {}
+impl sealed::Sealed for DeviceImage {}
+impl sealed::Sealed for ImageViewMut<'_> {}
+impl<T: Element> sealed::Sealed for DeviceBuffer<T> {}
+impl<T: Element> sealed::Sealed for DeviceSliceMut<'_, T> {}
+
+/// Each member's outcome so far. The reply goes out when the last owner lets go.
+struct Ledger<T> {
+    outcomes: Mutex<Vec<Option<Result<T>>>>,
+    reply: Option<Reply<Vec<Result<T>>>>,
+}
+
+impl<T> Ledger<T> {
+    fn open(codec: &Codec) -> (Arc<Self>, Pending<Vec<Result<T>>>) {
+        let (mailbox, reply) = Mailbox::new();
+        let ledger = Arc::new(Self { outcomes: Mutex::default(), reply: Some(reply) });
+        (ledger, Pending::new(codec.clone(), mailbox, None))
+    }
+
+    fn note(&self, member: usize, outcome: Result<T>) {
+        let mut outcomes = self.outcomes.lock();
+        let count = outcomes.len().max(member + 1);
+        outcomes.resize_with(count, || None);
+        outcomes[member] = Some(outcome);
+    }
+
+    /// Notes the errors that were known when the call returned.
+    fn note_errors<'e, R: 'e>(&self, results: impl IntoIterator<Item = &'e Result<R>>) {
+        for (member, result) in results.into_iter().enumerate() {
+            if let Err(error) = result {
+                self.note(member, Err(error.clone()));
+            }
+        }
+    }
+}
+
+impl<T> Drop for Ledger<T> {
+    fn drop(&mut self) {
+        let lost = || Err(Error::internal("a picture has no outcome"));
+        let outcomes =
+            self.outcomes.get_mut().drain(..).map(|outcome| outcome.unwrap_or_else(lost));
+        let outcomes = outcomes.collect();
+        if let Some(reply) = self.reply.take() {
+            reply.send(Ok(outcomes));
+        }
+    }
+}
+
+impl Codec {
+    /// Queues the decoding of `jobs` on `stream`, and returns once it is queued. The jobs are
+    /// [`on_device`](crate::Decode::on_device), or [write to](crate::Decode::write_to) device memory,
+    /// and may borrow.
+    ///
+    /// The images can be used at once, by later work on any stream. A file that is refused by what the
+    /// host can see has its error in its place, and zeros in a borrowed destination. Damage inside a
+    /// scan is found only by the GPU, and comes with the [`Outcomes`]; such an image holds what could
+    /// be decoded, and nothing of any other picture.
+    ///
+    /// ```
+    /// use nvjpeg::cuda_stream::Stream;
+    /// use nvjpeg::{Codec, Decode, Encode, EncodeOptions};
+    ///
+    /// # fn shrink(codec: &Codec, stream: &Stream, files: &[Vec<u8>]) -> nvjpeg::Result<()> {
+    /// let jobs = files.iter().map(|file| Decode::new(file).fit(512, 512).on_device());
+    /// let (images, outcomes) = codec.decode_on(stream, jobs)?;
+    /// let images = images.into_iter().collect::<nvjpeg::Result<Vec<_>>>()?;
+    /// // Your own kernels can go here.
+    /// let jobs = images.iter().map(|image| Encode::new(image, &EncodeOptions::new()));
+    /// let small = codec.encode_on(stream, jobs)?.wait()?; // the only wait
+    /// let damaged = outcomes.wait()?.iter().filter(|outcome| outcome.is_err()).count();
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// The call does the host's share of the work, with the help of the codec's idle threads. For a
+    /// file that the GPU cannot unpack, that is nearly all of it. New images and working memory come
+    /// from the pool of the stream's [`Device`](cuda_stream::Device).
+    ///
+    /// # Errors
+    ///
+    /// If the stream is of another GPU than the codec's. A codec that demands one of nvJPEG's
+    /// engines refuses each file; [`handle`](crate::handle) puts those on a stream.
+    pub fn decode_on<I: OnDevice, J: Job<Output = Decoded<I>>>(
+        &self,
+        stream: &Stream,
+        jobs: impl IntoIterator<Item = J>,
+    ) -> Result<(Vec<Result<Decoded<I>>>, Outcomes)> {
+        let planner = self.planner_on(stream)?;
+        let (ledger, outcomes) = Ledger::open(self);
+        let enqueue = |tasks: Tasks<'static>| self.enqueue_decodes(stream, tasks.decodes, &ledger);
+        let images = self.run_borrowing(&planner, jobs, enqueue);
+        ledger.note_errors(&images);
+        Ok((images, outcomes))
+    }
+
+    /// As [`decode_on`](Self::decode_on), for a tensor in device memory. Its
+    /// [members](Tensor::members) tell what the host could see, and the [`Outcomes`] the rest too.
+    ///
+    /// # Errors
+    ///
+    /// If the stream is of another GPU than the codec's, or the tensor cannot be made at all.
+    pub fn tensor_on<'a, M: TensorMemory + OnDevice + 'a>(
+        &self,
+        stream: &Stream,
+        job: ToTensor<'a, M>,
+    ) -> Result<(Tensor<M>, Outcomes)> {
+        let planner = self.planner_on(stream)?;
+        let (ledger, outcomes) = Ledger::open(self);
+        let enqueue = |tasks: Tasks<'static>| self.enqueue_decodes(stream, tasks.decodes, &ledger);
+        let tensor = self.run_borrowing(&planner, [job], enqueue).remove(0)?;
+        ledger.note_errors(tensor.members());
+        Ok((tensor, outcomes))
+    }
+
+    /// Queues the encoding of `jobs` on `stream`, after the work that writes their pixels, and
+    /// returns once it is queued. The jobs may borrow, and their pixels may be written again at once.
+    /// The files come in order, when the stream has done the work.
+    ///
+    /// The native engine encodes on the stream. For a picture that it does not take, such as an
+    /// optimised or progressive one, the stream only copies the pixels, and the codec encodes the
+    /// copy as it would a [submitted](Self::submit) one.
+    ///
+    /// # Errors
+    ///
+    /// If the stream is of another GPU than the codec's.
+    pub fn encode_on<'a>(
+        &self,
+        stream: &Stream,
+        jobs: impl IntoIterator<Item = Encode<'a>>,
+    ) -> Result<Pending<Vec<Result<Encoded>>>> {
+        let planner = self.planner_on(stream)?;
+        let (ledger, files) = Ledger::open(self);
+        let enqueue = |tasks: Tasks<'static>| self.enqueue_encodes(stream, tasks.encodes, &ledger);
+        let queued = self.run_borrowing(&planner, jobs, enqueue);
+        ledger.note_errors(&queued);
+        Ok(files)
+    }
+
+    fn planner_on(&self, stream: &Stream) -> Result<Arc<Planner>> {
+        let own = self.device()?.ordinal();
+        let other = stream.device().ordinal();
+        if own != other {
+            return Err(Error::invalid(format!(
+                "a stream of GPU {other} was used with a codec on GPU {own}"
+            )));
+        }
+        Ok(Arc::new(Planner { stream: Some(stream.clone()), ..Planner::clone(&self.0.planner) }))
+    }
+
+    /// A job's result is its images, as soon as they are queued.
+    fn enqueue_decodes(
+        &self,
+        stream: &Stream,
+        tasks: TaskList<'static, DecodeWork<'static>>,
+        ledger: &Arc<Ledger<()>>,
+    ) {
+        let names = by_member(&tasks, |work| work.name.clone());
+        let ledger = ledger.clone();
+        let report: Report<DecodeWork<'_>> = Arc::new(move |member, outcome| {
+            ledger.note(
+                member,
+                outcome.map(drop).map_err(|error| named(names[member].as_deref(), error)),
+            );
+        });
+        let tuning = &self.0.planner.platform.tuning;
+        self.0.scheduler.enqueue_on(stream, tuning, tasks, &mut release, report);
+    }
+
+    /// A job's result is only whether it was queued.
+    fn enqueue_encodes(
+        &self,
+        stream: &Stream,
+        mut tasks: TaskList<'static, EncodeWork<'static>>,
+        ledger: &Arc<Ledger<Encoded>>,
+    ) {
+        let mut deferred = Tasks::default();
+        for task in tasks.extract_if(.., |task| task.lane() != EncodeLane::Native) {
+            let ledger = ledger.clone();
+            let member = task.member;
+            let then = move |file| ledger.note(member, file);
+            let method = task.lane().method();
+            let copied = owned_copy(stream, &task.work).map(|encode| {
+                encode.start_with(&self.0.planner, Abandoned::default(), &mut deferred, then);
+                method
+            });
+            release(task, copied);
+        }
+        self.0.scheduler.push(deferred);
+
+        tasks.iter_mut().for_each(|task| task.forgo_fallback());
+        let sizes = by_member(&tasks, |work| work.pixels.view().layout().size());
+        let ledger = ledger.clone();
+        let report: Report<EncodeWork<'_>> = Arc::new(move |member, outcome| {
+            ledger.note(member, outcome.map(|made| Encoded::new(made, sizes[member])));
+        });
+        let tuning = &self.0.planner.platform.tuning;
+        self.0.scheduler.enqueue_on(stream, tuning, tasks, &mut release, report);
+    }
+}
+
+/// Ends a task's job, which lets go of what it borrows. Its product comes later.
+fn release<W: Work<Product: Default>>(task: Box<Task<'static, W>>, queued: Result<Method>) {
+    let outcome = queued.map(|method| Made { product: W::Product::default(), method });
+    task.conclude(outcome, &mut Tasks::default());
+}
+
+/// Something of each task's work, at its member's index.
+fn by_member<W: Work, T: Default>(tasks: &TaskList<'static, W>, take: impl Fn(&W) -> T) -> Vec<T> {
+    let mut all = Vec::new();
+    for task in tasks {
+        all.resize_with(all.len().max(task.member + 1), T::default);
+        all[task.member] = take(&task.work);
+    }
+    all
+}
+
+/// The same encode of pixels that it owns. Device pixels are copied in the order of `stream`.
+fn owned_copy(stream: &Stream, work: &EncodeWork<'_>) -> Result<Encode<'static>> {
+    let view = match &work.pixels {
+        Pixels::Host(image) => return Ok(Encode::new(image.clone(), &work.options)),
+        Pixels::Device(image) => return Ok(Encode::new(image.clone(), &work.options)),
+        Pixels::View(view) => view,
+    };
+    let extent = view.layout().extent();
+    let layout = view.layout().clone().rebased();
+    match view.memory {
+        Memory::Host(bytes) => {
+            let mut copy = HostImage::zeros(layout)?;
+            copy.as_bytes_mut().copy_from_slice(&bytes[extent]);
+            Ok(Encode::new(copy, &work.options))
+        }
+        Memory::Device(bytes) => {
+            let mut copy = DeviceImage::zeros(stream, layout)?;
+            stream.copy(bytes.slice(extent)?, copy.buffer_mut())?;
+            Ok(Encode::new(copy, &work.options))
+        }
+    }
+}

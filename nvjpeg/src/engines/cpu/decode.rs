@@ -1,0 +1,164 @@
+use std::sync::Arc;
+
+use cuda_stream::{Pending, PinnedBuffer, Rows, Stream};
+
+use super::smoothing;
+use crate::engines::{Admission, Backend, Decoder, Platform, Prepared, Progress, Target, outputs};
+use crate::gpu::memory;
+use crate::gpu::tuning::BatchLimits;
+use crate::pixels::cpu::{self, Picture, Sample};
+use crate::request::{DecodeWork, Output};
+use crate::{Error, Process, Result, software};
+
+pub(crate) struct CpuDecoder(pub Arc<Platform>);
+
+/// The planes of one output on their way to the device. A host output has none.
+type StagedPlanes = Vec<PinnedBuffer<u8>>;
+
+pub(crate) struct Uploads {
+    pictures: usize,
+    _planes: Vec<Pending<PinnedBuffer<u8>>>,
+}
+
+impl CpuDecoder {
+    /// Returns the planes of each output.
+    fn decode(&self, work: &mut DecodeWork<'_>) -> Result<Vec<StagedPlanes>> {
+        let _span = self.0.gpu.host_span("cpu decode");
+        let source = &work.source;
+        let structure = source.structure()?;
+        let mut spaces = Vec::new();
+        for space in work.outputs.iter().map(Output::working_space) {
+            if !spaces.contains(&space) {
+                spaces.push(space);
+            }
+        }
+
+        let frame = source.frame();
+        if frame.precision > 8 || frame.process == Process::Lossless {
+            let pictures;
+            (pictures, work.truncated) = software::decode::<u16>(source, &structure, &spaces)?;
+            return self.deliver_all(pictures, &mut work.outputs);
+        }
+        let smoothed = spaces.iter().map(|&space| smoothing::decode(source, &structure, space));
+        let pictures;
+        (pictures, work.truncated) = match smoothed.collect::<Result<Option<_>>>()? {
+            Some(pictures) => (pictures, false),
+            None => software::decode::<u8>(source, &structure, &spaces)?,
+        };
+        self.deliver_all(pictures, &mut work.outputs)
+    }
+
+    /// Makes each output from the picture in its working space.
+    fn deliver_all<T: Sample>(
+        &self,
+        pictures: Vec<Picture<T>>,
+        outputs: &mut [Output<'_>],
+    ) -> Result<Vec<StagedPlanes>> {
+        let mut staged = Vec::from_iter(outputs.iter().map(|_| StagedPlanes::new()));
+        for picture in pictures {
+            let space = picture.space;
+            let all = outputs.iter_mut().zip(&mut staged);
+            let mut own = all.filter(|(output, _)| output.working_space() == space);
+            let Some((last, last_planes)) = own.next_back() else { continue };
+            for (output, planes) in own {
+                *planes = self.deliver(picture.clone(), output)?;
+            }
+            *last_planes = self.deliver(picture, last)?;
+        }
+        Ok(staged)
+    }
+
+    fn deliver<T: Sample>(
+        &self,
+        picture: Picture<T>,
+        output: &mut Output<'_>,
+    ) -> Result<StagedPlanes> {
+        if !output.needs_device() {
+            cpu::deliver(picture, output)?;
+            return Ok(StagedPlanes::new());
+        }
+        let image = cpu::render(picture, output)?;
+        let stage = |plane: &crate::Plane| {
+            let bytes = &image.as_bytes()[plane.extent()];
+            let mut pinned = memory::pinned(self.0.gpu.device()?, bytes.len())?;
+            pinned.extend_from_slice(bytes)?;
+            Ok(pinned)
+        };
+        image.layout().planes().iter().map(stage).collect()
+    }
+}
+
+fn upload(
+    stream: &Stream,
+    planes: StagedPlanes,
+    output: &mut Output<'_>,
+    sent: &mut Vec<Pending<PinnedBuffer<u8>>>,
+) -> Result<()> {
+    if planes.len() != output.layout.planes().len() {
+        return Err(Error::internal("a device output was not staged"));
+    }
+    #[allow(unsafe_code)]
+    // SAFETY: every row of every plane is copied below, or an error is returned.
+    let (layout, mut memory) = unsafe { output.device_view(stream) }?.into_device_parts()?;
+    for (pinned, plane) in planes.into_iter().zip(layout.planes()) {
+        let destination = memory.reborrow().slice(plane.extent())?;
+        sent.push(if plane.pitch == plane.row_bytes {
+            stream.upload_into(pinned, destination)?
+        } else {
+            let rows = Rows::new(plane.row_bytes, plane.rows).destination_pitch(plane.pitch);
+            stream.upload_rows(pinned, destination, &rows)?
+        });
+    }
+    Ok(())
+}
+
+impl Backend for CpuDecoder {
+    fn limits(&self) -> BatchLimits {
+        self.0.tuning.cpu()
+    }
+}
+
+impl Decoder for CpuDecoder {
+    /// For each output of the staged pictures.
+    type Staged = Vec<StagedPlanes>;
+    type Flight = Uploads;
+
+    fn prepare(&self, works: &mut [&mut DecodeWork<'_>]) -> Result<Prepared<Self::Staged, ()>> {
+        let mut staged = Vec::new();
+        let admit = |work: &mut &mut DecodeWork<'_>| match self.decode(work) {
+            Ok(planes) if planes.iter().all(Vec::is_empty) => Admission::Done(()),
+            Ok(planes) => {
+                staged.extend(planes);
+                Admission::Staged
+            }
+            Err(error) => Admission::Refused(error),
+        };
+        let admissions = works.iter_mut().map(admit).collect();
+        Ok(Prepared { staged, admissions })
+    }
+
+    fn enqueue(
+        &self,
+        target: Target<'_>,
+        parts: Vec<Self::Staged>,
+        works: &mut [&mut DecodeWork<'_>],
+    ) -> Result<Uploads> {
+        let _span = self.0.gpu.span(target.stream, "copy to device")?;
+        let mut sent = Vec::new();
+        for (planes, output) in parts.into_iter().flatten().zip(outputs(works)) {
+            if output.needs_device() {
+                upload(target.stream, planes, output, &mut sent)?;
+            }
+        }
+        Ok(Uploads { pictures: works.len(), _planes: sent })
+    }
+
+    fn finish(
+        &self,
+        uploads: Uploads,
+        _: &Stream,
+        _: &mut [&mut DecodeWork<'_>],
+    ) -> Result<Progress<Uploads, ()>> {
+        Ok(Progress::Done(vec![Ok(()); uploads.pictures]))
+    }
+}

@@ -1,0 +1,79 @@
+// What all kernels share. The tests also run them on a CPU, with their own versions of CUDA's part.
+#pragma once
+
+#include "types.h"
+
+#ifdef __CUDACC__
+#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+#define INLINE static __device__ __forceinline__
+#define OUT_OF_LINE static __device__ __noinline__
+#define GLOBAL(type, address) ((type*)__cvta_global_to_generic(address))
+
+INLINE u16 to_half(float value) {
+  u16 half;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(value));
+  return half;
+}
+#endif
+
+INLINE int clamp(int value, int low, int high) { return min(max(value, low), high); }
+
+// The index of the last of `count` sorted items whose `field` is at most `wanted`.
+template <typename Item>
+INLINE u32 find_last(const Item* items, u32 count, u32 Item::* field, u32 wanted) {
+  u32 found = 0;
+  for (u32 span = count; span > 1; span -= span / 2) {
+    if (items[found + span / 2].*field <= wanted) found += span / 2;
+  }
+  return found;
+}
+
+// All threads of a block copy one struct into shared memory.
+template <typename T>
+INLINE void share(T* to, const T* from) {
+  static_assert(sizeof(T) % 4 == 0, "it is copied as words");
+  for (u32 i = threadIdx.x; i < sizeof(T) / 4; i += blockDim.x)
+    ((u32*)to)[i] = ((const u32*)from)[i];
+  __syncthreads();
+}
+
+INLINE u32 big_endian(u32 word) { return __byte_perm(word, 0, 0x0123); }
+
+constexpr u32 WARP = 32;
+constexpr u32 ALL_LANES = 0xFFFFFFFF;
+
+// The sum of `value` over this lane and the earlier ones of its warp.
+INLINE u32 warp_sum_through(u32 value) {
+#pragma unroll
+  for (u32 reach = 1; reach < WARP; reach *= 2) {
+    u32 earlier = __shfl_up_sync(ALL_LANES, value, reach);
+    if (threadIdx.x % WARP >= reach) value += earlier;
+  }
+  return value;
+}
+
+// The sum of `value` over the block's earlier threads. Sets `total` to the sum over all.
+template <u32 THREADS>
+INLINE u32 sum_before(u32 value, u32* total) {
+  __shared__ u32 warp_totals[THREADS / WARP];
+  u32 through = warp_sum_through(value);
+  // A call just before this one may still be reading the totals.
+  __syncthreads();
+  if (threadIdx.x % WARP == WARP - 1) warp_totals[threadIdx.x / WARP] = through;
+  __syncthreads();
+
+  u32 before = through - value;
+  *total = 0;
+#pragma unroll
+  for (u32 warp = 0; warp < THREADS / WARP; warp++) {
+    if (warp < threadIdx.x / WARP) before += warp_totals[warp];
+    *total += warp_totals[warp];
+  }
+  return before;
+}
+
+// For each position in zigzag order, the coefficient's place in its block.
+#define ZIGZAG                                                                             \
+  {0,  1,  8,  16, 9,  2,  3,  10, 17, 24, 32, 25, 18, 11, 4,  5,  12, 19, 26, 33, 40, 48, \
+   41, 34, 27, 20, 13, 6,  7,  14, 21, 28, 35, 42, 49, 56, 57, 50, 43, 36, 29, 22, 15, 23, \
+   30, 37, 44, 51, 58, 59, 52, 45, 38, 31, 39, 46, 53, 60, 61, 54, 47, 55, 62, 63}

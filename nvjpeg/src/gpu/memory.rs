@@ -1,0 +1,81 @@
+//! Working memory. It comes in few sizes, so that the pools nearly always have a block: getting a
+//! new one from the driver stalls every thread.
+
+#![allow(unsafe_code)]
+
+use cuda_stream::{Device, DeviceBuffer, Pending, PinnedBuffer, Pod, Stream};
+
+use crate::Result;
+
+const SMALLEST_BYTES: usize = 64 << 10;
+/// Above this, the memory that rounding wastes counts for more than a stall.
+const LARGEST_ROUNDED_BYTES: usize = 256 << 20;
+/// Pinning is so slow that all small batches had better share one size.
+const SMALLEST_STAGING_BYTES: usize = 1 << 20;
+
+/// At least `len` elements, in two sizes for each doubling.
+fn rounded<T>(len: usize) -> usize {
+    let bytes = len.saturating_mul(size_of::<T>());
+    if bytes > LARGEST_ROUNDED_BYTES {
+        return len;
+    }
+    let step = (bytes.next_power_of_two() / 4).max(SMALLEST_BYTES);
+    bytes.max(1).next_multiple_of(step) / size_of::<T>()
+}
+
+/// Device memory for at least `len` elements.
+///
+/// # Safety
+///
+/// Each element must be written before it is read.
+pub(crate) unsafe fn scratch<T: Pod>(stream: &Stream, len: usize) -> Result<DeviceBuffer<T>> {
+    // SAFETY: the caller vouches for it.
+    Ok(unsafe { stream.uninitialized(rounded::<T>(len)) }?)
+}
+
+/// Device memory that starts with `len` zeros. The rest is not to be used.
+pub(crate) fn zeroed_scratch<T: Pod>(stream: &Stream, len: usize) -> Result<DeviceBuffer<T>> {
+    // SAFETY: the first `len` elements are filled, and this crate uses no others.
+    let mut buffer = unsafe { scratch(stream, len) }?;
+    stream.fill(buffer.slice_mut(..len)?, T::zeroed())?;
+    Ok(buffer)
+}
+
+/// Empty pinned memory for at least `len` elements.
+pub(crate) fn pinned<T: Pod>(device: &Device, len: usize) -> Result<PinnedBuffer<T>> {
+    Ok(device.pinned_with_capacity(rounded::<T>(len))?)
+}
+
+/// Empty pinned memory for the files or the pixels of a whole batch.
+pub(crate) fn staging(device: &Device, bytes: usize) -> Result<PinnedBuffer<u8>> {
+    pinned(device, bytes.max(SMALLEST_STAGING_BYTES))
+}
+
+/// Queues the copy of `elements` to the start of new device memory. The rest is not to be used.
+pub(crate) fn upload<T: Pod + Send>(
+    stream: &Stream,
+    elements: &[T],
+) -> Result<(DeviceBuffer<T>, Pending<PinnedBuffer<T>>)> {
+    let mut source = pinned(stream.device(), elements.len())?;
+    source.extend_from_slice(elements)?;
+    // SAFETY: the copy writes the first elements, and this crate uses no others.
+    let mut buffer = unsafe { scratch(stream, elements.len()) }?;
+    let sent = stream.upload_into(source, buffer.slice_mut(..elements.len())?)?;
+    Ok((buffer, sent))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_are_few_and_waste_at_most_half() {
+        let mut sizes = Vec::from_iter((1 << 20..2 << 20).step_by(999).map(rounded::<u8>));
+        sizes.dedup();
+        assert_eq!(sizes, [1 << 20, 3 << 19, 2 << 20]);
+        for len in (0..34).flat_map(|bits| [(1 << bits) - 1, 1 << bits, (1 << bits) + 1]) {
+            let size = rounded::<[u8; 12]>(len);
+            assert!(size >= len && size <= len + len / 2 + SMALLEST_BYTES, "{len} got {size}");
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! What all work on the GPU shares: the device and its streams, working memory, and the tuning.
+
+mod context;
+mod lazy;
+pub(crate) mod memory;
+mod pool;
+pub(crate) mod tuning;
+
+pub(crate) use context::Gpu;
+pub(crate) use lazy::Lazy;
+pub(crate) use pool::Pool;

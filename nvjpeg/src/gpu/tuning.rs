@@ -1,0 +1,222 @@
+//! The figures that shape batches, each with its reason.
+//!
+//! They were measured on an H100. Those that depend on how much a GPU does at once are scaled by its
+//! multiprocessors, and those of memory by its memory. A *weight* counts samples: a web photo weighs
+//! about 1.2 M, and a camera's 30 M.
+
+use std::time::Duration;
+
+use cuda_stream::Properties;
+
+const M: u64 = 1 << 20;
+const MEASURED_MULTIPROCESSORS: u64 = 132;
+/// Host costs do not shrink with the GPU, so neither do batches below those of a card this size.
+const FEWEST_MULTIPROCESSORS: u64 = 22;
+
+/// How long a watcher sleeps between looks at the codec's own batches: a small share of the
+/// shortest, which take about 300 µs.
+pub(crate) const POLL_INTERVAL: Duration = Duration::from_micros(40);
+/// A caller's work may take any time, so it is looked at after this share of its age, up to a limit.
+pub(crate) const POLLS_PER_AGE: u32 = 16;
+pub(crate) const LONGEST_POLL_INTERVAL: Duration = Duration::from_millis(1);
+
+/// A lane with fewer batches than this under way starts another however small, so that a lone
+/// picture never waits for company. With more, the GPU has work enough, and a batch is left to grow.
+pub(crate) const EAGER_BATCHES: usize = 3;
+/// How many batches' worth of a queue is searched for pictures of one group.
+pub(crate) const LOOK_AHEAD_BATCHES: usize = 4;
+
+/// A helping lane's batch has set-up costs that fewer pictures than this do not repay.
+pub(crate) const FEWEST_HELPED: usize = 16;
+/// A helper that was too slow is tried again after this many times as long as its last batch took,
+/// so that trials cost 2 % at most; and then half as often each time, this many times.
+pub(crate) const HELPER_RETRY_FACTOR: u32 = 50;
+pub(crate) const HELPER_BACKOFFS: u32 = 8;
+/// A stall, such as a first allocation, counts as at most this many times a lane's usual pace, and
+/// moves the usual pace by this share. A quicker batch is believed sooner.
+pub(crate) const LONGEST_STALL: f64 = 4.0;
+pub(crate) const SLOWDOWN_SHARE: f64 = 1.0 / 8.0;
+
+/// Huffman codes that have not fallen into step after this many chunks (256 kB) are decoded sooner
+/// by the CPU.
+pub(crate) const STITCH_ROUNDS: u32 = 16;
+/// The room that the native encoder first gives a batch's scans. Photos at quality 90 take a third
+/// of it; a batch that needs more takes one more launch.
+pub(crate) const ENCODED_BYTES_PER_BLOCK: usize = 32;
+/// A hardware handle refuses more than a few decoder states.
+pub(crate) const HARDWARE_STATES: usize = 4;
+
+/// On a caller's stream the caller waits while a batch is prepared, so it is shared out in parts as
+/// small as this, which take about as long as waking a thread does.
+pub(crate) const LEAST_SHARED_WEIGHT: u64 = 3 * M;
+
+/// The batches that suit one lane. A batch is made of *parts*, each prepared by one thread.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BatchLimits {
+    /// The most pictures in a batch.
+    pub images: usize,
+    /// The most weight in a batch, unless it is one picture.
+    pub weight: u64,
+    /// A batch that would run beside another waits until this much has been prepared.
+    pub least_weight: u64,
+    /// A queue is not split between threads into parts of less than this.
+    pub least_part_weight: u64,
+    pub part_weight: u64,
+    /// Pictures are done this many at a time, so parts are made up to a multiple of it.
+    pub round: usize,
+    /// The most batches on the GPU at once.
+    pub in_flight: usize,
+    /// Whether a batch has one of a few states of nvJPEG's, and so counts until it is finished.
+    pub holds_state: bool,
+    /// The bytes of device memory that a batch takes for each unit of weight.
+    pub scratch: u64,
+    /// The device memory for outputs that a pipeline needs to keep the lane's queue filled.
+    pub pipeline_bytes: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tuning {
+    multiprocessors: u64,
+    /// All the device memory that the codec is to work within.
+    memory: u64,
+}
+
+pub(crate) fn knob(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap_or(default))
+}
+
+impl Tuning {
+    /// `gpu` is `None` if none has been opened, and `memory_cap` is the caller's.
+    pub fn new(gpu: Option<&Properties>, memory_cap: Option<usize>) -> Self {
+        // The GPU belongs to the caller's model.
+        let default_memory = gpu.map_or(1 << 30, |gpu| gpu.total_memory / 5);
+        let multiprocessors = gpu.map_or(0, |gpu| gpu.multiprocessors.into());
+        Self {
+            multiprocessors: multiprocessors.max(FEWEST_MULTIPROCESSORS),
+            memory: memory_cap.unwrap_or(default_memory) as u64,
+        }
+    }
+
+    fn scaled(&self, measured: u64) -> u64 {
+        measured * self.multiprocessors / MEASURED_MULTIPROCESSORS
+    }
+
+    /// The working memory of all batches together. With a pipeline's quarter, it leaves a third for
+    /// rounding and for the images that the caller keeps.
+    pub fn scratch_budget(&self) -> u64 {
+        self.memory / 5 * 2
+    }
+
+    /// The outputs that one pipeline may hold, if its pictures go to a lane with these `limits`.
+    pub fn pipeline_bytes(&self, limits: &BatchLimits) -> usize {
+        usize::try_from(limits.pipeline_bytes.min(self.memory / 4)).unwrap_or(usize::MAX)
+    }
+
+    /// The most weight in a batch on a caller's stream. Batches there run one after the other, so
+    /// one must fill the GPU as a lane's do together.
+    pub fn weight_on_a_stream(&self, limits: &BatchLimits) -> u64 {
+        let affordable = self.scratch_budget() / 2 / limits.scratch.max(1);
+        affordable.min(limits.weight.saturating_mul(limits.in_flight as u64))
+    }
+
+    pub fn native_decoder(&self) -> BatchLimits {
+        // Larger batches run no faster, and their coefficients no longer fit the cache.
+        let weight = self.scaled(knob("K_WEIGHT", 48) * M);
+        BatchLimits {
+            // Thumbnails are bound by the host, which is better shared between threads.
+            images: 512,
+            weight,
+            least_weight: 0,
+            // Preparing this much takes about as long as the launches do.
+            least_part_weight: knob("K_LEAST", 6) * M,
+            part_weight: self.scaled(knob("K_PART", 48) * M),
+            round: 1,
+            // A launch ends with a few long chains of work, so it takes a dozen to fill the GPU.
+            // More would finish no sooner, and would hold their memory meanwhile.
+            in_flight: knob("K_FLIGHT", 12) as usize,
+            holds_state: false,
+            // Two bytes for a coefficient, and one for a sample.
+            scratch: 3,
+            // The batches in flight, and as much again in the queue.
+            pipeline_bytes: self.scaled(2048 * M),
+        }
+    }
+
+    /// The native decoder, with entropy decoding on the CPU.
+    pub fn native_from_host(&self) -> BatchLimits {
+        // Preparing is nearly all the work, so it is shared out finely, to keep every core busy.
+        BatchLimits { least_part_weight: 0, part_weight: 4 * M, ..self.native_decoder() }
+    }
+
+    pub fn native_encoder(&self) -> BatchLimits {
+        BatchLimits {
+            images: 256,
+            in_flight: knob("K_EFLIGHT", 12) as usize,
+            ..self.native_decoder()
+        }
+    }
+
+    /// The fixed-function decoders, which do not grow with the multiprocessors.
+    pub fn hardware(&self) -> BatchLimits {
+        BatchLimits {
+            // They reach their full rate only with a hundred pictures or more in a call.
+            images: 448,
+            weight: 800 * M,
+            least_weight: knob("K_HWLEAST", 200) * M,
+            least_part_weight: 16 * M,
+            part_weight: 100 * M,
+            round: 1,
+            // One call keeps all the decoders busy, while the next does its work on the host.
+            in_flight: knob("K_HW", 2) as usize,
+            holds_state: true,
+            // Interleaved RGB, from a file of half as many samples.
+            scratch: 2,
+            // Two such batches in flight, and one being prepared.
+            pipeline_bytes: 4096 * M,
+        }
+    }
+
+    /// nvJPEG's three-phase decoder, which takes one picture at a time.
+    pub fn phased(&self) -> BatchLimits {
+        BatchLimits { images: 1, in_flight: 16, ..self.nvjpeg_encoder() }
+    }
+
+    pub fn nvjpeg_encoder(&self) -> BatchLimits {
+        BatchLimits {
+            images: 1,
+            least_part_weight: 0,
+            // More only queue behind each other in the driver, and each state takes 270 ms to make.
+            in_flight: 8,
+            holds_state: true,
+            scratch: 2,
+            ..self.native_decoder()
+        }
+    }
+
+    pub fn cpu(&self) -> BatchLimits {
+        BatchLimits {
+            // Thumbnails go many at a time, or the threads would often wait for each other.
+            images: 32,
+            weight: 2 * M,
+            least_part_weight: 0,
+            part_weight: 2 * M,
+            scratch: 0,
+            ..self.native_decoder()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_small_gpu_gets_smaller_batches_and_pipelines() {
+        let h100 = Tuning { multiprocessors: 132, memory: 16 << 30 };
+        let t4 = Tuning { multiprocessors: 40, memory: 3 << 30 };
+        assert_eq!(h100.native_decoder().weight, 48 * M);
+        assert_eq!(t4.native_decoder().weight / M, 14);
+        assert_eq!(h100.pipeline_bytes(&h100.hardware()), 4 << 30);
+        assert_eq!(t4.pipeline_bytes(&t4.hardware()), 768 << 20);
+    }
+}

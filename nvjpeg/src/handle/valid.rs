@@ -1,0 +1,242 @@
+//! The only way for a file to reach nvJPEG.
+
+use std::fmt;
+
+use nvjpeg_sys::nvjpegOutputFormat_t as Code;
+
+use super::filler::Filler;
+use super::{Backend, Handle};
+use crate::request::Source;
+use crate::syntax::structure::Structure;
+use crate::syntax::write::{has_baseline_tables, rewrite, rewrite_with};
+use crate::{
+    Chroma, ColorSpace, Error, Info, Layout, Limits, PixelFormat, Result, SampleType, Subsampling,
+    YuvSpace, software,
+};
+
+/// Room for the tables that a file may have left out.
+const HEADER_BYTES: usize = 1024;
+
+/// The settings for making [`ValidJpeg`]s; see [`Handle::validator`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Validator<'a> {
+    backend: Backend,
+    is_outdated: bool,
+    limits: Limits,
+    tables: Option<&'a [u8]>,
+    color_space: Option<ColorSpace>,
+}
+
+impl Validator<'_> {
+    pub(super) fn new(backend: Backend, is_outdated: bool) -> Self {
+        Self { backend, is_outdated, limits: Limits::new(), tables: None, color_space: None }
+    }
+
+    /// Sets what is refused.
+    pub fn limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Gives the tables that a tile leaves out, such as TIFF's `JPEGTables`.
+    pub fn tables(self, tables: &[u8]) -> Validator<'_> {
+        let Self { backend, is_outdated, limits, color_space, .. } = self;
+        Validator { backend, is_outdated, limits, color_space, tables: Some(tables) }
+    }
+
+    /// States what the components mean, where a container knows better than the header.
+    pub fn color_space(self, color_space: ColorSpace) -> Self {
+        Self { color_space: Some(color_space), ..self }
+    }
+
+    /// As [`Handle::validate`].
+    ///
+    /// # Errors
+    ///
+    /// If the file is bad, or the backend would not decode it rightly.
+    pub fn validate(&self, jpeg: &[u8]) -> Result<ValidJpeg> {
+        let mut info = Info::read(jpeg)?;
+        if let Some(color_space) = self.color_space {
+            info = info.with_color_space(color_space)?;
+        }
+        self.limits.check_header(&info, jpeg.len())?;
+        if let Some(reason) = self.backend.refusal(&info) {
+            return Err(Error::unsupported(reason));
+        }
+        let source = Source {
+            jpeg: jpeg.into(),
+            tables: self.tables.map(Into::into),
+            info,
+            chroma: Chroma::Smooth,
+            strict: false,
+            allow_truncated: false,
+            limits: self.limits.clone(),
+        };
+        let structure = source.regular_structure()?;
+        let color_space = source.info.color_space();
+        let bytes = if self.backend == Backend::Hardware {
+            write_with_filler(&structure, color_space)?
+        } else {
+            self.check_scans(&structure)?;
+            let mut bytes = Vec::with_capacity(jpeg.len() + HEADER_BYTES);
+            rewrite(&structure, color_space, &mut bytes)?;
+            bytes
+        };
+        drop(structure);
+        Ok(ValidJpeg { bytes, info: source.info, backend: self.backend })
+    }
+
+    fn check_scans(&self, structure: &Structure<'_>) -> Result<()> {
+        let scans = &structure.scans;
+        if scans.len() > 1 && scans.iter().any(|scan| scan.restart_interval != 0) {
+            return Err(Error::unsupported(
+                "nvJPEG gets some files with several scans and restart markers wrong",
+            ));
+        }
+        let may_decode_on_gpu = self.backend != Backend::Hybrid && scans.len() == 1;
+        if may_decode_on_gpu && self.is_outdated && !software::has_sound_scans(structure)? {
+            return Err(Error::unsupported(
+                "it is damaged, and nvJPEG before 13.0.1 could show an earlier picture in it",
+            ));
+        }
+        Ok(())
+    }
+}
+
+fn write_with_filler(structure: &Structure<'_>, color_space: ColorSpace) -> Result<Vec<u8>> {
+    let frame = structure.frame;
+    let scan = match &structure.scans[..] {
+        [scan] if has_baseline_tables(scan) => scan,
+        _ => {
+            return Err(Error::unsupported(
+                "it takes only one scan, with at most four Huffman tables",
+            ));
+        }
+    };
+    let filler = Filler::choose(scan, frame).ok_or_else(|| {
+        Error::unsupported("with these Huffman tables it could show an earlier picture")
+    })?;
+    let mut bytes = Vec::with_capacity(HEADER_BYTES + filler.written_len(scan, frame));
+    rewrite_with(structure, color_space, &mut bytes, |scan, out| filler.write(scan, frame, out))?;
+    Ok(bytes)
+}
+
+/// A file that one [`Backend`] can safely be given. Only [`Handle::validate`] and a [`Validator`]
+/// make one.
+#[derive(Clone)]
+pub struct ValidJpeg {
+    pub(super) bytes: Vec<u8>,
+    info: Info,
+    backend: Backend,
+}
+
+impl ValidJpeg {
+    /// What the original's header says.
+    pub fn info(&self) -> &Info {
+        &self.info
+    }
+
+    /// The bytes that nvJPEG gets, less metadata and with any filler.
+    pub fn byte_len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// The layout of the stored picture in `format`, without padding.
+    ///
+    /// A YCbCr or gray file decodes to `Rgb`, `Bgr`, `RgbPlanar`, `BgrPlanar` and `Gray`. `Yuv` with
+    /// the file's own subsampling gives three components as they are stored, whatever they mean. An
+    /// RGB-coded file decodes only to that, or without subsampling to `RgbPlanar`. CMYK needs
+    /// [`DecodeParameters::allow_cmyk`](super::DecodeParameters::allow_cmyk).
+    ///
+    /// # Errors
+    ///
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) for any other format.
+    pub fn layout(&self, format: PixelFormat) -> Result<Layout> {
+        self.output_code(format, false)?;
+        Layout::new(self.info.width(), self.info.height(), format)
+    }
+
+    pub(super) fn output_code(&self, format: PixelFormat, allows_cmyk: bool) -> Result<Code> {
+        let color_space = self.info.color_space();
+        let has_ink = self.info.components() == 4;
+        if has_ink && !allows_cmyk {
+            return Err(Error::unsupported(
+                "a CMYK file needs a `PhasedDecoder`, and `DecodeParameters::allow_cmyk`",
+            ));
+        }
+        let subsampling = self.info.subsampling();
+        let code = match (format, color_space) {
+            (PixelFormat::Yuv(wanted), _) if subsampling == Some(wanted) => {
+                Some(Code::NVJPEG_OUTPUT_UNCHANGED)
+            }
+            (PixelFormat::RgbPlanar, ColorSpace::Rgb) if subsampling == Some(Subsampling::S444) => {
+                Some(Code::NVJPEG_OUTPUT_UNCHANGED)
+            }
+            // nvJPEG would take the components for YCbCr.
+            (_, ColorSpace::Rgb) => None,
+            (PixelFormat::Rgb, _) => Some(Code::NVJPEG_OUTPUT_RGBI),
+            (PixelFormat::Bgr, _) => Some(Code::NVJPEG_OUTPUT_BGRI),
+            (PixelFormat::RgbPlanar, _) => Some(Code::NVJPEG_OUTPUT_RGB),
+            (PixelFormat::BgrPlanar, _) => Some(Code::NVJPEG_OUTPUT_BGR),
+            (PixelFormat::Gray, _) if !has_ink => Some(Code::NVJPEG_OUTPUT_Y),
+            _ => None,
+        };
+        code.ok_or_else(|| {
+            Error::unsupported(format!(
+                "nvJPEG cannot decode this {color_space} file to {format:?}"
+            ))
+        })
+    }
+
+    pub(super) fn check_backend(&self, handle: &Handle) -> Result<()> {
+        if self.backend == handle.backend() {
+            return Ok(());
+        }
+        Err(Error::invalid(format!(
+            "the file was validated for the {:?} backend, and the handle's is {:?}",
+            self.backend,
+            handle.backend()
+        )))
+    }
+
+    /// Checks that the whole picture can go to an image of `layout`, and returns its format's code.
+    pub(super) fn check_destination(&self, handle: &Handle, layout: &Layout) -> Result<Code> {
+        self.check_backend(handle)?;
+        check_fits(&self.layout(layout.format())?, layout)?;
+        self.output_code(layout.format(), false)
+    }
+}
+
+/// Checks that an image of `given` holds exactly what nvJPEG writes for `wanted`.
+pub(super) fn check_fits(wanted: &Layout, given: &Layout) -> Result<()> {
+    let describe = |layout: &Layout| {
+        let (width, height) = layout.size();
+        format!("{width}x{height} {:?} in {:?}", layout.format(), layout.sample_type())
+    };
+    if (given.size(), given.format(), given.sample_type())
+        != (wanted.size(), wanted.format(), SampleType::U8)
+    {
+        let wanted = describe(wanted);
+        let given = describe(given);
+        return Err(Error::invalid(format!(
+            "the picture is {wanted}, and the destination {given}"
+        )));
+    }
+    check_yuv_space(given)
+}
+
+pub(super) fn check_yuv_space(layout: &Layout) -> Result<()> {
+    if layout.format().subsampling().is_some() && layout.yuv_space() != YuvSpace::Bt601Full {
+        return Err(Error::unsupported("nvJPEG's YUV is always `Bt601Full`"));
+    }
+    Ok(())
+}
+
+impl fmt::Debug for ValidJpeg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ValidJpeg")
+            .field("size", &(self.info.width(), self.info.height()))
+            .field("backend", &self.backend)
+            .finish()
+    }
+}

@@ -1,0 +1,256 @@
+//! From components to interleaved pixels, on the CPU. The loops are written to be vectorised.
+
+use smallvec::SmallVec;
+
+use super::{Picture, Sample};
+use crate::Result;
+use crate::image::Channel;
+use crate::pixels::Surface;
+use crate::pixels::color::Matrix;
+use crate::pixels::surface::Ink;
+use crate::request::Space;
+
+/// Makes a picture from the top down, as the rows of its components arrive.
+pub(crate) struct ColorConverter<T> {
+    pub picture: Picture<T>,
+    next_row: u32,
+    /// How many rows of MCUs the planes hold, before they are used again from the top.
+    held_mcu_rows: u32,
+    matrix: Matrix,
+    rows: [Vec<T>; 4],
+    sums: Vec<u16>,
+}
+
+/// The whole of `surface`, which lies in `memory`, in the space `target`.
+pub(crate) fn convert_color<T: Sample>(
+    memory: &[T],
+    surface: &Surface,
+    target: Space,
+) -> Result<Picture<T>> {
+    let mut converter = ColorConverter::new(surface, target, u32::MAX)?;
+    converter.advance(memory, surface, surface.size.1);
+    Ok(converter.picture)
+}
+
+impl<T: Sample> ColorConverter<T> {
+    pub fn new(surface: &Surface, target: Space, held_mcu_rows: u32) -> Result<Self> {
+        Ok(Self {
+            picture: Picture::zeros(surface.size, target)?,
+            next_row: 0,
+            held_mcu_rows,
+            matrix: Matrix::new(surface.space, target, surface.precision),
+            rows: Default::default(),
+            sums: Vec::new(),
+        })
+    }
+
+    /// Makes the rows before `end`. Interpolation looks one row further.
+    pub fn advance(&mut self, memory: &[T], surface: &Surface, end: u32) {
+        convert_rows(self, memory, surface, end);
+        self.next_row = end;
+    }
+}
+
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+fn convert_rows<T: Sample>(
+    converter: &mut ColorConverter<T>,
+    memory: &[T],
+    surface: &Surface,
+    end: u32,
+) {
+    let ColorConverter { picture, next_row, held_mcu_rows, matrix, rows, sums } = converter;
+    let (target, width) = (picture.space, surface.size.0 as usize);
+    let is_gray =
+        surface.space == Space::Gray || (surface.space, target) == (Space::YCBCR, Space::Gray);
+    let channels = &surface.channels[..if is_gray { 1 } else { surface.channels.len() }];
+    let plane = |channel| {
+        Plane::new(memory, channel, surface.interpolates(channel, target), *held_mcu_rows)
+    };
+    let planes: SmallVec<[_; 4]> = channels.iter().map(plane).collect();
+
+    for (y, out) in (*next_row..end).zip(picture.rows_mut().skip(*next_row as usize)) {
+        let mut full: [&[T]; 4] = [&[]; 4];
+        for ((plane, row), full) in planes.iter().zip(&mut *rows).zip(&mut full) {
+            *full = &plane.upsample(y, sums, row)[..width];
+        }
+        let [first, second, third, _] = full;
+        match (surface.space, target) {
+            (_, Space::Gray) if is_gray => out.copy_from_slice(first),
+            (Space::Gray, Space::Rgb) => interleave([first; 3], out, |gray| gray),
+            (Space::YCBCR, Space::Rgb) if surface.precision == 8 => {
+                interleave([first, second, third], out, to_rgb)
+            }
+            (space, _) if space == target && surface.ink == Ink::None => {
+                interleave([first, second, third], out, |same| same)
+            }
+            _ => convert(full, surface, matrix, out, target.channels()),
+        }
+    }
+}
+
+#[inline(always)]
+fn interleave<T: Sample>(
+    [first, second, third]: [&[T]; 3],
+    out: &mut [T],
+    convert: impl Fn([u16; 3]) -> [u16; 3],
+) {
+    for (pixel, ((&a, &b), &c)) in
+        out.as_chunks_mut().0.iter_mut().zip(first.iter().zip(second).zip(third))
+    {
+        let [a, b, c] = convert([a.into(), b.into(), c.into()]);
+        *pixel = [T::narrow(a), T::narrow(b), T::narrow(c)];
+    }
+}
+
+/// JFIF's matrix for 8 bits, with its factors split so that nearly all of it is done in 16 bits.
+#[inline(always)]
+fn to_rgb([luma, blue, red]: [u16; 3]) -> [u16; 3] {
+    let (luma, blue, red) = (luma as i16, blue as i16 - 128, red as i16 - 128);
+    let scale = |value: i16, factor: i32| (((i32::from(2 * value) * factor) >> 16) as i16 + 1) >> 1;
+    let green = ((i32::from(blue) * -22554 + i32::from(red) * 18734 + 32768) >> 16) as i16;
+    let byte = |offset: i16| (luma + offset).clamp(0, 255) as u16;
+    [byte(red + scale(red, 26345)), byte(green - red), byte(2 * blue + scale(blue, -14942))]
+}
+
+/// Any conversion. Components that are not there are empty.
+fn convert<T: Sample>(
+    rows: [&[T]; 4],
+    surface: &Surface,
+    matrix: &Matrix,
+    out: &mut [T],
+    channels: usize,
+) {
+    let ycck = (surface.ink == Ink::Ycck)
+        .then(|| Matrix::new(Space::YCBCR, Space::Rgb, surface.precision));
+    let max = (1u32 << surface.precision) - 1;
+    for (x, pixel) in out.chunks_exact_mut(channels).enumerate() {
+        let [a, b, c, white] = rows.map(|row| row.get(x).map_or(0, |&sample| sample.into()));
+        let (mut color, white) = ([a, b, c], u32::from(white));
+        if surface.ink != Ink::None {
+            let inks = match &ycck {
+                Some(ycck) => ycck.apply(color),
+                None => color.map(|stored| (max as u16).saturating_sub(stored)),
+            };
+            color = inks.map(|ink| (white - (u32::from(ink) * white + max / 2) / max) as u16);
+        }
+        pixel
+            .iter_mut()
+            .zip(matrix.apply(color))
+            .for_each(|(sample, value)| *sample = T::narrow(value));
+    }
+}
+
+struct Plane<'a, T> {
+    /// From the plane's start to the end of the memory.
+    samples: &'a [T],
+    channel: &'a Channel,
+    /// Across and down.
+    interpolated: (bool, bool),
+    held_rows: u32,
+}
+
+impl<'a, T: Sample> Plane<'a, T> {
+    fn new(
+        memory: &'a [T],
+        channel: &'a Channel,
+        interpolated: (bool, bool),
+        held_mcu_rows: u32,
+    ) -> Self {
+        let held_rows = held_mcu_rows.saturating_mul(8 * channel.density[1].0);
+        Self {
+            samples: &memory[channel.offset / size_of::<T>()..],
+            channel,
+            interpolated,
+            held_rows,
+        }
+    }
+
+    /// From the start of row `y` to the end of the memory.
+    #[inline(always)]
+    fn row(&self, y: u32) -> &'a [T] {
+        &self.samples[(y % self.held_rows) as usize * self.channel.pitch / size_of::<T>()..]
+    }
+
+    /// Sets `sums` to row `near`; or to three times that, and row `far`.
+    #[inline(always)]
+    fn blend_rows(&self, near: u32, far: Option<u32>, sums: &mut [u16]) {
+        let (near, far, weight) =
+            (self.row(near), self.row(far.unwrap_or(near)), u16::from(far.is_some()));
+        let blend = |(sum, (&near, &far)): (&mut u16, (&T, &T))| {
+            *sum = (1 + 2 * weight) * near.into() + weight * far.into()
+        };
+        match self.channel.step / size_of::<T>() {
+            1 => sums.iter_mut().zip(near.iter().zip(far)).for_each(blend),
+            step => sums.iter_mut().zip(near.iter().zip(far).step_by(step)).for_each(blend),
+        }
+    }
+
+    /// The picture's row `y` at its full width, or a little more: where it lies, or else in `out`.
+    /// An interpolated sample is 3/4 of the nearer and 1/4 of the further neighbour.
+    #[inline(always)]
+    fn upsample(&self, y: u32, sums: &mut Vec<u16>, out: &'a mut Vec<T>) -> &'a [T] {
+        let ([(h, max_h), (v, max_v)], (width, height)) = (self.channel.density, self.channel.size);
+        let (width, (across, down)) = (width as usize, self.interpolated);
+        let near = if down {
+            y / 2
+        } else if v == max_v {
+            y
+        } else {
+            y * v / max_v
+        };
+        if h == max_h && !down && self.channel.step == size_of::<T>() {
+            return self.row(near);
+        }
+        // With one more at each end, which repeats the edge.
+        sums.resize(width + 2, 0);
+        let far = if y % 2 == 1 { (near + 1).min(height - 1) } else { near.saturating_sub(1) };
+        self.blend_rows(near, down.then_some(far), &mut sums[1..=width]);
+        (sums[0], sums[width + 1]) = (sums[1], sums[width]);
+
+        if out.is_empty() {
+            out.resize((width * max_h as usize).div_ceil(h as usize), T::zeroed());
+        }
+        let (rounding, shift) = if down { (1 + y as u16 % 2, 2) } else { (0, 0) };
+        let plain = |sum: u16| T::narrow((sum + rounding) >> shift);
+        if across {
+            let ([even, odd], shift) = if down { ([8, 7], 4) } else { ([1, 2], 2) };
+            let neighbours = sums.iter().zip(&sums[1..]).zip(&sums[2..]);
+            for (pair, ((left, sum), right)) in out.as_chunks_mut().0.iter_mut().zip(neighbours) {
+                *pair = [
+                    T::narrow((3 * sum + left + even) >> shift),
+                    T::narrow((3 * sum + right + odd) >> shift),
+                ];
+            }
+        } else if h == max_h {
+            out.iter_mut().zip(&sums[1..]).for_each(|(sample, &sum)| *sample = plain(sum));
+        } else if 2 * h == max_h {
+            out.as_chunks_mut()
+                .0
+                .iter_mut()
+                .zip(&sums[1..])
+                .for_each(|(pair, &sum)| *pair = [plain(sum); 2]);
+        } else {
+            (0..)
+                .zip(&mut *out)
+                .for_each(|(x, sample)| *sample = plain(sums[1 + (x * h / max_h) as usize]));
+        }
+        out
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_split_factors_give_what_the_matrix_gives() {
+        let matrix = Matrix::new(Space::YCBCR, Space::Rgb, 8);
+        for (luma, chroma) in [0, 77, 128, 255]
+            .into_iter()
+            .flat_map(|luma| (0..=u16::MAX).map(move |chroma| (luma, chroma)))
+        {
+            let color = [luma, chroma >> 8, chroma & 255];
+            assert_eq!(to_rgb(color), matrix.apply(color), "{color:?}");
+        }
+    }
+}

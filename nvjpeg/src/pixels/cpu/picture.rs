@@ -1,0 +1,204 @@
+//! Interleaved pixels on the host, and the geometric steps on them.
+
+use fast_image_resize as resizing;
+use resizing::images::{TypedImage, TypedImageRef};
+use resizing::pixels::{U8, U8x3, U16, U16x3};
+
+use crate::error::try_zeros;
+use crate::request::{Geometry, Scaling, Space};
+use crate::{Error, HostImage, Layout, Result};
+
+pub(crate) trait Sample: bytemuck::Pod + Into<u16> {
+    type Gray: resizing::PixelTrait;
+    type Color: resizing::PixelTrait;
+
+    /// `value` must fit.
+    fn narrow(value: u16) -> Self;
+
+    fn wrap(samples: Vec<Self>, layout: Layout) -> Result<HostImage>;
+}
+
+impl Sample for u8 {
+    type Gray = U8;
+    type Color = U8x3;
+
+    fn narrow(value: u16) -> Self {
+        value as u8
+    }
+
+    fn wrap(samples: Vec<Self>, layout: Layout) -> Result<HostImage> {
+        HostImage::from_vec(samples, layout)
+    }
+}
+
+impl Sample for u16 {
+    type Gray = U16;
+    type Color = U16x3;
+
+    fn narrow(value: u16) -> Self {
+        value
+    }
+
+    fn wrap(samples: Vec<Self>, layout: Layout) -> Result<HostImage> {
+        HostImage::from_vec_u16(samples, layout)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Picture<T> {
+    pub samples: Vec<T>,
+    pub size: (u32, u32),
+    pub space: Space,
+}
+
+impl<T: Sample> Picture<T> {
+    pub fn zeros(size: (u32, u32), space: Space) -> Result<Self> {
+        let len =
+            (size.0 as usize).saturating_mul(size.1 as usize).saturating_mul(space.channels());
+        Ok(Self { samples: try_zeros(len)?, size, space })
+    }
+
+    pub fn row_len(&self) -> usize {
+        self.size.0 as usize * self.space.channels()
+    }
+
+    pub fn rows_mut(&mut self) -> impl Iterator<Item = &mut [T]> {
+        let len = self.row_len();
+        self.samples.chunks_exact_mut(len)
+    }
+
+    /// The rounded mean of `channel` over a cell of the picture, cut off at the edges. A tie goes
+    /// up if `up` is 1, and down if it is 0.
+    pub fn mean(
+        &self,
+        channel: usize,
+        (x, y): (u32, u32),
+        (across, down): (u32, u32),
+        up: u32,
+    ) -> u16 {
+        let (columns, rows) = (x..self.size.0.min(x + across), y..self.size.1.min(y + down));
+        let at = |x: u32, y: u32| {
+            self.samples[y as usize * self.row_len() + x as usize * self.space.channels() + channel]
+                .into()
+        };
+        let count = (columns.len() * rows.len()) as u32;
+        let sum: u32 = rows.flat_map(|y| columns.clone().map(move |x| u32::from(at(x, y)))).sum();
+        ((sum + (count - 1 + up) / 2) / count) as u16
+    }
+
+    pub fn transformed(mut self, geometry: &Geometry, padding: [u16; 3]) -> Result<Self> {
+        if geometry.reduce > 1 {
+            self = self.reduced(geometry.reduce)?;
+        }
+        if (geometry.right, geometry.down, geometry.window) != ([1, 0], [0, 1], self.size) {
+            self = if self.space.channels() == 1 {
+                self.window::<1>(geometry)
+            } else {
+                self.window::<3>(geometry)
+            }?;
+        }
+        let Some(resize) = &geometry.resize else { return Ok(self) };
+        let content = if self.space.channels() == 1 {
+            self.resized::<T::Gray>(resize)
+        } else {
+            self.resized::<T::Color>(resize)
+        }?;
+        if content.size == geometry.size {
+            Ok(content)
+        } else {
+            content.padded(resize, geometry.size, padding)
+        }
+    }
+
+    fn reduced(&self, factor: u32) -> Result<Self> {
+        let mut reduced =
+            Self::zeros((self.size.0.div_ceil(factor), self.size.1.div_ceil(factor)), self.space)?;
+        for (y, row) in (0..).zip(reduced.rows_mut()) {
+            for (x, pixel) in (0..).zip(row.chunks_exact_mut(self.space.channels())) {
+                for (channel, sample) in pixel.iter_mut().enumerate() {
+                    *sample = T::narrow(self.mean(
+                        channel,
+                        (x * factor, y * factor),
+                        (factor, factor),
+                        1,
+                    ));
+                }
+            }
+        }
+        Ok(reduced)
+    }
+
+    fn window<const CHANNELS: usize>(&self, geometry: &Geometry) -> Result<Self> {
+        let index = |[x, y]: [i32; 2]| y as isize * self.size.0 as isize + x as isize;
+        let (origin, right, down) =
+            (index(geometry.origin), index(geometry.right), index(geometry.down));
+        let pixels = self.samples.as_chunks::<CHANNELS>().0;
+        let mut window = Self::zeros(geometry.window, self.space)?;
+        // A turned picture is read down its columns, so it goes in strips whose rows stay in the cache.
+        let width = geometry.window.0 as usize;
+        let strip = if geometry.right[0] == 0 { 64 } else { width };
+        for left in (0..width).step_by(strip) {
+            for (y, row) in (0..).zip(window.rows_mut()) {
+                let first = origin + y * down + left as isize * right;
+                let row = &mut row.as_chunks_mut().0[left..width.min(left + strip)];
+                if right == 1 {
+                    row.copy_from_slice(&pixels[first as usize..][..row.len()]);
+                } else {
+                    (0..)
+                        .zip(row)
+                        .for_each(|(x, pixel)| *pixel = pixels[(first + x * right) as usize]);
+                }
+            }
+        }
+        Ok(window)
+    }
+
+    fn resized<P: resizing::PixelTrait>(&self, resize: &Scaling) -> Result<Self> {
+        let Scaling { start: [left, top], step, content } = *resize;
+        let mut resized = Self::zeros((content.width, content.height), self.space)?;
+        let from = TypedImageRef::<P>::from_buffer(
+            self.size.0,
+            self.size.1,
+            bytemuck::cast_slice(&self.samples),
+        )
+        .map_err(Error::internal)?;
+        let mut to = TypedImage::<P>::from_buffer(
+            content.width,
+            content.height,
+            bytemuck::cast_slice_mut(&mut resized.samples),
+        )
+        .map_err(Error::internal)?;
+        // Rounding must not push the box past the edge, which the resizer refuses.
+        let extent = |start: f64, length: f64, side: u32| {
+            length.min(f64::from(side) - start) * if start > 0.0 { 1.0 - 1e-12 } else { 1.0 }
+        };
+        let (width, height) = (
+            extent(left, step[0] * f64::from(content.width), self.size.0),
+            extent(top, step[1] * f64::from(content.height), self.size.1),
+        );
+        let algorithm = resizing::ResizeAlg::Convolution(resizing::FilterType::Bilinear);
+        let options = resizing::ResizeOptions::new()
+            .resize_alg(algorithm)
+            .use_alpha(false)
+            .crop(left, top, width, height);
+        resizing::Resizer::new().resize_typed(&from, &mut to, &options).map_err(Error::internal)?;
+        Ok(resized)
+    }
+
+    fn padded(&self, resize: &Scaling, size: (u32, u32), padding: [u16; 3]) -> Result<Self> {
+        let mut padded = Self::zeros(size, self.space)?;
+        let (channels, padding) = (self.space.channels(), padding.map(T::narrow));
+        padded
+            .samples
+            .chunks_exact_mut(channels)
+            .for_each(|pixel| pixel.copy_from_slice(&padding[..channels]));
+        for (row, content) in padded
+            .rows_mut()
+            .skip(resize.content.y as usize)
+            .zip(self.samples.chunks_exact(self.row_len()))
+        {
+            row[resize.content.x as usize * channels..][..content.len()].copy_from_slice(content);
+        }
+        Ok(padded)
+    }
+}

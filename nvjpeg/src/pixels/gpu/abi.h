@@ -1,0 +1,64 @@
+// What the kernels and the host share. `abi.rs` is generated from this.
+#pragma once
+
+#include "../../gpu/types.h"
+
+constexpr u32 INK_NONE = 0;
+constexpr u32 INK_CMYK = 1;
+constexpr u32 INK_YCCK = 2;
+
+constexpr u32 TYPE_U8 = 0;
+constexpr u32 TYPE_U16 = 1;
+constexpr u32 TYPE_F16 = 2;
+constexpr u32 TYPE_BF16 = 3;
+constexpr u32 TYPE_F32 = 4;
+
+constexpr u32 SMOOTH_ACROSS = 1;
+constexpr u32 SMOOTH_DOWN = 2;
+
+// A thread converts this many neighbouring pixels of a stored row at once, from an even column on.
+constexpr int RUN = 8;
+
+constexpr int PAINT_THREADS = 256;
+// The side of the square that a block paints.
+constexpr int PAINT_TILE = 64;
+
+constexpr int RESIZE_THREADS = 32;
+// The output rows of a block, and the output columns of each of its threads.
+constexpr int RESIZE_ROWS = 8;
+constexpr int COLUMNS_EACH = 4;
+// The source columns that a resize block holds at a time: its runs, less one for the even start.
+constexpr int CHUNK = RESIZE_THREADS * RUN - 1;
+
+struct Channel {
+  u64 address;
+  u32 pitch, step;
+  int width, height;
+  // The pixels for each sample.
+  u16 across, down;
+  u32 smooth;
+};
+
+struct Source {
+  Channel from[4];
+  u32 from_count, ink;
+  int stored_width, stored_height, reduce;
+  int matrix[3][4];
+  int origin[2], right[2], down[2];
+  u32 unused;
+};
+
+// What the kernels are told about one picture.
+struct Descriptor {
+  Source source;
+  Channel to[4];
+  u32 to_count, sample_type;
+  int width, height;
+  float gain[3], bias[3];
+  int padding[3];
+  int window[2];
+  float start[2], step[2];
+  int content_start[2], content_size[2];
+  // `first_tile` is the number of its first block in the launch.
+  u32 first_tile, tiles_across, tile_width;
+};

@@ -1,0 +1,69 @@
+// Generated from abi.h by .ci/kernels.
+
+#![allow(dead_code)]
+
+pub const INK_NONE: u32 = 0;
+pub const INK_CMYK: u32 = 1;
+pub const INK_YCCK: u32 = 2;
+pub const TYPE_U8: u32 = 0;
+pub const TYPE_U16: u32 = 1;
+pub const TYPE_F16: u32 = 2;
+pub const TYPE_BF16: u32 = 3;
+pub const TYPE_F32: u32 = 4;
+pub const SMOOTH_ACROSS: u32 = 1;
+pub const SMOOTH_DOWN: u32 = 2;
+pub const RUN: i32 = 8;
+pub const PAINT_THREADS: i32 = 256;
+pub const PAINT_TILE: i32 = 64;
+pub const RESIZE_THREADS: i32 = 32;
+pub const RESIZE_ROWS: i32 = 8;
+pub const COLUMNS_EACH: i32 = 4;
+pub const CHUNK: i32 = 255;
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct Channel {
+    pub address: u64,
+    pub pitch: u32,
+    pub step: u32,
+    pub width: i32,
+    pub height: i32,
+    pub across: u16,
+    pub down: u16,
+    pub smooth: u32,
+}
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct Source {
+    pub from: [Channel; 4usize],
+    pub from_count: u32,
+    pub ink: u32,
+    pub stored_width: i32,
+    pub stored_height: i32,
+    pub reduce: i32,
+    pub matrix: [[i32; 4usize]; 3usize],
+    pub origin: [i32; 2usize],
+    pub right: [i32; 2usize],
+    pub down: [i32; 2usize],
+    pub unused: u32,
+}
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct Descriptor {
+    pub source: Source,
+    pub to: [Channel; 4usize],
+    pub to_count: u32,
+    pub sample_type: u32,
+    pub width: i32,
+    pub height: i32,
+    pub gain: [f32; 3usize],
+    pub bias: [f32; 3usize],
+    pub padding: [i32; 3usize],
+    pub window: [i32; 2usize],
+    pub start: [f32; 2usize],
+    pub step: [f32; 2usize],
+    pub content_start: [i32; 2usize],
+    pub content_size: [i32; 2usize],
+    pub first_tile: u32,
+    pub tiles_across: u32,
+    pub tile_width: u32,
+}

@@ -1,0 +1,240 @@
+//! The pixel stage on the GPU: at most one launch of each kernel for a whole batch.
+
+#![allow(unsafe_code)]
+
+mod abi;
+mod descriptor;
+
+use std::sync::Arc;
+
+use abi::Descriptor;
+use cuda_stream::{
+    DeviceBuffer, DeviceSlice, DeviceSliceMut, Kernel, LaunchConfig, Operation, Pending,
+    PinnedBuffer, Stream,
+};
+use descriptor::{Launch, check_bounds};
+
+use super::Surface;
+use crate::gpu::{Gpu, Lazy, memory};
+use crate::request::{Geometry, Output, Space, Tone};
+use crate::{Layout, PixelFormat, Result};
+
+/// Some memory, a surface that lies in it, and what to make of that.
+pub(crate) struct Painting<'p, 'a> {
+    pub memory: DeviceSlice<'p, u8>,
+    pub surface: &'p Surface,
+    pub output: &'p mut Output<'a>,
+}
+
+struct Kernels {
+    paint: Kernel,
+    resize: Kernel,
+}
+
+pub(crate) struct Painter {
+    kernels: Lazy<Kernels>,
+    gpu: Arc<Gpu>,
+}
+
+/// Queued paintings, and the pixels that are on their way to the host.
+#[must_use]
+pub(crate) struct Delivery {
+    descriptors: Pending<PinnedBuffer<Descriptor>>,
+    download: Option<Download>,
+}
+
+struct Download {
+    pixels: Pending<PinnedBuffer<u8>>,
+    /// For each output that goes to the host, where it is in the pixels.
+    offsets: Vec<Option<usize>>,
+    _scratch: DeviceBuffer<u8>,
+}
+
+enum Canvas<'p> {
+    Own(DeviceSliceMut<'p, u8>),
+    /// At this offset, on its way to the host.
+    Scratch(usize),
+}
+
+/// A painting whose memory has been found.
+struct Planned<'p> {
+    memory: DeviceSlice<'p, u8>,
+    surface: &'p Surface,
+    geometry: Geometry,
+    tone: Tone,
+    /// The resize kernel writes no subsampled planes, so YUV goes through RGB in the scratch memory.
+    between: Option<(usize, Layout)>,
+    layout: Layout,
+    canvas: Canvas<'p>,
+}
+
+/// The offset of an image from `*end` on. Moves `*end` past it.
+fn reserve(end: &mut usize, layout: &Layout) -> usize {
+    let offset = end.next_multiple_of(16);
+    *end = offset + layout.byte_len();
+    offset
+}
+
+impl<'p> Planned<'p> {
+    /// New memory is allocated on `stream`, and every pixel of it must then be painted.
+    fn new(
+        Painting { memory, surface, output }: Painting<'p, '_>,
+        host_offset: Option<usize>,
+        scratch_end: &mut usize,
+        stream: &Stream,
+    ) -> Result<Self> {
+        check_bounds(surface, &output.geometry, memory.len())?;
+        let mut between = None;
+        if output.working_space() != Space::of(&output.layout) {
+            let rgb = Layout::new(output.layout.width(), output.layout.height(), PixelFormat::Rgb)?;
+            between = Some((reserve(scratch_end, &rgb), rgb));
+        }
+        let geometry = output.geometry;
+        let tone = output.tone;
+        let (layout, canvas) = match host_offset {
+            Some(offset) => (output.layout.clone(), Canvas::Scratch(offset)),
+            None => {
+                // SAFETY: the kernels write every pixel, and a failure to queue them fails the batch.
+                let (layout, own) = unsafe { output.device_view(stream) }?.into_device_parts()?;
+                (layout, Canvas::Own(own))
+            }
+        };
+        Ok(Self { memory, surface, geometry, tone, between, layout, canvas })
+    }
+
+    /// Declares its memory to `op`, and adds it to the launches.
+    fn describe(
+        self,
+        op: &Operation<'p>,
+        scratch: u64,
+        resizes: &mut Launch,
+        paints: &mut Launch,
+    ) -> Result<()> {
+        let from = (op.read(self.memory)? as u64, self.surface);
+        let address = match self.canvas {
+            Canvas::Own(memory) => op.write(memory)? as u64,
+            Canvas::Scratch(offset) => scratch + offset as u64,
+        };
+        let to = (address, &self.layout);
+        let Some((offset, rgb)) = &self.between else {
+            let launch = if self.geometry.resize.is_some() { resizes } else { paints };
+            return launch.add(from, &self.geometry, &self.tone, to);
+        };
+        let between = scratch + *offset as u64;
+        resizes.add(from, &self.geometry, &self.tone, (between, rgb))?;
+        let resized = Surface::of_image(rgb);
+        paints.add((between, &resized), &Geometry::identity(rgb.size()), &Tone::default(), to)
+    }
+}
+
+impl Painter {
+    pub fn new(gpu: Arc<Gpu>) -> Self {
+        Self { kernels: Lazy::default(), gpu }
+    }
+
+    fn kernels(&self) -> Result<&Kernels> {
+        self.kernels.get(|| {
+            let module = self.gpu.device()?.load_ptx(include_str!("pixels.ptx"))?;
+            Ok(Kernels { paint: module.kernel("paint")?, resize: module.kernel("resize")? })
+        })
+    }
+
+    pub fn warm_up(&self) -> Result<()> {
+        self.kernels().map(drop)
+    }
+
+    /// Queues the making of each output, and the copy of those that go to the host.
+    pub fn enqueue(&self, stream: &Stream, paintings: Vec<Painting<'_, '_>>) -> Result<Delivery> {
+        let kernels = self.kernels()?;
+        let span = self.gpu.span(stream, "pixels")?;
+        let mut scratch_end = 0;
+        let offsets = Vec::from_iter(paintings.iter().map(|Painting { output, .. }| {
+            (!output.accepts_device()).then(|| reserve(&mut scratch_end, &output.layout))
+        }));
+        let host_bytes = scratch_end;
+        let mut planned = Vec::with_capacity(paintings.len());
+        for (painting, &offset) in paintings.into_iter().zip(&offsets) {
+            planned.push(Planned::new(painting, offset, &mut scratch_end, stream)?);
+        }
+
+        // SAFETY: the kernels write each image in it before it is read. The gaps between the images
+        // are downloaded, but only to pinned memory that is private to `Delivery`.
+        let allocate = || unsafe { memory::scratch::<u8>(stream, scratch_end) };
+        let mut scratch = (scratch_end > 0).then(allocate).transpose()?;
+        let descriptors = stream.enqueue(|op| {
+            let scratch = match &mut scratch {
+                Some(scratch) => op.write(scratch)? as u64,
+                None => 0,
+            };
+            let mut resizes = Launch::default();
+            let mut paints = Launch::default();
+            let described = planned
+                .into_iter()
+                .try_for_each(|picture| picture.describe(op, scratch, &mut resizes, &mut paints));
+            // SAFETY: each descriptor reads inside its memory, as `check_bounds` found, and writes
+            // an image whose layout fits its memory. The enclosing operation tracks them all.
+            Ok(described.and_then(|()| unsafe { kernels.launch(stream, resizes, paints) }))
+        })??;
+        drop(span);
+
+        let Some(scratch) = scratch.filter(|_| host_bytes > 0) else {
+            return Ok(Delivery { descriptors, download: None });
+        };
+        let _span = self.gpu.span(stream, "copy to host")?;
+        let pinned = memory::staging(stream.device(), host_bytes)?;
+        let pixels = stream.download_into(scratch.slice(..host_bytes)?, pinned)?;
+        Ok(Delivery {
+            descriptors,
+            download: Some(Download { pixels, offsets, _scratch: scratch }),
+        })
+    }
+}
+
+impl Kernels {
+    /// # Safety
+    ///
+    /// The descriptors' addresses must be valid for what they describe, until the launches end.
+    unsafe fn launch(
+        &self,
+        stream: &Stream,
+        resizes: Launch,
+        paints: Launch,
+    ) -> Result<Pending<PinnedBuffer<Descriptor>>> {
+        let split = resizes.descriptors.len();
+        let mut all = resizes.descriptors;
+        all.extend(paints.descriptors);
+        let (descriptors, sent) = memory::upload(stream, &all)?;
+        for (kernel, threads, tiles, range) in [
+            (&self.resize, abi::RESIZE_THREADS, resizes.tiles, 0..split),
+            (&self.paint, abi::PAINT_THREADS, paints.tiles, split..all.len()),
+        ] {
+            if tiles == 0 {
+                continue;
+            }
+            let own = descriptors.slice(range)?;
+            let config = LaunchConfig::new(tiles, threads as u32);
+            // SAFETY: the arguments are those in pixels.cu, and the caller vouches for the rest.
+            unsafe { stream.launch(kernel, &config, (own, own.len() as u32)) }?;
+        }
+        Ok(sent)
+    }
+}
+
+impl Delivery {
+    /// Copies the pixels of the host outputs, once the stream has passed them. `outputs` are those of
+    /// the paintings, in their order.
+    pub fn finish<'o, 'a: 'o>(
+        self,
+        outputs: impl Iterator<Item = &'o mut Output<'a>>,
+    ) -> Result<()> {
+        self.descriptors.wait()?;
+        let Some(download) = self.download else { return Ok(()) };
+        let pixels = download.pixels.wait()?;
+        for (output, offset) in outputs.zip(download.offsets) {
+            let Some(offset) = offset else { continue };
+            let layout = output.layout.clone();
+            output.host_view()?.copy_from(&pixels[offset..], &layout);
+        }
+        Ok(())
+    }
+}

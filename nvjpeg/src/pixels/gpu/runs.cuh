@@ -1,0 +1,124 @@
+// Reads a source: upsamples, converts colour and reduces.
+
+struct Run {
+  Pixel at[RUN];
+};
+
+// `count` samples from `first` on, each `repeat` times. Those outside the row repeat its edge.
+INLINE void load_row(const Channel* channel, int first, int y, int count, int repeat,
+                     int* samples) {
+  const u8* row = GLOBAL(const u8, channel->address + offset_of(channel, 0, y));
+#pragma unroll
+  for (int i = 0; i < count; i++)
+    samples[i] =
+        __ldg(row + (u32)clamp((first + i) / repeat, 0, channel->width - 1) * channel->step);
+}
+
+// As `load_row`, for the picture's row `y`. If the channel is interpolated down, they are four
+// times as large.
+INLINE void blend_rows(const Channel* channel, int first, int y, int count, int* samples) {
+  load_row(channel, first, y >> (channel->down - 1), count, 1, samples);
+  if (!(channel->smooth & SMOOTH_DOWN)) return;
+  int far[RUN];
+  load_row(channel, first, clamp((y >> 1) + (y & 1 ? 1 : -1), 0, channel->height - 1), count, 1,
+           far);
+#pragma unroll
+  for (int i = 0; i < count; i++) samples[i] = 3 * samples[i] + far[i];
+}
+
+// A run of one channel at full size, with libjpeg's interpolation.
+INLINE void upsample(const Channel* channel, int x, int y, int* samples) {
+  if (channel->across > 2 || channel->down > 2) {
+    load_row(channel, x, y / channel->down, RUN, channel->across, samples);
+  } else if (channel->across == 1) {
+    blend_rows(channel, x, y, RUN, samples);
+    if (!channel->smooth) return;
+#pragma unroll
+    for (int i = 0; i < RUN; i++) samples[i] = (samples[i] + 1 + (y & 1)) >> 2;
+  } else {
+    int half[RUN / 2 + 2], far = channel->smooth & SMOOTH_ACROSS,
+                           both = channel->smooth & SMOOTH_DOWN;
+    int rounding[2] = {both ? 8 : 1, both ? 7 : 2};
+    blend_rows(channel, x / 2 - 1, y, RUN / 2 + 2, half);
+#pragma unroll
+    for (int i = 0; i < RUN; i++)
+      samples[i] =
+          ((4 - far) * half[i / 2 + 1] + far * half[i / 2 + i % 2 * 2] + rounding[i % 2]) >>
+          (2 + both);
+  }
+}
+
+INLINE Pixel without_ink(int is_ycck, Pixel pixel, int white) {
+  int ink[3] = {255 - pixel.c[0], 255 - pixel.c[1], 255 - pixel.c[2]};
+  if (is_ycck) {
+    int blue = pixel.c[1] - 128, red = pixel.c[2] - 128;
+    ink[0] = clamp(pixel.c[0] + ((91881 * red + 32768) >> 16), 0, 255);
+    ink[1] = clamp(pixel.c[0] + ((-22554 * blue - 46802 * red + 32768) >> 16), 0, 255);
+    ink[2] = clamp(pixel.c[0] + ((116130 * blue + 32768) >> 16), 0, 255);
+  }
+#pragma unroll
+  for (int c = 0; c < 3; c++) pixel.c[c] = white - (ink[c] * white + 127) / 255;
+  return pixel;
+}
+
+INLINE Run stored_run(const Source* source, int x, int y, int may_have_ink) {
+  int samples[4][RUN] = {{0}};
+#pragma unroll
+  for (u32 c = 0; c < 3 + may_have_ink; c++)
+    if (c < source->from_count) upsample(&source->from[c], x, y, samples[c]);
+  Run run;
+#pragma unroll
+  for (int i = 0; i < RUN; i++) {
+    Pixel from = {{samples[0][i], samples[1][i], samples[2][i]}};
+    if (may_have_ink && source->ink != INK_NONE)
+      from = without_ink(source->ink == INK_YCCK, from, samples[3][i]);
+#pragma unroll
+    for (int c = 0; c < 3; c++) {
+      const int* row = source->matrix[c];
+      run.at[i].c[c] = clamp(
+          (row[0] * from.c[0] + row[1] * from.c[1] + row[2] * from.c[2] + row[3]) >> 16, 0, 255);
+    }
+  }
+  return run;
+}
+
+// A tie goes up if `up` is 1, and down if it is 0.
+INLINE Pixel mean(Pixel sum, int count, int up) {
+#pragma unroll
+  for (int c = 0; c < 3; c++) sum.c[c] = (u32)(sum.c[c] + (count - 1 + up) / 2) / (u32)count;
+  return sum;
+}
+
+INLINE Pixel add(Pixel a, Pixel b) {
+#pragma unroll
+  for (int c = 0; c < 3; c++) a.c[c] += b.c[c];
+  return a;
+}
+
+OUT_OF_LINE Run reduced_run(const Source* source, int x, int y) {
+  int reduce = source->reduce, left = x * reduce, top = y * reduce;
+  int width = min(RUN * reduce, source->stored_width - left),
+      height = min(reduce, source->stored_height - top);
+  Run sums = {{{{0}}}};
+  for (int row = 0; row < height; row++)
+    for (int column = 0; column < width; column += RUN) {
+      Run run = stored_run(source, left + column, top + row, 1);
+#pragma unroll
+      for (int i = 0; i < RUN; i++)
+        if (column + i < width)
+          sums.at[(column + i) / reduce] = add(sums.at[(column + i) / reduce], run.at[i]);
+    }
+  for (int i = 0; i * reduce < width; i++)
+    sums.at[i] = mean(sums.at[i], min(reduce, width - i * reduce) * height, 1);
+  return sums;
+}
+
+// The pixels of the reduced picture from x, y on. Those past its edge mean nothing.
+INLINE Run run_at(const Source* source, int x, int y) {
+  if (source->reduce == 1 && source->ink == INK_NONE) return stored_run(source, x, y, 0);
+  return reduced_run(source, x, y);
+}
+
+// Where the window's pixel at x, y is in the reduced picture.
+#define STORED(source, axis, x, y) \
+  ((source)->origin[axis] + (source)->right[axis] * (x) + (source)->down[axis] * (y))

@@ -1,0 +1,84 @@
+use std::sync::Arc;
+
+use crate::syntax::frame::MAX_SIDE;
+use crate::{Error, Layout, Metadata, Result, SampleType, Subsampling};
+
+/// How to encode: by default baseline, at quality 90, 4:2:0, with the standard Huffman tables.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct EncodeOptions {
+    pub(crate) quality: u8,
+    pub(crate) subsampling: Subsampling,
+    pub(crate) optimize: bool,
+    pub(crate) progressive: bool,
+    pub(crate) metadata: Arc<Metadata>,
+}
+
+impl Default for EncodeOptions {
+    fn default() -> Self {
+        Self {
+            quality: 90,
+            subsampling: Subsampling::S420,
+            optimize: false,
+            progressive: false,
+            metadata: Arc::default(),
+        }
+    }
+}
+
+impl EncodeOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets the quality, from 1 to 100 on libjpeg's scale.
+    pub fn quality(self, quality: u8) -> Self {
+        Self { quality, ..self }
+    }
+
+    /// Sets the chroma subsampling. A gray image has none.
+    pub fn subsampling(self, subsampling: Subsampling) -> Self {
+        Self { subsampling, ..self }
+    }
+
+    /// Fits the Huffman tables to the picture: a few percent smaller, and slower.
+    pub fn optimize(self, optimize: bool) -> Self {
+        Self { optimize, ..self }
+    }
+
+    /// Writes a progressive file, whose tables are always fitted. It is much slower.
+    pub fn progressive(self, progressive: bool) -> Self {
+        Self { progressive, ..self }
+    }
+
+    /// Embeds an ICC profile, EXIF or XMP. EXIF and XMP must each fit one segment of 64 kB.
+    pub fn metadata(self, metadata: Metadata) -> Self {
+        Self { metadata: Arc::new(metadata), ..self }
+    }
+
+    /// Checks that pixels of `layout` can be encoded in this way.
+    pub(crate) fn check(&self, layout: &Layout) -> Result<()> {
+        if !(1..=100).contains(&self.quality) {
+            return Err(Error::invalid(format!(
+                "the quality {} is outside 1 to 100",
+                self.quality
+            )));
+        }
+        if (layout.sample_type(), layout.precision()) != (SampleType::U8, 8) {
+            return Err(Error::invalid(format!(
+                "only 8-bit pixels can be encoded, not {}-bit ones in {:?}",
+                layout.precision(),
+                layout.sample_type()
+            )));
+        }
+        if layout.width().max(layout.height()) > MAX_SIDE {
+            return Err(Error::invalid(format!(
+                "{}x{} pixels are more than {MAX_SIDE} on a side",
+                layout.width(),
+                layout.height()
+            )));
+        }
+        Ok(())
+    }
+}

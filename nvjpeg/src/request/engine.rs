@@ -1,0 +1,38 @@
+use std::fmt;
+
+/// What decodes or encodes a picture.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Engine {
+    /// This crate's own CUDA kernels: the fastest, and in decoding exact to libjpeg-turbo. They need
+    /// only the driver.
+    Native,
+    /// The GPU's fixed-function JPEG decoders, through nvJPEG. They leave the CUDA cores free.
+    Hardware,
+    /// nvJPEG on the CUDA cores. It also encodes optimised and progressive files.
+    Gpu,
+    /// nvJPEG with Huffman decoding on the CPU, and the rest on the CUDA cores.
+    Hybrid,
+    /// The CPU alone. It takes every file that can be decoded at all.
+    Cpu,
+}
+
+impl fmt::Display for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Native => "native",
+            Self::Hardware => "hardware",
+            Self::Gpu => "gpu",
+            Self::Hybrid => "hybrid",
+            Self::Cpu => "cpu",
+        })
+    }
+}
+
+/// How a result was made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Method {
+    pub engine: Engine,
+    /// Whether the Huffman or arithmetic coding ran on the GPU.
+    pub entropy_on_gpu: bool,
+}

@@ -1,0 +1,136 @@
+//! One wanted picture, and the memory that it goes to.
+
+use cuda_stream::{Rows, Stream};
+
+use super::{Geometry, Space};
+use crate::{DeviceImage, Error, HostImage, ImageViewMut, Layout, Result};
+
+pub(crate) enum Place<'a> {
+    NewHost,
+    NewDevice,
+    Host(HostImage),
+    Device(DeviceImage),
+    View(ImageViewMut<'a>),
+}
+
+/// What a tensor does to sample values, for R, G and B.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tone {
+    /// A float is `sample * gain + bias`.
+    pub gain: [f32; 3],
+    pub bias: [f32; 3],
+    /// The samples of a letterbox's padding.
+    pub padding: [u16; 3],
+}
+
+impl Default for Tone {
+    fn default() -> Self {
+        Self { gain: [1.0; 3], bias: [0.0; 3], padding: [0; 3] }
+    }
+}
+
+pub(crate) struct Output<'a> {
+    /// Without padding, whatever the place has.
+    pub layout: Layout,
+    pub geometry: Geometry,
+    pub tone: Tone,
+    pub place: Place<'a>,
+    /// Whether a GPU engine may put a new host image on the device instead.
+    pub anywhere: bool,
+}
+
+impl<'a> Output<'a> {
+    /// A picture in `layout`, with nothing moved.
+    pub fn plain(layout: Layout, place: Place<'a>) -> Self {
+        Self {
+            geometry: Geometry::identity(layout.size()),
+            layout,
+            tone: Tone::default(),
+            place,
+            anywhere: false,
+        }
+    }
+
+    pub fn needs_device(&self) -> bool {
+        match &self.place {
+            Place::NewDevice | Place::Device(_) => true,
+            Place::View(view) => view.is_on_device(),
+            Place::NewHost | Place::Host(_) => false,
+        }
+    }
+
+    /// The space in which it is resized or, failing that, laid out.
+    pub fn working_space(&self) -> Space {
+        match Space::of(&self.layout) {
+            Space::Yuv(_) if self.geometry.resize.is_some() => Space::Rgb,
+            space => space,
+        }
+    }
+
+    /// Its memory on the host, allocated if need be.
+    pub fn host_view(&mut self) -> Result<ImageViewMut<'_>> {
+        if matches!(self.place, Place::NewHost) {
+            self.place = Place::Host(HostImage::zeros(self.layout.clone())?);
+        }
+        self.place.view_mut()
+    }
+
+    /// Its memory on the device, allocated if need be.
+    ///
+    /// # Safety
+    ///
+    /// New memory holds other images' pixels. The caller must write every pixel, or else fail.
+    #[allow(unsafe_code)]
+    pub unsafe fn device_view(&mut self, stream: &Stream) -> Result<ImageViewMut<'_>> {
+        if matches!(self.place, Place::NewDevice | Place::NewHost) {
+            // SAFETY: the layout has no padding, the caller writes every pixel, and the image of a
+            // failed job is not handed out.
+            let buffer = unsafe { stream.uninitialized(self.layout.byte_len()) }?;
+            self.place = Place::Device(DeviceImage::from_buffer(buffer, self.layout.clone())?);
+        }
+        self.place.view_mut()
+    }
+
+    /// Whether pixels that are on the device can stay there.
+    pub fn accepts_device(&self) -> bool {
+        self.needs_device() || self.anywhere
+    }
+}
+
+impl Place<'_> {
+    pub fn view_mut(&mut self) -> Result<ImageViewMut<'_>> {
+        match self {
+            Self::Host(image) => Ok(image.view_mut()),
+            Self::Device(image) => Ok(image.view_mut()),
+            Self::View(view) => Ok(view.reborrow()),
+            _ => Err(Error::internal("an output has no memory")),
+        }
+    }
+
+    /// Queues zeros for a borrowed device image, whose earlier picture its owner would still see.
+    pub fn clear(&mut self, stream: &Stream) -> Result<()> {
+        let Self::View(view) = self else { return Ok(()) };
+        let (layout, mut memory) = view.reborrow().into_device_parts()?;
+        for plane in layout.planes() {
+            let destination = memory.reborrow().slice(plane.extent())?;
+            if plane.pitch == plane.row_bytes {
+                stream.fill(destination, 0)?;
+            } else {
+                let zeros = stream.zeros::<u8>(plane.row_bytes * plane.rows)?;
+                let rows = Rows::new(plane.row_bytes, plane.rows).destination_pitch(plane.pitch);
+                stream.copy_rows(&zeros, destination, &rows)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The layout of memory that the caller gave.
+    pub fn layout_mut(&mut self) -> Option<&mut Layout> {
+        match self {
+            Self::Host(image) => Some(image.layout_mut()),
+            Self::Device(image) => Some(image.layout_mut()),
+            Self::View(view) => Some(view.layout_mut()),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! A file to decode, and how to treat it.
+
+use super::Input;
+use crate::syntax::frame::Frame;
+use crate::syntax::scan::ScanReader;
+use crate::syntax::structure::Structure;
+use crate::{Error, Info, Limits, Result};
+
+/// How subsampled chroma is brought to full size.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Chroma {
+    /// Interpolated, exactly as libjpeg-turbo and Pillow do. Models trained on their output expect it.
+    #[default]
+    Smooth,
+    /// Repeated, as nvJPEG does by default.
+    Nearest,
+}
+
+pub(crate) struct Source<'a> {
+    pub jpeg: Input<'a>,
+    pub tables: Option<Input<'a>>,
+    pub info: Info,
+    pub chroma: Chroma,
+    pub strict: bool,
+    pub allow_truncated: bool,
+    pub limits: Limits,
+}
+
+impl Source<'_> {
+    pub fn frame(&self) -> &Frame {
+        &self.info.frame
+    }
+
+    pub fn scans(&self) -> Result<ScanReader<'_>> {
+        ScanReader::new(
+            self.jpeg.as_bytes(),
+            self.tables.as_ref().map(Input::as_bytes),
+            self.frame(),
+        )
+    }
+
+    pub fn structure(&self) -> Result<Structure<'_>> {
+        match Structure::read(self.scans()?, self.frame(), &self.limits)? {
+            Structure { damage: Some(damage), has_end: true, .. } if self.strict => {
+                Err(Error::malformed(damage))
+            }
+            structure => Ok(structure),
+        }
+    }
+
+    /// The structure, if a decoder that checks nothing can be trusted with it.
+    pub fn regular_structure(&self) -> Result<Structure<'_>> {
+        let structure = self.structure()?;
+        match structure
+            .irregularity()
+            .or((!structure.is_complete).then_some("some of its scans are missing"))
+        {
+            Some(reason) => Err(Error::unsupported(reason)),
+            None => Ok(structure),
+        }
+    }
+}

@@ -1,0 +1,26 @@
+use crate::{Layout, PixelFormat, YuvSpace};
+
+/// What the first channels of some pixels mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Space {
+    Gray,
+    Rgb,
+    Yuv(YuvSpace),
+}
+
+impl Space {
+    /// JPEG's own.
+    pub const YCBCR: Self = Self::Yuv(YuvSpace::Bt601Full);
+
+    pub fn of(layout: &Layout) -> Self {
+        match layout.format() {
+            PixelFormat::Gray => Self::Gray,
+            format if format.subsampling().is_some() => Self::Yuv(layout.yuv_space()),
+            _ => Self::Rgb,
+        }
+    }
+
+    pub fn channels(self) -> usize {
+        if self == Self::Gray { 1 } else { 3 }
+    }
+}

@@ -1,0 +1,66 @@
+//! What the engines are given: one picture to decode or encode, fully planned.
+//!
+//! A *weight* measures the time and the memory that a picture takes, in samples.
+
+use std::sync::Arc;
+
+use super::{EncodeOptions, Output, Source};
+use crate::{DeviceImage, HostImage, ImageView, Result};
+
+/// What even the smallest picture weighs.
+const SET_UP: u64 = 8192;
+
+pub(crate) struct DecodeWork<'a> {
+    pub source: Source<'a>,
+    /// One for each size that is wanted.
+    pub outputs: Vec<Output<'a>>,
+    /// What the caller calls the file.
+    pub name: Option<Arc<str>>,
+    /// Set by the engine, as it prepares.
+    pub truncated: bool,
+}
+
+impl DecodeWork<'_> {
+    pub fn weight(&self) -> u64 {
+        let transforms = self.source.frame().padded_samples();
+        let entropy_coding = 4 * self.source.jpeg.as_bytes().len() as u64;
+        let output_bytes = self.outputs.iter().map(|output| output.layout.byte_len() as u64);
+        SET_UP + transforms + entropy_coding + output_bytes.sum::<u64>() / 4
+    }
+}
+
+/// An image to encode, however it is held.
+pub(crate) enum Pixels<'a> {
+    View(ImageView<'a>),
+    Host(Arc<HostImage>),
+    Device(Arc<DeviceImage>),
+}
+
+impl Pixels<'_> {
+    pub fn view(&self) -> ImageView<'_> {
+        match self {
+            Self::View(view) => view.clone(),
+            Self::Host(image) => image.view(),
+            Self::Device(image) => image.view(),
+        }
+    }
+}
+
+pub(crate) struct EncodeWork<'a> {
+    pub pixels: Pixels<'a>,
+    pub options: EncodeOptions,
+    /// The metadata, ready to insert.
+    pub segments: Vec<u8>,
+}
+
+impl<'a> EncodeWork<'a> {
+    pub fn new(pixels: Pixels<'a>, options: EncodeOptions) -> Result<Self> {
+        options.check(pixels.view().layout())?;
+        Ok(Self { segments: options.metadata.to_segments()?, pixels, options })
+    }
+
+    pub fn weight(&self) -> u64 {
+        let (width, height) = self.pixels.view().layout().size();
+        SET_UP + 3 * u64::from(width) * u64::from(height)
+    }
+}

@@ -1,0 +1,147 @@
+//! The choice, among the lanes of decoding or of encoding, of what to prepare next.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::budget::Budget;
+use super::queue::{Load, Queue, Wanted};
+use super::steps::Steps;
+use super::task::{Task, TaskList, Work};
+use crate::engines::Lane;
+use crate::gpu::tuning::FEWEST_HELPED;
+
+pub(super) struct Lanes<W: Work + 'static>(Vec<Queue<W>>);
+
+/// A lane that wants a part prepared.
+pub(super) struct Candidate<L> {
+    pub lane: L,
+    /// That of its first task.
+    pub serial: u64,
+    pub is_affordable: bool,
+}
+
+/// Tasks for one thread to prepare. They count as being prepared, and against the budget.
+pub(super) struct Assignment<W: Work> {
+    pub lane: W::Lane,
+    pub tasks: TaskList<'static, W>,
+    pub load: Load,
+}
+
+impl<W: Work> Lanes<W> {
+    pub fn new(backends: &[Arc<dyn Steps<W>>]) -> Self {
+        Self(backends.iter().cloned().map(Queue::new).collect())
+    }
+
+    pub fn queue(&mut self, lane: W::Lane) -> &mut Queue<W> {
+        &mut self.0[lane.index()]
+    }
+
+    pub fn has_waiting(&self) -> bool {
+        self.0.iter().any(|queue| !queue.waiting.is_empty())
+    }
+
+    pub fn lane_with_a_batch(&self) -> Option<W::Lane> {
+        W::Lane::ALL.iter().copied().find(|lane| self.0[lane.index()].has_a_batch())
+    }
+
+    /// The lane with the oldest job, of those that want a part.
+    pub fn candidate(&self, budget: &Budget) -> Option<Candidate<W::Lane>> {
+        let wanting = W::Lane::ALL.iter().zip(&self.0).filter(|(_, queue)| queue.wants_a_part());
+        let (&lane, queue) = wanting.min_by_key(|(_, queue)| queue.waiting[0].serial)?;
+        let first = &queue.waiting[0];
+        let is_affordable = budget.admits(first.weight, queue.limits.scratch);
+        Some(Candidate { lane, serial: first.serial, is_affordable })
+    }
+
+    /// A part from the queue of `lane`, for one of `free_threads`.
+    pub fn assign(
+        &mut self,
+        lane: W::Lane,
+        free_threads: usize,
+        budget: &mut Budget,
+        now: Instant,
+    ) -> Assignment<W> {
+        let (lane, mut tasks) = self
+            .take_for_helper(lane, budget, now)
+            .unwrap_or_else(|| (lane, self.take_own(lane, free_threads, budget)));
+        tasks.iter_mut().for_each(|task| task.route.helper = None);
+        let weight = tasks.iter().map(|task| task.weight).sum();
+        let queue = self.queue(lane);
+        queue.preparing += 1;
+        budget.take(weight * queue.limits.scratch);
+        Assignment { lane, load: Load { pictures: tasks.len(), weight, ..Load::default() }, tasks }
+    }
+
+    fn take_own(
+        &mut self,
+        lane: W::Lane,
+        free_threads: usize,
+        budget: &Budget,
+    ) -> TaskList<'static, W> {
+        let queue = self.queue(lane);
+        // A backend learns some of its limits as it sets up.
+        queue.limits.round = queue.backend.limits().round;
+        let limits = queue.limits;
+        let most_weight = limits.weight.min(budget.affordable(limits.scratch));
+        let share = queue.waiting_weight / free_threads as u64;
+        queue.take_tasks(&Wanted {
+            limits: &limits,
+            weight: share.max(limits.least_part_weight).min(limits.part_weight).min(most_weight),
+            most_weight,
+            group: &|task| Some(task.group),
+            from_the_end: false,
+        })
+    }
+
+    /// Tasks from the end of `lane`'s queue for their helper, if it is no slower than a batch of the
+    /// lane's own, and is done well before the lane would have come to them: results are often taken
+    /// in order, so a late one holds up all the others.
+    fn take_for_helper(
+        &mut self,
+        lane: W::Lane,
+        budget: &Budget,
+        now: Instant,
+    ) -> Option<(W::Lane, TaskList<'static, W>)> {
+        let queue = &self.0[lane.index()];
+        let helper = queue.waiting.back()?.route.helper?;
+        let helping = &self.0[helper.index()];
+        let is_free = helping.backend.is_warm() && helping.under_way() == 0;
+        if !is_free || queue.waiting.len() < 2 * FEWEST_HELPED {
+            return None;
+        }
+
+        let typical = queue.waiting_weight / queue.waiting.len() as u64;
+        let own_pace = queue.paces.usual(typical)?;
+        let batches_at_once = queue.under_way().min(queue.limits.in_flight) + 1;
+        let backlog = queue.waiting_weight as f64 * own_pace / batches_at_once as f64;
+        let least = FEWEST_HELPED as u64 * typical;
+        let wanted = match helping.paces.as_helper(typical, now) {
+            None => least,
+            Some(pace) if pace <= own_pace => (backlog / 2.0 / pace) as u64,
+            Some(_) => return None,
+        };
+        let backend = helping.backend.clone();
+        let limits = backend.limits();
+        let most_weight = limits.weight.min(budget.affordable(limits.scratch));
+        let weight = wanted.min(queue.waiting_weight / 2).min(most_weight);
+        if weight < least {
+            return None;
+        }
+
+        let group = |task: &Task<'static, W>| {
+            (task.route.helper == Some(helper)).then(|| backend.group(&task.work))
+        };
+        let wanted =
+            Wanted { limits: &limits, weight, most_weight, group: &group, from_the_end: true };
+        let mut tasks = self.queue(lane).take_tasks(&wanted);
+        tasks.iter_mut().for_each(|task| task.route.lanes.insert(0, helper));
+        Some((helper, tasks))
+    }
+
+    /// Notes the end of a part or a batch.
+    pub fn settle(&mut self, lane: W::Lane, load: &Load, budget: &mut Budget, now: Instant) {
+        let queue = self.queue(lane);
+        budget.give_back(load.weight * queue.limits.scratch);
+        queue.paces.observe(load.pictures, load.weight, load.took, now);
+    }
+}

@@ -1,0 +1,201 @@
+//! All that one lane has under way: waiting tasks, parts that are prepared, and batches in flight.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::pace::Paces;
+use super::steps::{Opaque, Steps};
+use super::task::{Task, TaskList, Work};
+use crate::gpu::tuning::{BatchLimits, EAGER_BATCHES, LOOK_AHEAD_BATCHES};
+
+/// What a part or a batch counts for.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Load {
+    pub pictures: usize,
+    pub weight: u64,
+    /// The time that has been spent on it, without that in queues.
+    pub took: Duration,
+}
+
+impl Load {
+    pub fn add(&mut self, other: &Self) {
+        self.pictures += other.pictures;
+        self.weight += other.weight;
+        self.took += other.took;
+    }
+}
+
+/// Tasks that one thread has prepared, and what it staged of them.
+pub(super) struct Part<W: Work> {
+    pub tasks: TaskList<'static, W>,
+    pub staged: Opaque,
+    pub load: Load,
+}
+
+/// Parts that are enqueued together.
+pub(super) struct Batch<W: Work> {
+    pub tasks: TaskList<'static, W>,
+    pub parts: Vec<Opaque>,
+    pub load: Load,
+}
+
+impl<W: Work> Batch<W> {
+    pub fn new(first: Part<W>) -> Self {
+        Self { tasks: first.tasks, parts: vec![first.staged], load: first.load }
+    }
+
+    pub fn add(&mut self, mut part: Part<W>) {
+        self.tasks.append(&mut part.tasks);
+        self.parts.push(part.staged);
+        self.load.add(&part.load);
+    }
+}
+
+/// Which tasks to take for a part.
+pub(super) struct Wanted<'a, W: Work> {
+    pub limits: &'a BatchLimits,
+    /// The part stops here, unless it needs more to fill a round.
+    pub weight: u64,
+    pub most_weight: u64,
+    /// A task's group, or `None` if the part cannot have it.
+    pub group: &'a dyn Fn(&Task<'static, W>) -> Option<u32>,
+    pub from_the_end: bool,
+}
+
+pub(super) struct Queue<W: Work + 'static> {
+    pub backend: Arc<dyn Steps<W>>,
+    pub limits: BatchLimits,
+    pub paces: Paces,
+    /// Oldest job first.
+    pub waiting: VecDeque<Box<Task<'static, W>>>,
+    pub waiting_weight: u64,
+    pub preparing: usize,
+    prepared: VecDeque<Part<W>>,
+    pub in_flight: usize,
+}
+
+impl<W: Work> Queue<W> {
+    pub fn new(backend: Arc<dyn Steps<W>>) -> Self {
+        Self {
+            limits: backend.limits(),
+            backend,
+            paces: Paces::default(),
+            waiting: VecDeque::new(),
+            waiting_weight: 0,
+            preparing: 0,
+            prepared: VecDeque::new(),
+            in_flight: 0,
+        }
+    }
+
+    pub fn push(&mut self, mut task: Box<Task<'static, W>>) {
+        task.group = self.backend.group(&task.work);
+        self.waiting_weight += task.weight;
+        if self.waiting.back().is_none_or(|last| last.serial <= task.serial) {
+            self.waiting.push_back(task);
+        } else {
+            let place = self.waiting.partition_point(|other| other.serial <= task.serial);
+            self.waiting.insert(place, task);
+        }
+    }
+
+    /// The parts and batches that have been begun.
+    pub fn under_way(&self) -> usize {
+        self.preparing + self.prepared.len() + self.in_flight
+    }
+
+    fn has_prepared(&self, weight: u64) -> bool {
+        let mut sum = Load::default();
+        self.prepared.iter().any(|part| {
+            sum.add(&part.load);
+            sum.weight >= weight || sum.pictures >= self.limits.images
+        })
+    }
+
+    /// Whether a part should be prepared now: not if a whole batch is ready and waiting, nor if it
+    /// would be small and the lane has work enough meanwhile.
+    pub fn wants_a_part(&self) -> bool {
+        let is_worthwhile = self.under_way() < EAGER_BATCHES
+            || self.waiting_weight >= self.limits.least_part_weight
+            || self.waiting.len() >= self.limits.images;
+        !self.waiting.is_empty() && is_worthwhile && !self.has_prepared(self.limits.weight)
+    }
+
+    /// Takes at least one task, and more of its group.
+    pub fn take_tasks(&mut self, wanted: &Wanted<'_, W>) -> TaskList<'static, W> {
+        let BatchLimits { images, round, .. } = *wanted.limits;
+        let mut tasks = TaskList::new();
+        let mut passed = Vec::new();
+        let mut weight = 0;
+        let mut group = None;
+        while tasks.len() < images && passed.len() < LOOK_AHEAD_BATCHES * images {
+            let next = if wanted.from_the_end {
+                self.waiting.pop_back()
+            } else {
+                self.waiting.pop_front()
+            };
+            let Some(mut task) = next else { break };
+            let limit =
+                if tasks.len().is_multiple_of(round) { wanted.weight } else { wanted.most_weight };
+            if !tasks.is_empty() && (task.is_isolated || weight + task.weight > limit) {
+                passed.push(task);
+                break;
+            }
+            match (wanted.group)(&task) {
+                Some(own) if *group.get_or_insert(own) == own => task.group = own,
+                _ => {
+                    passed.push(task);
+                    continue;
+                }
+            }
+            weight += task.weight;
+            let is_isolated = task.is_isolated;
+            tasks.push(task);
+            if is_isolated {
+                break;
+            }
+        }
+        for task in passed.into_iter().rev() {
+            if wanted.from_the_end {
+                self.waiting.push_back(task)
+            } else {
+                self.waiting.push_front(task)
+            }
+        }
+        self.waiting_weight -= weight;
+        tasks
+    }
+
+    pub fn push_prepared(&mut self, part: Part<W>) {
+        self.prepared.push_back(part);
+    }
+
+    pub fn has_a_batch(&self) -> bool {
+        self.in_flight < self.limits.in_flight
+            && self.has_prepared(if self.in_flight == 0 { 0 } else { self.limits.least_weight })
+    }
+
+    /// The oldest prepared part, with the others of its group that fit. It counts as in flight.
+    pub fn take_batch(&mut self) -> Option<Batch<W>> {
+        if !self.has_a_batch() {
+            return None;
+        }
+        let mut batch = Batch::new(self.prepared.pop_front()?);
+        let group = batch.tasks[0].group;
+        let mut index = 0;
+        while let Some(part) = self.prepared.get(index).filter(|_| !batch.tasks[0].is_isolated) {
+            let joins = part.tasks[0].group == group
+                && !part.tasks[0].is_isolated
+                && batch.load.weight + part.load.weight <= self.limits.weight
+                && batch.load.pictures + part.load.pictures <= self.limits.images;
+            if joins {
+                batch.add(self.prepared.remove(index)?);
+            } else {
+                index += 1;
+            }
+        }
+        self.in_flight += 1;
+        Some(batch)
+    }
+}

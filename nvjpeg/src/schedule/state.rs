@@ -1,0 +1,181 @@
+//! What the scheduler knows, and its choice of the next step. It is all under one lock.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::batch;
+use super::budget::Budget;
+use super::lanes::Lanes;
+use super::steps::{Backends, Steps};
+use super::task::{Task, TaskList, Tasks, Work};
+use super::waiting_room::WaitingRoom;
+use super::watchlist::{Watch, Watchlist};
+use super::workers::Step;
+use crate::engines::{DecodeLane, EncodeLane, Lane};
+use crate::request::{DecodeWork, EncodeWork};
+
+pub(crate) struct State {
+    decodes: Lanes<DecodeWork<'static>>,
+    encodes: Lanes<EncodeWork<'static>>,
+    budget: Budget,
+    pub(super) waiting_room: WaitingRoom,
+    pub(super) watchlist: Watchlist,
+    /// Steps that go before all others: the ends of batches, and help for a caller who waits.
+    pub(super) urgent: VecDeque<Step>,
+    last_serial: u64,
+}
+
+/// Where the scheduler keeps what is of decoding or of encoding.
+#[expect(private_interfaces, reason = "only the scheduler calls these")]
+pub(crate) trait Scheduled: Work + Sized + 'static {
+    fn lanes(state: &mut State) -> (&mut Lanes<Self>, &mut Budget);
+    fn backend(backends: &Backends, lane: Self::Lane) -> &Arc<dyn Steps<Self>>;
+    fn list<'t>(tasks: &'t mut Tasks<'static>) -> &'t mut TaskList<'static, Self>;
+}
+
+#[expect(private_interfaces, reason = "as for the trait")]
+impl Scheduled for DecodeWork<'static> {
+    fn lanes(state: &mut State) -> (&mut Lanes<Self>, &mut Budget) {
+        (&mut state.decodes, &mut state.budget)
+    }
+
+    fn backend(backends: &Backends, lane: DecodeLane) -> &Arc<dyn Steps<Self>> {
+        &backends.decoders[lane.index()]
+    }
+
+    fn list<'t>(tasks: &'t mut Tasks<'static>) -> &'t mut TaskList<'static, Self> {
+        &mut tasks.decodes
+    }
+}
+
+#[expect(private_interfaces, reason = "as for the trait")]
+impl Scheduled for EncodeWork<'static> {
+    fn lanes(state: &mut State) -> (&mut Lanes<Self>, &mut Budget) {
+        (&mut state.encodes, &mut state.budget)
+    }
+
+    fn backend(backends: &Backends, lane: EncodeLane) -> &Arc<dyn Steps<Self>> {
+        &backends.encoders[lane.index()]
+    }
+
+    fn list<'t>(tasks: &'t mut Tasks<'static>) -> &'t mut TaskList<'static, Self> {
+        &mut tasks.encodes
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Choice {
+    Urgent,
+    EnqueueEncodes(EncodeLane),
+    EnqueueDecodes(DecodeLane),
+    PrepareEncodes(EncodeLane),
+    PrepareDecodes(DecodeLane),
+}
+
+impl State {
+    pub(super) fn new(backends: &Backends, capacity: usize, scratch_budget: u64) -> Self {
+        Self {
+            decodes: Lanes::new(&backends.decoders),
+            encodes: Lanes::new(&backends.encoders),
+            budget: Budget::new(scratch_budget),
+            waiting_room: WaitingRoom::new(capacity),
+            watchlist: Watchlist::default(),
+            urgent: VecDeque::new(),
+            last_serial: 0,
+        }
+    }
+
+    pub(super) fn push(&mut self, tasks: Tasks<'static>) {
+        tasks.decodes.into_iter().for_each(|task| self.push_task(task));
+        tasks.encodes.into_iter().for_each(|task| self.push_task(task));
+    }
+
+    fn push_task<W: Scheduled>(&mut self, mut task: Box<Task<'static, W>>) {
+        if task.serial == 0 {
+            self.last_serial += 1;
+            task.serial = self.last_serial;
+        }
+        if task.gate.is_empty() {
+            return W::lanes(self).0.queue(task.lane()).push(task);
+        }
+        let gate = std::mem::take(&mut task.gate);
+        let admit: Step = Box::new(|shared| {
+            shared.lock().state.push_task(task);
+            None
+        });
+        self.watchlist.add(Watch::foreign(gate, admit));
+    }
+
+    pub(super) fn has_waiting(&self) -> bool {
+        self.decodes.has_waiting() || self.encodes.has_waiting()
+    }
+
+    /// Work that is nearer its end goes first.
+    fn choose(&self) -> Option<Choice> {
+        if !self.urgent.is_empty() {
+            return Some(Choice::Urgent);
+        }
+        let enqueue_encodes = self.encodes.lane_with_a_batch().map(Choice::EnqueueEncodes);
+        let enqueue_decodes = || self.decodes.lane_with_a_batch().map(Choice::EnqueueDecodes);
+        enqueue_encodes.or_else(enqueue_decodes).or_else(|| self.choose_part())
+    }
+
+    fn choose_part(&self) -> Option<Choice> {
+        let encodes = self.encodes.candidate(&self.budget);
+        let decodes = self.decodes.candidate(&self.budget);
+        let candidates = [
+            encodes
+                .map(|next| (next.serial, next.is_affordable, Choice::PrepareEncodes(next.lane))),
+            decodes
+                .map(|next| (next.serial, next.is_affordable, Choice::PrepareDecodes(next.lane))),
+        ];
+        let oldest = candidates.into_iter().flatten().min_by_key(|&(serial, ..)| serial);
+        // Younger work must not take the memory that the oldest is waiting for.
+        oldest.and_then(|(_, is_affordable, choice)| is_affordable.then_some(choice))
+    }
+
+    pub(super) fn has_a_step(&self) -> bool {
+        self.choose().is_some()
+    }
+
+    /// The next step for one of `free_threads`.
+    pub(super) fn take_step(&mut self, free_threads: usize) -> Option<Step> {
+        self.take(self.choose()?, free_threads)
+    }
+
+    /// The preparing of a part, whatever else could be done.
+    pub(super) fn take_part(&mut self) -> Option<Step> {
+        self.take(self.choose_part()?, 1)
+    }
+
+    fn take(&mut self, choice: Choice, free_threads: usize) -> Option<Step> {
+        match choice {
+            Choice::Urgent => self.urgent.pop_front(),
+            Choice::EnqueueEncodes(lane) => self.enqueue_step::<EncodeWork<'_>>(lane),
+            Choice::EnqueueDecodes(lane) => self.enqueue_step::<DecodeWork<'_>>(lane),
+            Choice::PrepareEncodes(lane) => {
+                Some(self.prepare_step::<EncodeWork<'_>>(lane, free_threads))
+            }
+            Choice::PrepareDecodes(lane) => {
+                Some(self.prepare_step::<DecodeWork<'_>>(lane, free_threads))
+            }
+        }
+    }
+
+    fn enqueue_step<W: Scheduled>(&mut self, lane: W::Lane) -> Option<Step> {
+        let batch = W::lanes(self).0.queue(lane).take_batch()?;
+        Some(Box::new(move |shared| batch::enqueue(shared, lane, batch)))
+    }
+
+    fn prepare_step<W: Scheduled>(&mut self, lane: W::Lane, free_threads: usize) -> Step {
+        let (lanes, budget) = W::lanes(self);
+        let mut assignment = lanes.assign(lane, free_threads, budget, Instant::now());
+        let bounded = assignment.tasks.iter_mut().map(|task| std::mem::take(&mut task.is_bounded));
+        self.waiting_room.leave(bounded.map(usize::from).sum());
+        while let Some(tasks) = self.waiting_room.admit_next() {
+            self.push(tasks);
+        }
+        Box::new(move |shared| batch::prepare(shared, assignment))
+    }
+}

@@ -1,0 +1,111 @@
+//! One row of MCUs at a time on its way from coefficients to pixels, so that it stays in the cache.
+
+use smallvec::SmallVec;
+
+use super::dct::{self, Group, LANES};
+use super::walk::Store;
+use crate::Result;
+use crate::pixels::Surface;
+use crate::pixels::cpu::{ColorConverter, Picture, Sample};
+use crate::request::{Source, Space};
+use crate::syntax::frame::Frame;
+use crate::syntax::structure::Structure;
+
+/// The last row of pixels of one row of MCUs is interpolated with the first of the next.
+const HELD_MCU_ROWS: usize = 2;
+
+pub(super) struct Band<'a, T> {
+    /// The coefficients of the present row, numbered as [`Store::Band`] says.
+    pub groups: Vec<Group>,
+    row: usize,
+    frame: &'a Frame,
+    quantization: SmallVec<[[u16; 64]; 4]>,
+    /// The samples of `surface`. The transform writes them as words.
+    planes: Vec<u32>,
+    surface: Surface,
+    converters: Vec<ColorConverter<T>>,
+}
+
+impl<'a, T: Sample> Band<'a, T> {
+    pub fn new(source: &Source<'_>, structure: &Structure<'a>, spaces: &[Space]) -> Result<Self> {
+        let (frame, mut bytes) = (structure.frame, 0);
+        let surface = Surface::of_planes(source, size_of::<T>(), &mut bytes, |component| {
+            let (across, down) = Store::Band.units(frame, component);
+            (across, down * HELD_MCU_ROWS)
+        });
+        let converter = |&space| ColorConverter::new(&surface, space, HELD_MCU_ROWS as u32);
+        Ok(Self {
+            groups: vec![
+                [[0; LANES]; 64];
+                Store::Band.first_unit(frame, frame.components().len()) / LANES
+            ],
+            row: 0,
+            frame,
+            quantization: (0..frame.components().len())
+                .map(|index| structure.quantization(index))
+                .collect(),
+            planes: vec![0; bytes / 4],
+            converters: spaces.iter().map(converter).collect::<Result<_>>()?,
+            surface,
+        })
+    }
+
+    /// Finishes the rows of MCUs before `row`.
+    #[inline(always)]
+    pub fn reach(&mut self, row: usize) {
+        while self.row < row {
+            self.finish_row();
+        }
+    }
+
+    #[inline(never)]
+    fn finish_row(&mut self) {
+        let (planes, mut groups) =
+            (bytemuck::cast_slice_mut::<_, T>(&mut self.planes), &mut self.groups[..]);
+        for ((component, channel), quantization) in
+            self.frame.components().iter().zip(&self.surface.channels).zip(&self.quantization)
+        {
+            let (across, down) = Store::Band.units(self.frame, component);
+            for y in 0..down {
+                let at = channel.offset + (self.row % HELD_MCU_ROWS * down + y) * 8 * channel.pitch;
+                let own;
+                (own, groups) = groups.split_at_mut(across / LANES);
+                dct::transform(own, quantization, &mut planes[at / size_of::<T>()..]);
+            }
+        }
+        self.row += 1;
+        let done = self.row as u32 * 8 * self.frame.max.1;
+        let end = if done >= self.frame.height { self.frame.height } else { done - 1 };
+        self.converters
+            .iter_mut()
+            .for_each(|converter| converter.advance(planes, &self.surface, end));
+    }
+
+    /// Finishes every row from `blocks`, which are numbered as [`Store::Whole`] says.
+    pub fn take_from(&mut self, blocks: &[[i16; 64]]) {
+        let frame = self.frame;
+        while self.row < frame.mcus().1 {
+            let mut groups = self.groups.iter_mut();
+            for (index, component) in frame.components().iter().enumerate() {
+                let (across, down) = (frame.padded_units(component).0, usize::from(component.v));
+                let first = Store::Whole.first_unit(frame, index) + self.row * down * across;
+                let rows = blocks[first..][..down * across].chunks(across);
+                for (neighbours, group) in rows.flat_map(|row| row.chunks(LANES)).zip(&mut groups) {
+                    for (lane, block) in neighbours.iter().enumerate() {
+                        group
+                            .iter_mut()
+                            .zip(block)
+                            .for_each(|(lanes, &value)| lanes[lane % LANES] = value);
+                    }
+                }
+            }
+            self.finish_row();
+        }
+    }
+
+    /// The picture in each space. Blocks that never came are mid-gray.
+    pub fn finish(mut self) -> Vec<Picture<T>> {
+        self.reach(self.frame.mcus().1);
+        self.converters.into_iter().map(|converter| converter.picture).collect()
+    }
+}

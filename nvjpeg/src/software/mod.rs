@@ -1,0 +1,132 @@
+//! The CPU's decoder, for every coding process. It checks every block.
+//!
+//! Others cannot tell a cut-off file from a whole one, treat damage each in their own way, and lack
+//! some processes. This one tolerates what libjpeg-turbo tolerates, and says what it met.
+
+mod arithmetic;
+mod band;
+mod bits;
+mod dct;
+mod huffman;
+mod lossless;
+mod walk;
+
+use band::Band;
+
+use crate::error::try_zeros;
+use crate::pixels::Surface;
+use crate::pixels::cpu::{Picture, Sample, convert_color};
+use crate::request::{Source, Space};
+use crate::syntax::structure::Structure;
+use crate::{Error, Process, Result};
+
+/// What the scans' data turned out to be.
+#[derive(Default)]
+pub(crate) struct Findings {
+    /// A scan's data ended before its last block.
+    short: bool,
+    damage: Option<&'static str>,
+}
+
+impl Findings {
+    /// Whether the file is cut off; or an error, if the caller does not accept what was found.
+    fn judge(self, source: &Source<'_>, structure: &Structure<'_>) -> Result<bool> {
+        // Arithmetic coding may rightly end early, so only the end marker shows that it is whole.
+        let cut_off = !structure.has_end
+            && (self.short || !structure.is_complete || structure.frame.arithmetic);
+        let damage = structure
+            .damage
+            .or(self.damage)
+            .or(self.short.then_some("a scan ends before its last block"));
+        match damage {
+            _ if cut_off && !source.allow_truncated => Err(Error::cut_off()),
+            Some(damage) if source.strict && !cut_off => Err(Error::malformed(damage)),
+            _ => Ok(cut_off),
+        }
+    }
+}
+
+/// Decodes a DCT file's coefficients into the zeroed `blocks`: component by component, row by row,
+/// in whole MCUs, each block in zigzag order. Returns whether the file is cut off.
+pub(crate) fn unpack(
+    source: &Source<'_>,
+    structure: &Structure<'_>,
+    blocks: &mut [[i16; 64]],
+) -> Result<bool> {
+    unpack_scans(structure, blocks)?.judge(source, structure)
+}
+
+/// Whether each scan of a DCT file holds exactly its blocks, in valid codes.
+pub(crate) fn has_sound_scans(structure: &Structure<'_>) -> Result<bool> {
+    let mut blocks = try_zeros((structure.frame.padded_samples() / 64) as usize)?;
+    let Findings { short, damage } = unpack_scans(structure, &mut blocks)?;
+    Ok(!short && damage.is_none())
+}
+
+fn unpack_scans(structure: &Structure<'_>, blocks: &mut [[i16; 64]]) -> Result<Findings> {
+    let (frame, mut findings) = (structure.frame, Findings::default());
+    let mut nonzero =
+        try_zeros(if frame.process == Process::Progressive { blocks.len() } else { 0 })?;
+    for scan in &structure.scans {
+        if frame.arithmetic {
+            arithmetic::decode(scan, frame, blocks, &mut findings);
+        } else {
+            huffman::decode(scan, frame, blocks, &mut nonzero, &mut findings);
+        }
+    }
+    Ok(findings)
+}
+
+/// Decodes any file into a picture in each of `spaces`. Also returns whether the file is cut off.
+pub(crate) fn decode<T: Sample>(
+    source: &Source<'_>,
+    structure: &Structure<'_>,
+    spaces: &[Space],
+) -> Result<(Vec<Picture<T>>, bool)> {
+    let frame = structure.frame;
+    if frame.process == Process::Lossless {
+        let mut bytes = 0;
+        let surface = Surface::of_components(source, size_of::<T>(), &mut bytes);
+        let mut planes = try_zeros(bytes / size_of::<T>())?;
+        let cut_off =
+            lossless::decode(structure, &surface, &mut planes)?.judge(source, structure)?;
+        let pictures = spaces.iter().map(|&space| convert_color(&planes, &surface, space));
+        return Ok((pictures.collect::<Result<_>>()?, cut_off));
+    }
+    let mut band = Band::new(source, structure, spaces)?;
+    let is_sequential = frame.process != Process::Progressive && !frame.arithmetic;
+    let cut_off = match &structure.scans[..] {
+        [scan] if is_sequential && scan.parts.len() == frame.components().len() => {
+            huffman::stream(scan, frame, &mut band).judge(source, structure)?
+        }
+        _ => {
+            let mut blocks = try_zeros((frame.padded_samples() / 64) as usize)?;
+            let cut_off = unpack(source, structure, &mut blocks)?;
+            band.take_from(&blocks);
+            cut_off
+        }
+    };
+    Ok((band.finish(), cut_off))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::EncodeOptions;
+    use crate::testing::{noise_jpeg, source};
+
+    #[test]
+    fn a_scan_that_is_short_long_or_invalid_is_not_sound() {
+        let jpeg = noise_jpeg(64, 64, &EncodeOptions::new(), 0);
+        let (data, end) = jpeg.split_at(jpeg.len() - 2);
+        let (head, tail) = data.split_at(data.len() - 200);
+        let files = [
+            [data, end].concat(),
+            [head, end].concat(),
+            [data, b"more", end].concat(),
+            [head, &[0xFF, 0].repeat(6), tail, end].concat(),
+        ];
+        let is_sound = |file| has_sound_scans(&source(file).structure().unwrap()).unwrap();
+        assert_eq!(files.map(is_sound), [true, false, false, false]);
+    }
+}

@@ -1,0 +1,134 @@
+//! The order of a scan's data units.
+
+use std::ops::Range;
+
+use smallvec::SmallVec;
+
+use super::Findings;
+use super::dct::LANES;
+use crate::syntax::entropy::{Intervals, unstuff};
+use crate::syntax::frame::{Component, Frame};
+use crate::syntax::scan::Scan;
+
+/// How data units are numbered: component by component, and row by row.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Store {
+    /// Those of the whole picture, in whole MCUs.
+    Whole,
+    /// Those of one row of MCUs, in whole groups of the transform. Each row starts anew.
+    Band,
+}
+
+impl Store {
+    /// The units of `component`, across and down.
+    pub fn units(self, frame: &Frame, component: &Component) -> (usize, usize) {
+        let (across, down) = frame.padded_units(component);
+        match self {
+            Self::Whole => (across, down),
+            Self::Band => (across.next_multiple_of(LANES), component.v.into()),
+        }
+    }
+
+    pub fn first_unit(self, frame: &Frame, component: usize) -> usize {
+        let earlier = frame.components()[..component].iter();
+        earlier.map(|earlier| self.units(frame, earlier)).map(|(across, down)| across * down).sum()
+    }
+}
+
+/// One data unit of an MCU: the unit of MCU `x, y` has the number `first + x * right + y * down`.
+struct Unit {
+    part: usize,
+    first: usize,
+    right: usize,
+    down: usize,
+}
+
+/// The MCUs of one restart interval.
+pub(super) struct Mcus<'a> {
+    slots: &'a [Unit],
+    across: usize,
+    at: (usize, usize),
+    pub remaining: Range<usize>,
+}
+
+impl Mcus<'_> {
+    /// The row of the next MCU.
+    pub fn row(&self) -> usize {
+        self.at.1
+    }
+
+    /// Calls `unit` with the part and the number of each data unit of the next MCU, if there is one.
+    #[inline(always)]
+    pub fn next(&mut self, mut unit: impl FnMut(usize, usize)) -> bool {
+        if self.remaining.next().is_none() {
+            return false;
+        }
+        let (x, y) = self.at;
+        for slot in self.slots {
+            unit(slot.part, slot.first + x * slot.right + y * slot.down);
+        }
+        self.at = if x + 1 == self.across { (0, y + 1) } else { (x + 1, y) };
+        true
+    }
+}
+
+/// An interval's data, followed by a word of zeros.
+#[derive(Clone, Copy)]
+pub(super) struct Unstuffed<'a>(&'a [u8]);
+
+impl<'a> Unstuffed<'a> {
+    pub const PADDING: usize = 8;
+
+    #[inline(always)]
+    pub fn padded(self) -> &'a [u8] {
+        // Spelled out, so that the compiler drops the checks of each later read.
+        if self.0.len() < Self::PADDING { &[0; Self::PADDING] } else { self.0 }
+    }
+
+    pub fn bytes(self) -> &'a [u8] {
+        &self.0[..self.0.len() - Self::PADDING]
+    }
+}
+
+/// Calls `decode` with each restart interval's unstuffed data and its MCUs.
+#[inline(always)]
+pub(super) fn intervals(
+    scan: &Scan<'_>,
+    frame: &Frame,
+    store: Store,
+    findings: &mut Findings,
+    mut decode: impl FnMut(Unstuffed<'_>, &mut Mcus<'_>, &mut Findings),
+) {
+    let mut slots: SmallVec<[Unit; 10]> = SmallVec::new();
+    for (part, index) in scan.parts.iter().map(|part| part.component).enumerate() {
+        let component = &frame.components()[index];
+        let (h, v) =
+            if scan.parts.len() == 1 { (1, 1) } else { (component.h.into(), component.v.into()) };
+        let (pitch, first) = (store.units(frame, component).0, store.first_unit(frame, index));
+        slots.extend((0..h * v).map(|unit| Unit {
+            part,
+            first: first + unit / h * pitch + unit % h,
+            right: h,
+            down: if store == Store::Whole { v * pitch } else { 0 },
+        }));
+    }
+
+    let ((across, down), (length, _)) = (scan.mcus(frame), scan.intervals(frame));
+    let (mut stuffed, mut data) =
+        (Intervals::new(scan.data), Vec::with_capacity(scan.data.len() + Unstuffed::PADDING));
+    for start in (0..across * down).step_by(length) {
+        let Some(bytes) = stuffed.next() else {
+            findings.short = true;
+            return;
+        };
+        data.clear();
+        unstuff(bytes, 0, |run| data.extend_from_slice(run));
+        data.extend([0; Unstuffed::PADDING]);
+        let remaining = start..(start + length).min(across * down);
+        decode(
+            Unstuffed(&data),
+            &mut Mcus { slots: &slots, across, at: (start % across, start / across), remaining },
+            findings,
+        );
+    }
+}

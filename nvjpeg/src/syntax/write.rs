@@ -1,0 +1,174 @@
+//! The one writer of JPEG headers: for the native encoder, and for other decoders, which get only
+//! files that are written anew from what was validated.
+//!
+//! A file is written in the plainest form. Metadata and junk are left out, every table is spelled
+//! out, and three components are 1, 2 and 3 of a JFIF file whatever they mean, so that no decoder
+//! applies a colour transform of its own choice.
+
+use smallvec::SmallVec;
+
+use super::frame::{Component, Frame};
+use super::huffman::HuffmanTable;
+use super::marker::{self, write_segment};
+use super::scan::{Part, QuantizationTable, Scan};
+use super::structure::Structure;
+use crate::{ColorSpace, Layout, Process, Result};
+
+/// Appends an 8-bit Huffman-coded file to `out`. The structure must have no
+/// [irregularity](Structure::irregularity).
+pub(crate) fn rewrite(
+    structure: &Structure<'_>,
+    color_space: ColorSpace,
+    out: &mut Vec<u8>,
+) -> Result<()> {
+    rewrite_with(structure, color_space, out, |scan, out| out.extend_from_slice(scan.data))
+}
+
+/// As [`rewrite`], with `write_data` in charge of each scan's entropy-coded data.
+pub(crate) fn rewrite_with(
+    structure: &Structure<'_>,
+    color_space: ColorSpace,
+    out: &mut Vec<u8>,
+    mut write_data: impl FnMut(&Scan<'_>, &mut Vec<u8>),
+) -> Result<()> {
+    write_start(color_space, out)?;
+    write_frame(structure, out)?;
+    let mut restart_interval = 0;
+    for scan in &structure.scans {
+        write_scan_header(scan, restart_interval, out)?;
+        restart_interval = scan.restart_interval;
+        write_data(scan, out);
+    }
+    out.extend([0xFF, marker::EOI]);
+    Ok(())
+}
+
+/// All that comes before the data of a baseline file with the standard Huffman tables. `planes` are
+/// gray or YUV, the quantization tables are for luma and chroma, and `segments` hold the metadata.
+pub(crate) fn baseline_header(
+    planes: &Layout,
+    quantization: &[[u8; 64]; 2],
+    segments: &[u8],
+) -> Result<Vec<u8>> {
+    let count = planes.planes().len();
+    let (h, v) = planes.format().ratios(1);
+    let luma = Component { h: h as u8, v: v as u8, ..Component::default() };
+    let chroma = Component { h: 1, v: 1, ..Component::default() };
+    let frame = Frame::baseline(planes.size(), &[luma, chroma, chroma][..count]);
+
+    let part = |component: usize| {
+        let id = component.min(1);
+        let table = |class| HuffmanTable::standard(class, id).unwrap_or(HuffmanTable::UNUSED);
+        Part {
+            component,
+            table_ids: [id; 2],
+            tables: [table(0), table(1)],
+            conditioning: [0; 2],
+            quantization: Some(QuantizationTable(&quantization[id])),
+        }
+    };
+    let scan = Scan {
+        parts: (0..count).map(part).collect(),
+        first: 0,
+        last: 63,
+        high_bit: 0,
+        low_bit: 0,
+        restart_interval: 0,
+        data: &[],
+    };
+    let structure = Structure {
+        frame: &frame,
+        scans: vec![scan],
+        has_end: true,
+        is_complete: true,
+        damage: None,
+    };
+
+    let mut out = Vec::with_capacity(1024 + segments.len());
+    write_start(ColorSpace::YCbCr, &mut out)?;
+    out.extend_from_slice(segments);
+    write_frame(&structure, &mut out)?;
+    write_scan_header(&structure.scans[0], 0, &mut out)?;
+    Ok(out)
+}
+
+fn write_start(color_space: ColorSpace, out: &mut Vec<u8>) -> Result<()> {
+    // Version 100 and no flags. The transform follows.
+    const ADOBE: &[u8] = b"Adobe\0\x64\0\0\0\0";
+    out.extend([0xFF, marker::SOI]);
+    match color_space {
+        ColorSpace::Cmyk => write_segment(out, marker::APP14, &[ADOBE, &[0]]),
+        ColorSpace::Ycck => write_segment(out, marker::APP14, &[ADOBE, &[2]]),
+        _ => write_segment(out, marker::APP0, &[marker::JFIF_HEADER]),
+    }
+}
+
+/// The quantization tables and the frame header.
+fn write_frame(structure: &Structure<'_>, out: &mut Vec<u8>) -> Result<()> {
+    let frame = structure.frame;
+    let mut header: SmallVec<[u8; 18]> = SmallVec::new();
+    header.push(frame.precision);
+    header.extend((frame.height as u16).to_be_bytes());
+    header.extend((frame.width as u16).to_be_bytes());
+    header.push(frame.components().len() as u8);
+
+    let mut written: SmallVec<[[u16; 64]; 4]> = SmallVec::new();
+    for (index, component) in frame.components().iter().enumerate() {
+        let table = structure.quantization(index);
+        let (id, is_new) = intern(&mut written, table);
+        if is_new {
+            write_segment(out, marker::DQT, &[&[id], &table.map(|value| value as u8)])?;
+        }
+        header.extend([index as u8 + 1, component.h << 4 | component.v, id]);
+    }
+    let code = match frame.process {
+        Process::Progressive => marker::SOF_PROGRESSIVE,
+        _ if structure.scans.iter().all(has_baseline_tables) => marker::SOF_BASELINE,
+        _ => marker::SOF_EXTENDED,
+    };
+    write_segment(out, code, &[&header])
+}
+
+/// The scan's Huffman tables, its restart interval if that has changed, and its header.
+fn write_scan_header(scan: &Scan<'_>, last_restart_interval: u16, out: &mut Vec<u8>) -> Result<()> {
+    let mut written: [SmallVec<[(usize, HuffmanTable<'_>); 4]>; 2] = Default::default();
+    let mut header: SmallVec<[u8; 12]> = SmallVec::new();
+    header.push(scan.parts.len() as u8);
+    for part in &scan.parts {
+        let mut ids = [0; 2];
+        for class in (0..2).filter(|&class| part.tables[class] != HuffmanTable::UNUSED) {
+            let table = part.tables[class];
+            let (id, is_new) = intern(&mut written[class], (part.table_ids[class], table));
+            if is_new {
+                write_segment(out, marker::DHT, &[&[(class as u8) << 4 | id], table.bytes()])?;
+            }
+            ids[class] = id;
+        }
+        header.extend([part.component as u8 + 1, ids[0] << 4 | ids[1]]);
+    }
+    header.extend([scan.first, scan.last, scan.high_bit << 4 | scan.low_bit]);
+
+    if scan.restart_interval != last_restart_interval {
+        write_segment(out, marker::DRI, &[&scan.restart_interval.to_be_bytes()])?;
+    }
+    write_segment(out, marker::SOS, &[&header])
+}
+
+/// Whether the scan has at most two Huffman tables of each class.
+pub(crate) fn has_baseline_tables(scan: &Scan<'_>) -> bool {
+    (0..2).all(|class| {
+        scan.parts.iter().fold(0u16, |ids, part| ids | 1 << part.table_ids[class]).count_ones() <= 2
+    })
+}
+
+/// The index of `item` in `list`, and whether it had to be added.
+fn intern<A: smallvec::Array<Item: PartialEq>>(
+    list: &mut SmallVec<A>,
+    item: A::Item,
+) -> (u8, bool) {
+    let found = list.iter().position(|other| *other == item);
+    if found.is_none() {
+        list.push(item);
+    }
+    (found.unwrap_or(list.len() - 1) as u8, found.is_none())
+}

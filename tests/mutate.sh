@@ -1,0 +1,54 @@
+#!/usr/bin/env bash
+# Shows that the tests notice what they are there for, by breaking a copy of the code in one way at a
+# time: a missing wait, an early free, and an engine that leaves all its work to the next one.
+set -euo pipefail
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$root/target}/mutants
+copy=$(mktemp -d)
+trap 'rm -rf "$copy"' EXIT
+cd "$root"
+git ls-files -z --cached --others --exclude-standard | tar --null -cf - -T - | tar -xmf - -C "$copy"
+cd "$copy"
+
+# Arguments: the fault, the file, the code, and its replacement. The test is `$suite`, and must fail
+# with a line that matches `$symptom`.
+mutate() {
+    local original output
+    original=$(<"$2")
+    [[ $original == *"$3"* ]] || { echo "$2 no longer holds: $3" >&2; exit 1; }
+    printf '%s\n' "${original/"$3"/"$4"}" >"$2"
+    "$suite" --no-run 2>build.log || { cat build.log >&2; exit 1; }
+    if output=$("$suite" 2>&1); then
+        echo "the tests pass $1" >&2
+        exit 1
+    fi
+    echo "$1:"
+    grep -m1 -E "$symptom" <<<"$output" || { echo "$output" >&2; exit 1; }
+    printf '%s\n' "$original" >"$2"
+}
+
+random_programs() {
+    cargo test --quiet -p cuda-stream-tests --test gpu "$@" ten_thousand_random_programs
+}
+
+suite=random_programs symptom='CUDA stand-in: |differs from the model'
+"$suite"
+mutate "without the wait between streams" cuda-stream/src/lane.rs \
+    'self.wait_for(&other.event_after(position)?)' 'Ok(())'
+mutate "without the deferred drop of a pinned buffer" cuda-stream/src/pending.rs \
+    'waiter::release_after([self.event.clone()], Box::new(value));' 'drop(value);'
+mutate "without the deferred free of device memory" cuda-stream/src/memory/device_pool.rs \
+    'block.tracker.order(&self.disposal, &Access::EVERYTHING)?;' ''
+
+engines_do_their_work() {
+    CARGO_PROFILE_DEV_OPT_LEVEL=0 cargo test --quiet -p nvjpeg-tests --test codec "$@" in_every_order_of_threads
+}
+
+suite=engines_do_their_work symptom='was made in another way'
+"$suite"
+mutate "with a Huffman decoder on the GPU that refuses everything" \
+    nvjpeg/src/engines/native/decode/mod.rs '0 => Ok(()),' '0 if strict => Ok(()),'
+mutate "with a native encoder that refuses everything" nvjpeg/src/engines/native/encode/mod.rs \
+    'let layout = planes::layout_of(work)?;' \
+    'let layout = planes::layout_of(work).and(Err(crate::Error::unsupported("refused")))?;'
