@@ -18,8 +18,8 @@ use nvjpeg_examples::{Outcome, on_cpu};
 const MEASURED: Duration = Duration::from_secs(1);
 const BATCH: usize = 200;
 const THREADS: usize = 8;
-/// Validating for the hardware copies each file with its filler, which takes longer than decoding.
-const VALIDATING_THREADS: usize = 2;
+/// Choosing a small file's filler takes longer than the hardware does to decode it.
+const VALIDATING_THREADS: usize = 4;
 
 fn main() -> std::process::ExitCode {
     nvjpeg_examples::run(example)
@@ -147,11 +147,12 @@ impl Bench {
     fn encode(&self, start: &Barrier, id: usize) -> Result<f64> {
         let stream = self.device.stream()?;
         let options = EncodeOptions::new();
+        let mut jpeg = Vec::new();
         let mut idle = Some(Encoder::new(&self.handle(Backend::Default)?)?);
         rate(start, self.files.len(), |number| {
             let image = &self.images[(37 * id + number) % self.images.len()];
             let encoder = idle.take().expect("the last step gave it back");
-            idle.insert(encoder.encode(&stream, image, &options)?.wait()?).retrieve().map(drop)
+            idle.insert(encoder.encode(&stream, image, &options)?.wait()?).retrieve_into(&mut jpeg)
         })
     }
 }

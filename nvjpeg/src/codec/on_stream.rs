@@ -103,7 +103,9 @@ impl Codec {
     ///
     /// The call does the host's share of the work, with the help of the codec's idle threads. For a
     /// file that the GPU cannot unpack, that is nearly all of it. New images and working memory come
-    /// from the pool of the stream's [`Device`](cuda_stream::Device).
+    /// from the pool of the stream's [`Device`](cuda_stream::Device). A codec's first call also loads
+    /// kernels, for which the driver waits until the GPU is idle; [`warm_up`](Self::warm_up) does that
+    /// beforehand.
     ///
     /// # Errors
     ///

@@ -13,13 +13,17 @@ const LARGEST_ROUNDED_BYTES: usize = 256 << 20;
 /// Pinning is so slow that all small batches had better share one size.
 const SMALLEST_STAGING_BYTES: usize = 1 << 20;
 
-/// At least `len` elements, in two sizes for each doubling.
-fn rounded<T>(len: usize) -> usize {
+/// The sizes for each doubling: device memory is scarce, and pinning is slow.
+const DEVICE_SIZES: usize = 2;
+const PINNED_SIZES: usize = 1;
+
+/// At least `len` elements.
+fn rounded<T>(len: usize, sizes_per_doubling: usize) -> usize {
     let bytes = len.saturating_mul(size_of::<T>());
     if bytes > LARGEST_ROUNDED_BYTES {
         return len;
     }
-    let step = (bytes.next_power_of_two() / 4).max(SMALLEST_BYTES);
+    let step = (bytes.next_power_of_two() / 2 / sizes_per_doubling).max(SMALLEST_BYTES);
     bytes.max(1).next_multiple_of(step) / size_of::<T>()
 }
 
@@ -30,7 +34,7 @@ fn rounded<T>(len: usize) -> usize {
 /// Each element must be written before it is read.
 pub(crate) unsafe fn scratch<T: Pod>(stream: &Stream, len: usize) -> Result<DeviceBuffer<T>> {
     // SAFETY: the caller vouches for it.
-    Ok(unsafe { stream.uninitialized(rounded::<T>(len)) }?)
+    Ok(unsafe { stream.uninitialized(rounded::<T>(len, DEVICE_SIZES)) }?)
 }
 
 /// Device memory that starts with `len` zeros. The rest is not to be used.
@@ -43,7 +47,7 @@ pub(crate) fn zeroed_scratch<T: Pod>(stream: &Stream, len: usize) -> Result<Devi
 
 /// Empty pinned memory for at least `len` elements.
 pub(crate) fn pinned<T: Pod>(device: &Device, len: usize) -> Result<PinnedBuffer<T>> {
-    Ok(device.pinned_with_capacity(rounded::<T>(len))?)
+    Ok(device.pinned_with_capacity(rounded::<T>(len, PINNED_SIZES))?)
 }
 
 /// Empty pinned memory for the files or the pixels of a whole batch.
@@ -70,11 +74,13 @@ mod tests {
 
     #[test]
     fn sizes_are_few_and_waste_at_most_half() {
-        let mut sizes = Vec::from_iter((1 << 20..2 << 20).step_by(999).map(rounded::<u8>));
+        let mut sizes = Vec::from_iter(
+            (1 << 20..2 << 20).step_by(999).map(|len| rounded::<u8>(len, DEVICE_SIZES)),
+        );
         sizes.dedup();
         assert_eq!(sizes, [1 << 20, 3 << 19, 2 << 20]);
         for len in (0..34).flat_map(|bits| [(1 << bits) - 1, 1 << bits, (1 << bits) + 1]) {
-            let size = rounded::<[u8; 12]>(len);
+            let size = rounded::<[u8; 12]>(len, DEVICE_SIZES);
             assert!(size >= len && size <= len + len / 2 + SMALLEST_BYTES, "{len} got {size}");
         }
     }

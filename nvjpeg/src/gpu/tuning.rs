@@ -128,7 +128,7 @@ impl Tuning {
             weight,
             least_weight: 0,
             // Preparing this much takes about as long as the launches do.
-            least_part_weight: knob("K_LEAST", 6) * M,
+            least_part_weight: knob("K_LEAST", 12) * M,
             part_weight: self.scaled(knob("K_PART", 48) * M),
             round: 1,
             // A launch ends with a few long chains of work, so it takes a dozen to fill the GPU.

@@ -11,7 +11,8 @@ const MAX_PIXELS: u64 = 1 << 28;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Backend {
-    /// nvJPEG's own choice between the next two.
+    /// nvJPEG's own choice among the others. That may be the hardware, so the guards against its
+    /// faults apply.
     #[default]
     Default,
     /// Huffman decoding on the CPU, and the rest on the CUDA cores.
@@ -48,6 +49,10 @@ impl Backend {
             }
             _ => size_refusal(frame.width, frame.height),
         }
+    }
+
+    pub(super) fn may_use_hardware(self) -> bool {
+        matches!(self, Self::Default | Self::Hardware)
     }
 
     pub(super) fn code(self) -> nvjpegBackend_t {

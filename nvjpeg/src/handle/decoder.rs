@@ -29,8 +29,15 @@ impl Decoder {
     ///
     /// # Errors
     ///
-    /// If nvJPEG fails. A hardware handle has room for only a few states.
+    /// If the backend is neither `Default` nor `Hardware`: `nvjpegDecode` may choose the hardware
+    /// whatever the handle's backend is, and only those two guard against that. Or if nvJPEG fails; a
+    /// hardware handle has room for only a few states.
     pub fn new(handle: &Handle) -> Result<Self> {
+        if !handle.backend().may_use_hardware() {
+            return Err(Error::invalid(
+                "`nvjpegDecode` chooses its own backend: use `Backend::Default`, or a `PhasedDecoder`",
+            ));
+        }
         new_state(handle).map(Self)
     }
 

@@ -8,7 +8,7 @@ use super::library::{Object, call, planes};
 use super::valid::check_yuv_space;
 use super::{Backend, Handle, Refused};
 use crate::image::Memory;
-use crate::syntax::metadata::with_segments;
+use crate::syntax::metadata::append_with_segments;
 use crate::{EncodeOptions, Error, ImageView, Layout, PixelFormat, Result, Subsampling};
 
 /// An outdated encoder reads up to this many rows past its input, and this far past each.
@@ -114,7 +114,6 @@ pub struct Encoder {
     settings: Option<Settings>,
     /// The metadata of the picture that `state` holds, if it holds one.
     segments: Option<Vec<u8>>,
-    /// `None` only after a device failure.
     bytes: Option<PinnedBuffer<u8>>,
     /// For retrieving, which must not wait for the caller's later work.
     own_stream: Stream,
@@ -169,7 +168,8 @@ impl Encoder {
     ///
     /// `Rgb`, `Bgr`, `RgbPlanar` and `BgrPlanar` go to `nvjpegEncodeImage`. `Gray`, and `Yuv` with the
     /// subsampling of the options, go to `nvjpegEncodeYUV`. The options go to the
-    /// `nvjpegEncoderParamsSet` functions; for optimised tables, nvJPEG waits for the stream.
+    /// `nvjpegEncoderParamsSet` functions. nvJPEG itself waits for the stream in the middle of
+    /// this call, so encodes overlap only if several threads make them.
     ///
     /// # Errors
     ///
@@ -259,25 +259,40 @@ impl Encoder {
     ///
     /// If nothing has been encoded since the last call, or nvJPEG fails.
     pub fn retrieve(&mut self) -> Result<Vec<u8>> {
+        let mut jpeg = Vec::new();
+        self.retrieve_into(&mut jpeg)?;
+        Ok(jpeg)
+    }
+
+    /// As [`retrieve`](Self::retrieve), into `jpeg`, whose contents are replaced.
+    ///
+    /// # Errors
+    ///
+    /// As for [`retrieve`](Self::retrieve).
+    pub fn retrieve_into(&mut self, jpeg: &mut Vec<u8>) -> Result<()> {
         let segments = self.segments.take().ok_or_else(|| {
             Error::invalid("there is no file to retrieve: call `encode`, and wait for it")
         })?;
-        let length = self.call_retrieve(None)?.0;
-        let bytes = match self.bytes.take() {
-            Some(bytes) if bytes.len() >= length => bytes,
-            _ => self.own_stream.device().pinned_zeros(length.next_power_of_two())?,
+        // nvJPEG refuses a buffer that is too small, and only then is it asked for the length.
+        let first_try = self.bytes.take().and_then(|bytes| self.call_retrieve(Some(bytes)).ok());
+        let (length, bytes) = match first_try {
+            Some(retrieved) => retrieved,
+            None => {
+                let length = self.call_retrieve(None)?.0;
+                let room = length.next_power_of_two().max(FIRST_BUFFER_BYTES);
+                let bytes = self.own_stream.device().pinned_zeros(room)?;
+                self.call_retrieve(Some(bytes))?
+            }
         };
-        let length = {
-            let (length, bytes) = self.call_retrieve(Some(bytes))?;
-            self.bytes = bytes;
-            length
-        };
+        self.bytes = bytes;
         let file = self.bytes.as_deref().and_then(|bytes| bytes.get(..length));
-        let file = file.ok_or_else(|| Error::internal("nvJPEG's file outgrew its length"))?;
-        Ok(with_segments(file, &segments))
+        let file = file.ok_or_else(|| Error::internal("nvJPEG's file outgrew its buffer"))?;
+        jpeg.clear();
+        append_with_segments(jpeg, file, &segments);
+        Ok(())
     }
 
-    /// Copies the file into `bytes`, which must have room for it. Returns its length, and `bytes`.
+    /// Copies the file into `bytes`, if there are any. Returns its length, and `bytes`.
     fn call_retrieve(
         &mut self,
         bytes: Option<PinnedBuffer<u8>>,
@@ -289,7 +304,7 @@ impl Encoder {
             let data = bytes.as_mut().map_or(ptr::null_mut(), |bytes| bytes.as_mut_ptr());
             let stream = op.raw_stream().cast();
             // SAFETY: the state's encode is complete, as the state is not in a `Pending`. With null,
-            // it writes only the length; otherwise the buffer has that length. Both are held until
+            // it writes only the length; otherwise at most the length that it is given. Both are held until
             // the copy is complete, which this function waits for.
             let retrieved = unsafe {
                 call!(

@@ -35,9 +35,9 @@
 //!   checked. For the hardware it also gets filler, without which a short scan would show the
 //!   picture that was decoded before it.
 //!
-//! A call returns without waiting for the GPU wherever nvJPEG does. The exception is
-//! [`Backend::Hardware`], which ignores earlier work on its stream: there the call first waits until
-//! the earlier uses of its destinations are complete.
+//! A call returns without waiting for the GPU wherever nvJPEG does. The exception is the hardware,
+//! which ignores earlier work on its stream: with [`Backend::Hardware`], and with [`Backend::Default`],
+//! which may choose it, a decode first waits until the earlier uses of its destinations are complete.
 //!
 //! nvJPEG cannot tell damage inside a scan, and its pixels may differ from libjpeg-turbo's by a few
 //! levels.
@@ -267,7 +267,7 @@ impl Handle {
         memory: DeviceSliceMut<'a, u8>,
     ) -> cuda_stream::Result<*mut u8> {
         // The hardware does not wait for earlier work on its stream.
-        if self.backend() == Backend::Hardware {
+        if self.backend().may_use_hardware() {
             op.write_unordered(memory)
         } else {
             op.write(memory)

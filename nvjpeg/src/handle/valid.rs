@@ -74,10 +74,14 @@ impl Validator<'_> {
         };
         let structure = source.regular_structure()?;
         let color_space = source.info.color_space();
-        let bytes = if self.backend == Backend::Hardware {
+        self.check_scans(&structure)?;
+        // The hardware takes no file of several scans, nor of four components.
+        let may_leak = self.backend.may_use_hardware()
+            && structure.scans.len() == 1
+            && source.info.components() < 4;
+        let bytes = if may_leak {
             write_with_filler(&structure, color_space)?
         } else {
-            self.check_scans(&structure)?;
             let mut bytes = Vec::with_capacity(jpeg.len() + HEADER_BYTES);
             rewrite(&structure, color_space, &mut bytes)?;
             bytes
@@ -93,7 +97,8 @@ impl Validator<'_> {
                 "nvJPEG gets some files with several scans and restart markers wrong",
             ));
         }
-        let may_decode_on_gpu = self.backend != Backend::Hybrid && scans.len() == 1;
+        let may_decode_on_gpu =
+            matches!(self.backend, Backend::Default | Backend::GpuHybrid) && scans.len() == 1;
         if may_decode_on_gpu && self.is_outdated && !software::has_sound_scans(structure)? {
             return Err(Error::unsupported(
                 "it is damaged, and nvJPEG before 13.0.1 could show an earlier picture in it",

@@ -80,7 +80,9 @@ impl<W: Work> Lanes<W> {
     ) -> TaskList<'static, W> {
         let queue = self.queue(lane);
         // A backend learns some of its limits as it sets up.
-        queue.limits.round = queue.backend.limits().round;
+        if queue.limits.holds_state {
+            queue.limits = queue.backend.limits();
+        }
         let limits = queue.limits;
         let most_weight = limits.weight.min(budget.affordable(limits.scratch));
         let share = queue.waiting_weight / free_threads as u64;

@@ -95,12 +95,15 @@ impl Metadata {
     }
 }
 
-/// `jpeg` with `segments` after its start marker and JFIF segment.
-pub(crate) fn with_segments(jpeg: &[u8], segments: &[u8]) -> Vec<u8> {
+/// Appends `jpeg` to `out`, with `segments` after its start marker and JFIF segment.
+pub(crate) fn append_with_segments(out: &mut Vec<u8>, jpeg: &[u8], segments: &[u8]) {
     let mut walk = Segments { rest: jpeg };
     let at = match walk.nth(1) {
         Some((APP0, _)) => jpeg.len() - walk.rest.len(),
         _ => jpeg.len().min(2),
     };
-    [&jpeg[..at], segments, &jpeg[at..]].concat()
+    out.reserve(jpeg.len() + segments.len());
+    for part in [&jpeg[..at], segments, &jpeg[at..]] {
+        out.extend_from_slice(part);
+    }
 }

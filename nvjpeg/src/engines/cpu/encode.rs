@@ -12,7 +12,7 @@ use crate::image::Memory;
 use crate::pixels::Surface;
 use crate::pixels::cpu::{convert_color, render};
 use crate::request::{EncodeWork, Output, Place, Space};
-use crate::syntax::metadata::with_segments;
+use crate::syntax::metadata::append_with_segments;
 use crate::{EncodeOptions, Error, Layout, PixelFormat, Result, Subsampling};
 
 pub(crate) struct CpuEncoder(pub Arc<Platform>);
@@ -41,7 +41,12 @@ impl CpuEncoder {
         } else {
             from_pixels(bytes, layout, options)?
         };
-        Ok(if segments.is_empty() { jpeg } else { with_segments(&jpeg, segments) })
+        if segments.is_empty() {
+            return Ok(jpeg);
+        }
+        let mut tagged = Vec::new();
+        append_with_segments(&mut tagged, &jpeg, segments);
+        Ok(tagged)
     }
 }
 

@@ -125,7 +125,7 @@ mod kernels {
         };
         let other = Setup::new(None).codec;
         decode(&other).1.wait().unwrap();
-        decode(&codec).1.wait().unwrap();
+        codec.encode(decode(&codec).0, &EncodeOptions::new()).unwrap();
 
         let hold = Hold::new(&stream);
         drop(decode(&codec));

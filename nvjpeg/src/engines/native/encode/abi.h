@@ -24,10 +24,13 @@ struct Codes {
 // The blocks of one thread block. A thread's values are TILE_BLOCKS apart, so accesses coalesce.
 struct Tile {
   u32 pairs[32][TILE_BLOCKS];
-  // The DC value, and then its difference.
-  int dc[TILE_BLOCKS], difference[TILE_BLOCKS];
-  // The number of AC bits, and then the place of the block's first bit.
-  u32 bits[TILE_BLOCKS];
+  int dc[TILE_BLOCKS];
+  u32 ac_bits[TILE_BLOCKS];
+  // Of all its blocks, but for the DC codes that are predicted from another tile.
+  u32 bits;
+  u32 first_bit;
+  // Keeps the next tile on a line of the cache.
+  u32 unused[30];
 };
 
 // Where a picture's scan lies in the output.

@@ -30,8 +30,10 @@ pub struct Codes {
 pub struct Tile {
     pub pairs: [[u32; 128usize]; 32usize],
     pub dc: [i32; 128usize],
-    pub difference: [i32; 128usize],
-    pub bits: [u32; 128usize],
+    pub ac_bits: [u32; 128usize],
+    pub bits: u32,
+    pub first_bit: u32,
+    pub unused: [u32; 30usize],
 }
 #[repr(C)]
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]

@@ -1,9 +1,8 @@
 // A baseline JPEG encoder for whole batches, with a thread for each block.
 //
-//   quantize  does the DCT, with libjpeg's arithmetic, and counts the bits of each block's AC
-//   codes; measure   adds the DC codes, finds where each block's bits begin, and claims room for
-//   the scan; emit      writes them there. The host adds the stuffing while it copies them into the
-//   file.
+//   quantize  does the DCT, with libjpeg's arithmetic, and counts the bits of each tile of blocks;
+//   measure   finds where each tile's bits begin, and claims room for the scan;
+//   emit      writes them there. The host adds the stuffing while it copies them into the file.
 
 #include "../../../gpu/kernel.cuh"
 #include "abi.h"
@@ -31,15 +30,44 @@ INLINE void forward_dct(int* v, int stride, int shift) {
   for (int i = 0; i < 8; i++) v[i * stride] = (out[i] + (1 << (shift - 1))) >> shift;
 }
 
+// What a block's DC code depends on.
+struct Prediction {
+  // How many blocks earlier its component's last one is.
+  u32 distance;
+  int is_chroma;
+};
+
+INLINE Prediction prediction_of(const Picture* picture, u32 block) {
+  u32 slot = block % picture->mcu_blocks;
+  u32 luma_blocks = picture->h * picture->v;
+  // With two returns here, NVRTC 12.0 never finishes.
+  u32 luma_distance = slot > 0 ? 1 : picture->mcu_blocks - luma_blocks + 1;
+  return {slot >= luma_blocks ? picture->mcu_blocks : luma_distance, slot >= luma_blocks};
+}
+
+// `tiles` are the picture's own.
+INLINE int dc_difference(const Tile* tiles, u32 block, Prediction prediction) {
+  u32 earlier = block - prediction.distance;
+  int predicted =
+      block < prediction.distance ? 0 : tiles[earlier / TILE_BLOCKS].dc[earlier % TILE_BLOCKS];
+  return tiles[block / TILE_BLOCKS].dc[block % TILE_BLOCKS] - predicted;
+}
+
+INLINE u32 dc_bits(const Codes* codes, Prediction prediction, int difference) {
+  return (codes->dc[prediction.is_chroma][size_of(difference)] & 255) + size_of(difference);
+}
+
 KERNEL(TILE_BLOCKS)
 quantize(const Picture* pictures, u32 count, const Codes* all_codes, Tile* tiles) {
   __shared__ Picture picture;
+  __shared__ int dcs[TILE_BLOCKS];
   __shared__ Codes codes;
   u32 found = find_last(pictures, count, &Picture::first_tile, blockIdx.x);
   share(&picture, &pictures[found]);
   share(&codes, all_codes);
-  u32 block = (blockIdx.x - picture.first_tile) * TILE_BLOCKS + threadIdx.x;
-  if (block >= picture.block_count) return;
+  u32 number = (blockIdx.x - picture.first_tile) * TILE_BLOCKS + threadIdx.x;
+  // A thread past the end does the last block again, and counts no bits.
+  u32 block = min(number, picture.block_count - 1);
 
   u32 mcu = block / picture.mcu_blocks, slot = block % picture.mcu_blocks,
       luma_blocks = picture.h * picture.v;
@@ -70,7 +98,7 @@ quantize(const Picture* pictures, u32 count, const Codes* all_codes, Tile* tiles
     if (k > 0) magnitude = is_seen ? min(magnitude, 1023) : 0;
     value = value < 0 ? -magnitude : magnitude;
     if (k == 0) {
-      tile->dc[threadIdx.x] = value;
+      tile->dc[threadIdx.x] = dcs[threadIdx.x] = value;
     } else if (magnitude == 0) {
       run++;
     } else {
@@ -83,45 +111,44 @@ quantize(const Picture* pictures, u32 count, const Codes* all_codes, Tile* tiles
     else
       tile->pairs[k / 2][threadIdx.x] = pair | (u32)value << 16;
   }
-  tile->bits[threadIdx.x] = bits + (run ? ac[0] & 255 : 0);
+  if (run) bits += ac[0] & 255;
+  tile->ac_bits[threadIdx.x] = bits;
+
+  __syncthreads();
+  Prediction prediction = prediction_of(&picture, block);
+  if (threadIdx.x >= prediction.distance)
+    bits += dc_bits(&codes, prediction, dcs[threadIdx.x] - dcs[threadIdx.x - prediction.distance]);
+  u32 total;
+  sum_before<TILE_BLOCKS>(number == block ? bits : 0, &total);
+  if (threadIdx.x == 0) tile->bits = total;
 }
 
-// `claims` starts as zeros, and has one more entry, whose first word ends up past all the scans.
+// A block for each picture, and a thread for each tile. `claims` starts as zeros, and has one more
+// entry, whose first word ends up past all the scans.
 KERNEL(SCAN_THREADS)
 measure(const Picture* pictures, const Codes* codes, Tile* all_tiles, Claim* claims) {
-  enum { EACH = 8 };
   const Picture* picture = &pictures[blockIdx.x];
   Tile* tiles = all_tiles + picture->first_tile;
-  u32 count = picture->block_count, mcu_blocks = picture->mcu_blocks,
-      luma_blocks = picture->h * picture->v, bits = 0;
-  for (u32 start = 0, total; start < count; start += SCAN_THREADS * EACH, bits += total) {
-    u32 first = start + threadIdx.x * EACH, before[EACH], sum = 0;
-    int differences[EACH];
-    Tile* tile = &tiles[first / TILE_BLOCKS];
-#pragma unroll
-    for (u32 i = 0; i < EACH; i++) {
-      before[i] = sum;
-      differences[i] = 0;
-      if (first + i >= count) continue;
-      u32 block = first + i, slot = block % mcu_blocks;
-      u32 back = slot >= luma_blocks ? mcu_blocks : slot > 0 ? 1 : mcu_blocks - luma_blocks + 1;
-      int previous =
-          block < back ? 0 : tiles[(block - back) / TILE_BLOCKS].dc[(block - back) % TILE_BLOCKS];
-      differences[i] = tile->dc[block % TILE_BLOCKS] - previous;
-      u32 size = size_of(differences[i]);
-      sum += tile->bits[block % TILE_BLOCKS] + (codes->dc[slot >= luma_blocks][size] & 255) + size;
+  u32 tile_count = (picture->block_count + TILE_BLOCKS - 1) / TILE_BLOCKS;
+  u32 bits = 0;
+  for (u32 start = 0; start < tile_count; start += SCAN_THREADS) {
+    u32 tile = start + threadIdx.x;
+    u32 own = tile < tile_count ? tiles[tile].bits : 0;
+    // `quantize` could not count the DC codes that are predicted from the tile before.
+    for (u32 i = 0; i < picture->mcu_blocks; i++) {
+      u32 block = tile * TILE_BLOCKS + i;
+      Prediction prediction = prediction_of(picture, block);
+      if (block < picture->block_count && i < prediction.distance)
+        own += dc_bits(codes, prediction, dc_difference(tiles, block, prediction));
     }
-    u32 earlier = bits + sum_before<SCAN_THREADS>(sum, &total);
-#pragma unroll
-    for (u32 i = 0; i < EACH; i++) {
-      if (first + i >= count) continue;
-      tile->bits[(first + i) % TILE_BLOCKS] = earlier + before[i];
-      tile->difference[(first + i) % TILE_BLOCKS] = differences[i];
-    }
+    u32 total;
+    u32 before = sum_before<SCAN_THREADS>(own, &total);
+    if (tile < tile_count) tiles[tile].first_bit = bits + before;
+    bits += total;
   }
   if (threadIdx.x == 0) {
     claims[blockIdx.x].bits = bits;
-    claims[blockIdx.x].first_word = atomicAdd(&claims[gridDim.x].first_word, (u64)(bits + 31) / 32);
+    claims[blockIdx.x].first_word = atomicAdd(&claims[gridDim.x].first_word, ((u64)bits + 31) / 32);
   }
 }
 
@@ -153,13 +180,19 @@ emit(const Picture* pictures, u32 count, const Codes* all_codes, const Tile* til
   u32 found = find_last(pictures, count, &Picture::first_tile, blockIdx.x);
   const Picture* picture = &pictures[found];
   u32 block = (blockIdx.x - picture->first_tile) * TILE_BLOCKS + threadIdx.x;
-  if (block >= picture->block_count) return;
+  bool is_real = block < picture->block_count;
 
   const Tile* tile = &tiles[blockIdx.x];
-  int chroma = block % picture->mcu_blocks >= picture->h * picture->v,
-      difference = tile->difference[threadIdx.x];
+  Prediction prediction = prediction_of(picture, block);
+  int difference = is_real ? dc_difference(tiles + picture->first_tile, block, prediction) : 0;
+  u32 total;
+  u32 bits = tile->ac_bits[threadIdx.x] + dc_bits(&codes, prediction, difference);
+  u32 first_bit = tile->first_bit + sum_before<TILE_BLOCKS>(bits, &total);
+  if (!is_real) return;
+
+  int chroma = prediction.is_chroma;
   const u32* ac = codes.ac[chroma];
-  u32 first_bit = tile->bits[threadIdx.x], run = 0;
+  u32 run = 0;
   Writer writer = {out + claims[found].first_word + first_bit / 32, 0, first_bit % 32};
   put(&writer, codes.dc[chroma][size_of(difference)], difference, size_of(difference));
 #pragma unroll 4

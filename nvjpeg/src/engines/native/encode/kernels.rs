@@ -91,7 +91,7 @@ impl Kernels {
             picture.first_tile = tile_count;
             tile_count += picture.block_count.div_ceil(TILE_BLOCKS);
         }
-        // SAFETY: `quantize` writes the entries of every real block, and only those are read.
+        // SAFETY: `quantize` and `measure` write every entry that is read later.
         let mut tiles = unsafe { memory::scratch::<Tile>(stream, tile_count as usize) }?;
         let mut claims = memory::zeroed_scratch::<Claim>(stream, pictures.len() + 1)?;
 
