@@ -147,12 +147,13 @@ impl Bench {
     fn encode(&self, start: &Barrier, id: usize) -> Result<f64> {
         let stream = self.device.stream()?;
         let options = EncodeOptions::new();
-        let mut jpeg = Vec::new();
         let mut idle = Some(Encoder::new(&self.handle(Backend::Default)?)?);
         rate(start, self.files.len(), |number| {
             let image = &self.images[(37 * id + number) % self.images.len()];
             let encoder = idle.take().expect("the last step gave it back");
-            idle.insert(encoder.encode(&stream, image, &options)?.wait()?).retrieve_into(&mut jpeg)
+            idle.insert(encoder.encode(&stream, image, &options)?.wait()?)
+                .retrieve_in_place()
+                .map(drop)
         })
     }
 }

@@ -57,8 +57,6 @@ pub(crate) struct BatchLimits {
     pub images: usize,
     /// The most weight in a batch, unless it is one picture.
     pub weight: u64,
-    /// A batch that would run beside another waits until this much has been prepared.
-    pub least_weight: u64,
     /// A queue is not split between threads into parts of less than this.
     pub least_part_weight: u64,
     pub part_weight: u64,
@@ -79,10 +77,6 @@ pub(crate) struct Tuning {
     multiprocessors: u64,
     /// All the device memory that the codec is to work within.
     memory: u64,
-}
-
-pub(crate) fn knob(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap_or(default))
 }
 
 impl Tuning {
@@ -121,19 +115,18 @@ impl Tuning {
 
     pub fn native_decoder(&self) -> BatchLimits {
         // Larger batches run no faster, and their coefficients no longer fit the cache.
-        let weight = self.scaled(knob("K_WEIGHT", 48) * M);
+        let weight = self.scaled(48 * M);
         BatchLimits {
             // Thumbnails are bound by the host, which is better shared between threads.
             images: 512,
             weight,
-            least_weight: 0,
-            // Preparing this much takes about as long as the launches do.
-            least_part_weight: knob("K_LEAST", 12) * M,
-            part_weight: self.scaled(knob("K_PART", 48) * M),
+            // With less, waking a thread and launching cost more than preparing does.
+            least_part_weight: 12 * M,
+            part_weight: weight,
             round: 1,
             // A launch ends with a few long chains of work, so it takes a dozen to fill the GPU.
             // More would finish no sooner, and would hold their memory meanwhile.
-            in_flight: knob("K_FLIGHT", 12) as usize,
+            in_flight: 12,
             holds_state: false,
             // Two bytes for a coefficient, and one for a sample.
             scratch: 3,
@@ -149,11 +142,7 @@ impl Tuning {
     }
 
     pub fn native_encoder(&self) -> BatchLimits {
-        BatchLimits {
-            images: 256,
-            in_flight: knob("K_EFLIGHT", 12) as usize,
-            ..self.native_decoder()
-        }
+        BatchLimits { images: 256, ..self.native_decoder() }
     }
 
     /// The fixed-function decoders, which do not grow with the multiprocessors.
@@ -162,16 +151,15 @@ impl Tuning {
             // They reach their full rate only with a hundred pictures or more in a call.
             images: 448,
             weight: 800 * M,
-            least_weight: knob("K_HWLEAST", 200) * M,
             least_part_weight: 16 * M,
             part_weight: 100 * M,
             round: 1,
-            // One call keeps all the decoders busy, while the next does its work on the host.
-            in_flight: knob("K_HW", 2) as usize,
+            // One call keeps all the decoders busy. A second beside it gains nothing.
+            in_flight: 1,
             holds_state: true,
             // Interleaved RGB, from a file of half as many samples.
             scratch: 2,
-            // Two such batches in flight, and one being prepared.
+            // One such batch in flight, one being prepared, and one with the consumer.
             pipeline_bytes: 4096 * M,
         }
     }

@@ -115,6 +115,8 @@ pub struct Encoder {
     /// The metadata of the picture that `state` holds, if it holds one.
     segments: Option<Vec<u8>>,
     bytes: Option<PinnedBuffer<u8>>,
+    /// The last file, if it has metadata.
+    tagged: Vec<u8>,
     /// For retrieving, which must not wait for the caller's later work.
     own_stream: Stream,
 }
@@ -155,7 +157,15 @@ impl Encoder {
             return Err(Error::internal("an encoder was not made"));
         };
         let bytes = Some(handle.device().pinned_zeros(FIRST_BUFFER_BYTES)?);
-        Ok(Self { parameters, state, settings: None, segments: None, bytes, own_stream })
+        Ok(Self {
+            parameters,
+            state,
+            settings: None,
+            segments: None,
+            bytes,
+            tagged: Vec::new(),
+            own_stream,
+        })
     }
 
     /// Why nvJPEG cannot encode a picture of this size.
@@ -259,17 +269,15 @@ impl Encoder {
     ///
     /// If nothing has been encoded since the last call, or nvJPEG fails.
     pub fn retrieve(&mut self) -> Result<Vec<u8>> {
-        let mut jpeg = Vec::new();
-        self.retrieve_into(&mut jpeg)?;
-        Ok(jpeg)
+        self.retrieve_in_place().map(<[u8]>::to_vec)
     }
 
-    /// As [`retrieve`](Self::retrieve), into `jpeg`, whose contents are replaced.
+    /// As [`retrieve`](Self::retrieve), without the copy out of the encoder's own memory.
     ///
     /// # Errors
     ///
     /// As for [`retrieve`](Self::retrieve).
-    pub fn retrieve_into(&mut self, jpeg: &mut Vec<u8>) -> Result<()> {
+    pub fn retrieve_in_place(&mut self) -> Result<&[u8]> {
         let segments = self.segments.take().ok_or_else(|| {
             Error::invalid("there is no file to retrieve: call `encode`, and wait for it")
         })?;
@@ -287,9 +295,12 @@ impl Encoder {
         self.bytes = bytes;
         let file = self.bytes.as_deref().and_then(|bytes| bytes.get(..length));
         let file = file.ok_or_else(|| Error::internal("nvJPEG's file outgrew its buffer"))?;
-        jpeg.clear();
-        append_with_segments(jpeg, file, &segments);
-        Ok(())
+        if segments.is_empty() {
+            return Ok(file);
+        }
+        self.tagged.clear();
+        append_with_segments(&mut self.tagged, file, &segments);
+        Ok(&self.tagged)
     }
 
     /// Copies the file into `bytes`, if there are any. Returns its length, and `bytes`.

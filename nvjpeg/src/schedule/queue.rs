@@ -105,11 +105,11 @@ impl<W: Work> Queue<W> {
         self.preparing + self.prepared.len() + self.in_flight
     }
 
-    fn has_prepared(&self, weight: u64) -> bool {
+    fn has_prepared_a_whole_batch(&self) -> bool {
         let mut sum = Load::default();
         self.prepared.iter().any(|part| {
             sum.add(&part.load);
-            sum.weight >= weight || sum.pictures >= self.limits.images
+            sum.weight >= self.limits.weight || sum.pictures >= self.limits.images
         })
     }
 
@@ -119,7 +119,7 @@ impl<W: Work> Queue<W> {
         let is_worthwhile = self.under_way() < EAGER_BATCHES
             || self.waiting_weight >= self.limits.least_part_weight
             || self.waiting.len() >= self.limits.images;
-        !self.waiting.is_empty() && is_worthwhile && !self.has_prepared(self.limits.weight)
+        !self.waiting.is_empty() && is_worthwhile && !self.has_prepared_a_whole_batch()
     }
 
     /// Takes at least one task, and more of its group.
@@ -172,8 +172,7 @@ impl<W: Work> Queue<W> {
     }
 
     pub fn has_a_batch(&self) -> bool {
-        self.in_flight < self.limits.in_flight
-            && self.has_prepared(if self.in_flight == 0 { 0 } else { self.limits.least_weight })
+        self.in_flight < self.limits.in_flight && !self.prepared.is_empty()
     }
 
     /// The oldest prepared part, with the others of its group that fit. It counts as in flight.

@@ -70,6 +70,31 @@ INLINE void store_subsampled(const Descriptor* d, const Square* tile) {
   }
 }
 
+// As `store_subsampled`, for bytes in cells of two by two that the tile does not cut: 4:2:0.
+INLINE void store_quads(const Descriptor* d, const Square* tile) {
+  constexpr int CELLS = PAINT_TILE / 2;
+  int x = threadIdx.x % CELLS * 2;
+  int cell_x = (tile->left + x) / 2;
+  for (int y = threadIdx.x / CELLS * 2; y < tile->height && x < tile->width;
+       y += PAINT_THREADS / CELLS * 2) {
+    u32 blue = 0, red = 0;
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+      u32 word = word_at(tile, x + i % 2, y + i / 2);
+      u64 offset = offset_of(&d->to[0], tile->left + x + i % 2, tile->top + y + i / 2);
+      *GLOBAL(u8, d->to[0].address + offset) = (u8)word;
+      blue += word & 0xFF00;
+      red += word >> 16;
+    }
+    int cell_y = (tile->top + y) / 2;
+    u32 rounding = 1 + cell_x % 2;
+    *GLOBAL(u8, d->to[1].address + offset_of(&d->to[1], cell_x, cell_y)) =
+        (u8)(((blue >> 8) + rounding) / 4);
+    *GLOBAL(u8, d->to[2].address + offset_of(&d->to[2], cell_x, cell_y)) =
+        (u8)((red + rounding) / 4);
+  }
+}
+
 // Interleaved RGB or BGR bytes. Single bytes are slow to store, so only the ends of a row take
 // them.
 INLINE void store_triples(const Descriptor* d, const Square* tile) {
@@ -95,7 +120,10 @@ paint(const Descriptor* descriptors, u32 count) {
   u32 number = find_tile(&d, descriptors, count);
   Square tile =
       convert_tile(&d, number % d.tiles_across * PAINT_TILE, number / d.tiles_across * PAINT_TILE);
-  if (d.to_count == 3 && d.to[1].across * d.to[1].down > 1) {
+  bool has_quads = d.to_count == 3 && d.to[1].across == 2 && d.to[1].down == 2;
+  if (has_quads && d.sample_type == TYPE_U8 && (tile.width | tile.height) % 2 == 0) {
+    store_quads(&d, &tile);
+  } else if (d.to_count == 3 && d.to[1].across * d.to[1].down > 1) {
     store_subsampled(&d, &tile);
   } else if (d.sample_type == TYPE_U8 && d.to[0].step == 3) {
     store_triples(&d, &tile);

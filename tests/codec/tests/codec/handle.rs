@@ -409,7 +409,6 @@ mod library {
         let decoding = decode(kept, &mut images[2]);
         hold.assert_it_still_holds();
         drop(spare.encode(&stream, &images[0], &options).unwrap());
-        println!("nvJPEG's encoder waited for the stream: {}", decoding.is_done().unwrap());
         let encoding = encoder.encode(&stream, &images[2], &options).unwrap();
 
         let again = encoding.wait().unwrap().retrieve().unwrap();

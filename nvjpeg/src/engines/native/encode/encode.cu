@@ -57,6 +57,23 @@ INLINE u32 dc_bits(const Codes* codes, Prediction prediction, int difference) {
   return (codes->dc[prediction.is_chroma][size_of(difference)] & 255) + size_of(difference);
 }
 
+// Eight samples of `row` from `left` on, less 128. Those past the edge repeat it.
+INLINE void load_samples(const u8* row, int left, int width, int* samples) {
+  if (left + 8 > width) {
+#pragma unroll
+    for (int i = 0; i < 8; i++) samples[i] = __ldg(row + min(left + i, width - 1)) - 128;
+    return;
+  }
+  // Single bytes are slow to load. Each of these words holds at least one of the samples.
+  u32 skew = (u64)(row + left) % 4;
+  const u32* words = (const u32*)(row + left - skew);
+  u32 first = __ldg(words), second = __ldg(words + 1), third = skew ? __ldg(words + 2) : 0;
+  u32 selectors = 0x3210 + 0x1111 * skew;
+  u32 halves[2] = {__byte_perm(first, second, selectors), __byte_perm(second, third, selectors)};
+#pragma unroll
+  for (int i = 0; i < 8; i++) samples[i] = (int)(halves[i / 4] >> i % 4 * 8 & 255) - 128;
+}
+
 KERNEL(TILE_BLOCKS)
 quantize(const Picture* pictures, u32 count, const Codes* all_codes, Tile* tiles) {
   __shared__ Picture picture;
@@ -77,9 +94,7 @@ quantize(const Picture* pictures, u32 count, const Codes* all_codes, Tile* tiles
   int width = picture.widths[chroma], height = picture.heights[chroma], v[64];
 #pragma unroll
   for (int row = 0; row < 8; row++) {
-    const u8* samples = plane + (u64)min(8 * y + row, height - 1) * width;
-#pragma unroll
-    for (int i = 0; i < 8; i++) v[8 * row + i] = __ldg(samples + min(8 * x + i, width - 1)) - 128;
+    load_samples(plane + (u64)min(8 * y + row, height - 1) * width, 8 * x, width, v + 8 * row);
     forward_dct(v + 8 * row, 1, 11);
   }
 #pragma unroll
