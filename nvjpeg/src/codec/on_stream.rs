@@ -151,6 +151,10 @@ impl Codec {
     /// optimised or progressive one, the stream only copies the pixels, and the codec encodes the
     /// copy as it would a [submitted](Self::submit) one.
     ///
+    /// The call never waits for memory to come free. Each picture holds about three bytes of device
+    /// memory a sample until the stream has passed it, and one for which there is no room fails
+    /// with [`OutOfMemory`](crate::ErrorKind::OutOfMemory).
+    ///
     /// # Errors
     ///
     /// If the stream is of another GPU than the codec's.

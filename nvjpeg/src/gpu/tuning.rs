@@ -23,6 +23,8 @@ pub(crate) const LONGEST_POLL_INTERVAL: Duration = Duration::from_millis(1);
 /// A lane with fewer batches than this under way starts another however small, so that a lone
 /// picture never waits for company. With more, the GPU has work enough, and a batch is left to grow.
 pub(crate) const EAGER_BATCHES: usize = 3;
+/// A picture heavier than this keeps a thread for some 20 ms if the CPU does its entropy coding.
+pub(crate) const LONG_STEP_WEIGHT: u64 = 8 * M;
 /// How many batches' worth of a queue is searched for pictures of one group.
 pub(crate) const LOOK_AHEAD_BATCHES: usize = 4;
 

@@ -4,7 +4,7 @@ use cuda_stream::{Pending, Stream};
 use nvjpeg_sys::{Library, nvjpegJpegState};
 
 use super::library::{Object, call, planes};
-use super::{Handle, Refused, ValidJpeg};
+use super::{Backend, Handle, Refused, ValidJpeg};
 use crate::{Error, ImageViewMut, Result};
 
 pub(super) fn new_state(handle: &Handle) -> Result<Object<nvjpegJpegState>> {
@@ -30,10 +30,16 @@ impl Decoder {
     /// # Errors
     ///
     /// If the backend is neither `Default` nor `Hardware`: `nvjpegDecode` may choose the hardware
-    /// whatever the handle's backend is, and only those two guard against that. Or if nvJPEG fails; a
-    /// hardware handle has room for only a few states.
+    /// whatever the handle's backend is, and only those two guard against that. Before nvJPEG 13.0.1,
+    /// only `Default` guards against all that it may choose. Or if nvJPEG fails; a hardware handle
+    /// has room for only a few states.
     pub fn new(handle: &Handle) -> Result<Self> {
-        if !handle.backend().may_use_hardware() {
+        let is_guarded = match handle.backend() {
+            Backend::Default => true,
+            Backend::Hardware => !handle.0.installation.is_outdated(),
+            Backend::Hybrid | Backend::GpuHybrid => false,
+        };
+        if !is_guarded {
             return Err(Error::invalid(
                 "`nvjpegDecode` chooses its own backend: use `Backend::Default`, or a `PhasedDecoder`",
             ));

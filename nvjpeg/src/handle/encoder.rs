@@ -5,7 +5,7 @@ use nvjpeg_sys::*;
 
 use super::backend::size_refusal;
 use super::library::{Object, call, planes};
-use super::valid::check_yuv_space;
+use super::valid::check_layout;
 use super::{Backend, Handle, Refused};
 use crate::image::Memory;
 use crate::syntax::metadata::append_with_segments;
@@ -52,7 +52,7 @@ impl<'a> Request<'a> {
             return Err(Error::invalid("the image must be in device memory"));
         };
         options.check(layout)?;
-        check_yuv_space(layout)?;
+        check_layout(layout)?;
         if let Some(reason) = Encoder::refusal(layout) {
             return Err(Error::unsupported(reason));
         }

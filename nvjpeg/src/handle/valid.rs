@@ -227,10 +227,20 @@ pub(super) fn check_fits(wanted: &Layout, given: &Layout) -> Result<()> {
             "the picture is {wanted}, and the destination {given}"
         )));
     }
-    check_yuv_space(given)
+    check_layout(given)
 }
 
-pub(super) fn check_yuv_space(layout: &Layout) -> Result<()> {
+/// Checks that nvJPEG means by `layout` what it says.
+pub(super) fn check_layout(layout: &Layout) -> Result<()> {
+    let planes = layout.planes();
+    if planes.iter().any(|plane| plane.pitch.saturating_mul(plane.rows) > i32::MAX as usize) {
+        return Err(Error::unsupported("nvJPEG cannot address a plane whose rows span 2 GiB"));
+    }
+    // nvJPEG's manual sizes all three planes by the first one's pitch.
+    let is_planar_rgb = matches!(layout.format(), PixelFormat::RgbPlanar | PixelFormat::BgrPlanar);
+    if is_planar_rgb && planes.iter().any(|plane| plane.pitch != planes[0].pitch) {
+        return Err(Error::unsupported("nvJPEG needs one pitch for all planes of planar RGB"));
+    }
     if layout.format().subsampling().is_some() && layout.yuv_space() != YuvSpace::Bt601Full {
         return Err(Error::unsupported("nvJPEG's YUV is always `Bt601Full`"));
     }
@@ -243,5 +253,22 @@ impl fmt::Debug for ValidJpeg {
             .field("size", &(self.info.width(), self.info.height()))
             .field("backend", &self.backend)
             .finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pitches_that_nvjpeg_would_misread_are_refused() {
+        let planar = Layout::new(8, 8, PixelFormat::RgbPlanar).unwrap();
+        let placed = |first| planar.clone().with_planes(&[(0, first), (512, 16), (1024, 16)]);
+        assert!(check_fits(&planar, &placed(16).unwrap()).is_ok());
+        assert!(check_fits(&planar, &placed(64).unwrap()).is_err());
+
+        let gray = Layout::new(8, 8, PixelFormat::Gray).unwrap();
+        assert!(check_fits(&gray, &gray.clone().with_pitch(1 << 27).unwrap()).is_ok());
+        assert!(check_fits(&gray, &gray.clone().with_pitch(1 << 28).unwrap()).is_err());
     }
 }

@@ -112,13 +112,18 @@ impl Place<'_> {
         let Self::View(view) = self else { return Ok(()) };
         let (layout, mut memory) = view.reborrow().into_device_parts()?;
         for plane in layout.planes() {
-            let destination = memory.reborrow().slice(plane.extent())?;
+            let mut destination = memory.reborrow().slice(plane.extent())?;
             if plane.pitch == plane.row_bytes {
                 stream.fill(destination, 0)?;
-            } else {
-                let zeros = stream.zeros::<u8>(plane.row_bytes * plane.rows)?;
+            } else if let Ok(zeros) = stream.zeros::<u8>(plane.row_bytes * plane.rows) {
                 let rows = Rows::new(plane.row_bytes, plane.rows).destination_pitch(plane.pitch);
                 stream.copy_rows(&zeros, destination, &rows)?;
+            } else {
+                // A lack of memory may be why the picture failed.
+                for start in (0..plane.rows).map(|row| row * plane.pitch) {
+                    stream
+                        .fill(destination.reborrow().slice(start..start + plane.row_bytes)?, 0)?;
+                }
             }
         }
         Ok(())

@@ -8,7 +8,7 @@ use super::queue::{Load, Queue, Wanted};
 use super::steps::Steps;
 use super::task::{Task, TaskList, Work};
 use crate::engines::Lane;
-use crate::gpu::tuning::FEWEST_HELPED;
+use crate::gpu::tuning::{FEWEST_HELPED, LONG_STEP_WEIGHT};
 
 pub(super) struct Lanes<W: Work + 'static>(Vec<Queue<W>>);
 
@@ -18,6 +18,15 @@ pub(super) struct Candidate<L> {
     /// That of its first task.
     pub serial: u64,
     pub is_affordable: bool,
+    /// Preparing it would keep a thread from polling for long.
+    pub is_long: bool,
+}
+
+impl<L> Candidate<L> {
+    pub fn map<M>(self, convert: impl FnOnce(L) -> M) -> Candidate<M> {
+        let Self { lane, serial, is_affordable, is_long } = self;
+        Candidate { lane: convert(lane), serial, is_affordable, is_long }
+    }
 }
 
 /// Tasks for one thread to prepare. They count as being prepared, and against the budget.
@@ -50,7 +59,8 @@ impl<W: Work> Lanes<W> {
         let (&lane, queue) = wanting.min_by_key(|(_, queue)| queue.waiting[0].serial)?;
         let first = &queue.waiting[0];
         let is_affordable = budget.admits(first.weight, queue.limits.scratch);
-        Some(Candidate { lane, serial: first.serial, is_affordable })
+        let is_long = !lane.method().entropy_on_gpu && first.weight > LONG_STEP_WEIGHT;
+        Some(Candidate { lane, serial: first.serial, is_affordable, is_long })
     }
 
     /// A part from the queue of `lane`, for one of `free_threads`.

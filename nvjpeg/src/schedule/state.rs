@@ -112,41 +112,41 @@ impl State {
     }
 
     /// Work that is nearer its end goes first.
-    fn choose(&self) -> Option<Choice> {
+    fn choose(&self, free_threads: usize) -> Option<Choice> {
         if !self.urgent.is_empty() {
             return Some(Choice::Urgent);
         }
         let enqueue_encodes = self.encodes.lane_with_a_batch().map(Choice::EnqueueEncodes);
         let enqueue_decodes = || self.decodes.lane_with_a_batch().map(Choice::EnqueueDecodes);
-        enqueue_encodes.or_else(enqueue_decodes).or_else(|| self.choose_part())
+        enqueue_encodes.or_else(enqueue_decodes).or_else(|| self.choose_part(free_threads))
     }
 
-    fn choose_part(&self) -> Option<Choice> {
+    fn choose_part(&self, free_threads: usize) -> Option<Choice> {
         let encodes = self.encodes.candidate(&self.budget);
         let decodes = self.decodes.candidate(&self.budget);
         let candidates = [
-            encodes
-                .map(|next| (next.serial, next.is_affordable, Choice::PrepareEncodes(next.lane))),
-            decodes
-                .map(|next| (next.serial, next.is_affordable, Choice::PrepareDecodes(next.lane))),
+            encodes.map(|next| next.map(Choice::PrepareEncodes)),
+            decodes.map(|next| next.map(Choice::PrepareDecodes)),
         ];
-        let oldest = candidates.into_iter().flatten().min_by_key(|&(serial, ..)| serial);
         // Younger work must not take the memory that the oldest is waiting for.
-        oldest.and_then(|(_, is_affordable, choice)| is_affordable.then_some(choice))
+        let oldest = candidates.into_iter().flatten().min_by_key(|next| next.serial)?;
+        // The last free thread first sees the batches in flight to their end.
+        let must_watch = oldest.is_long && free_threads == 1 && self.watchlist.has_own();
+        (oldest.is_affordable && !must_watch).then_some(oldest.lane)
     }
 
-    pub(super) fn has_a_step(&self) -> bool {
-        self.choose().is_some()
+    pub(super) fn has_a_step(&self, free_threads: usize) -> bool {
+        self.choose(free_threads).is_some()
     }
 
     /// The next step for one of `free_threads`.
     pub(super) fn take_step(&mut self, free_threads: usize) -> Option<Step> {
-        self.take(self.choose()?, free_threads)
+        self.take(self.choose(free_threads)?, free_threads)
     }
 
     /// The preparing of a part, whatever else could be done.
     pub(super) fn take_part(&mut self) -> Option<Step> {
-        self.take(self.choose_part()?, 1)
+        self.take(self.choose_part(usize::MAX)?, 1)
     }
 
     fn take(&mut self, choice: Choice, free_threads: usize) -> Option<Step> {

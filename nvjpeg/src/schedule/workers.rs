@@ -57,7 +57,7 @@ impl Shared {
         if crew.is_waking || crew.busy >= self.threads {
             return;
         }
-        if crew.needs_a_watcher() || crew.state.has_a_step() {
+        if crew.needs_a_watcher() || crew.state.has_a_step(self.threads - crew.busy) {
             crew.is_waking = self.has_work.notify_one();
         }
     }

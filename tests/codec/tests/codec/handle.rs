@@ -30,7 +30,10 @@ mod library {
     }
 
     fn backends_and_ways() -> impl Iterator<Item = (Backend, Way)> {
-        let single = [Backend::Default, Backend::Hardware].map(|backend| (backend, Way::Single));
+        let mut single = vec![(Backend::Default, Way::Single)];
+        if !Installation::load().unwrap().is_outdated() {
+            single.push((Backend::Hardware, Way::Single));
+        }
         let others = BACKENDS.map(|backend| [(backend, Way::Batched), (backend, Way::Phased)]);
         single.into_iter().chain(others.into_iter().flatten())
     }
@@ -268,15 +271,15 @@ mod library {
             assert_eq!(refused.error().kind(), ErrorKind::InvalidArgument);
             taken = refused.recover().unwrap();
         }
-        taken.0.decode(&stream, taken.1.clone(), &mut image).unwrap().wait().unwrap();
+        taken = taken.0.decode(&stream, taken.1, &mut image).unwrap().wait().unwrap();
         assert_close(&rows_of(&stream, &image), &reference(&file), 5, "after two refusals");
 
         let hybrid = Handle::new(handle.device(), Backend::Hybrid).unwrap();
         assert_eq!(Decoder::new(&hybrid).unwrap_err().kind(), ErrorKind::InvalidArgument);
         let hardware = Handle::new(handle.device(), Backend::Hardware).unwrap();
-        let refused =
-            Decoder::new(&hardware).unwrap().decode(&stream, taken.1, &mut image).unwrap_err();
-        assert!(refused.to_string().contains("validated for the Default backend"), "{refused}");
+        let for_hardware = hardware.validate(&file).unwrap();
+        let refused = taken.0.decode(&stream, for_hardware, &mut image).unwrap_err();
+        assert!(refused.to_string().contains("validated for the Hardware backend"), "{refused}");
         let turned = DecodeParameters::new()
             .orientation(Orientation::Rotate90)
             .region(Region::new(0, 0, 40, 30));
@@ -412,6 +415,7 @@ mod library {
         let encoding = encoder.encode(&stream, &images[2], &options).unwrap();
 
         let again = encoding.wait().unwrap().retrieve().unwrap();
+        assert!(decoding.is_done().unwrap());
         assert!(psnr(&reference(&again), &reference(&file)) > 35.0);
         for image in images {
             assert_close(
