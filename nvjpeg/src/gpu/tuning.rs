@@ -39,9 +39,6 @@ pub(crate) const HELPER_BACKOFFS: u32 = 8;
 pub(crate) const LONGEST_STALL: f64 = 4.0;
 pub(crate) const SLOWDOWN_SHARE: f64 = 1.0 / 8.0;
 
-/// Huffman codes that have not fallen into step after this many chunks (256 kB) are decoded sooner
-/// by the CPU.
-pub(crate) const STITCH_ROUNDS: u32 = 16;
 /// The room that the native encoder first gives a batch's scans. Photos at quality 90 take a third
 /// of it; a batch that needs more takes one more launch.
 pub(crate) const ENCODED_BYTES_PER_BLOCK: usize = 32;

@@ -76,6 +76,11 @@ impl Kind {
         KINDS.iter().find(|kind| kind.name == name).expect("it is a known kind")
     }
 
+    /// The samples of a pixel.
+    pub fn channels(&self) -> u32 {
+        self.channels
+    }
+
     /// Whether the native engine must do its entropy decoding on the GPU.
     pub fn is_unpacked_on_gpu(&self) -> bool {
         !self.name.contains("progressive") && !self.name.contains("arithmetic")

@@ -42,6 +42,10 @@ INLINE T atomicAdd(T* to, std::common_type_t<T> value) {
   return std::exchange(*to, *to + value);
 }
 template <typename T>
+INLINE T atomicMin(T* to, std::common_type_t<T> value) {
+  return std::exchange(*to, min(*to, value));
+}
+template <typename T>
 INLINE T atomicOr(T* to, std::common_type_t<T> value) {
   return std::exchange(*to, *to | value);
 }

@@ -31,6 +31,7 @@ mod deep;
 #[cfg(target_os = "linux")]
 mod emulation;
 mod encode;
+mod flat;
 mod geometry;
 mod handle;
 mod held;

@@ -3,7 +3,7 @@
 mod kernels {
     use nvjpeg::cuda_stream::Stream;
     use nvjpeg::{
-        Codec, Decode, DeviceImage, Encode, EncodeOptions, Engine, ErrorKind, HostImage, Layout,
+        Decode, DeviceImage, Encode, EncodeOptions, Engine, ErrorKind, HostImage, Layout,
         PixelFormat, TensorOptions, ToTensor,
     };
     use nvjpeg_tests::damage::damaged;
@@ -135,22 +135,6 @@ mod kernels {
         assert!(
             once.iter().filter(|(pixels, error)| pixels.is_some() && error.is_some()).count() > 10
         );
-    }
-
-    /// Elsewhere the CPU takes over, long before the GPU would have found its way through.
-    #[test]
-    #[ignore = "needs a GPU"]
-    fn codes_that_never_fall_into_step_are_still_decoded() {
-        let codec = Codec::builder().device(0).threads(1).build().unwrap();
-        let stream = codec.device().unwrap().stream().unwrap();
-        let size = (4800, 4400);
-        let jpeg = Kind::named("444").encode(&vec![0; 3 * 4800 * 4400], size);
-        let (mut images, outcomes) =
-            codec.decode_on(&stream, [Decode::new(&jpeg).reduce(8).on_device()]).unwrap();
-        assert_eq!(kinds(&outcomes.wait().unwrap()), [None]);
-        let image = images.remove(0).unwrap();
-        assert!(image.entropy_on_gpu());
-        assert!(image.to_host(&stream).unwrap().as_bytes().iter().all(|&sample| sample == 0));
     }
 
     #[test]

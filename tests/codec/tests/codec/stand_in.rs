@@ -17,6 +17,7 @@ fn the_kernels_are_right_in_every_order_of_threads() {
     let tests = [
         "every_kind_in_one_batch::kernels::auto",
         "long_scans_and_long_sides::kernels::auto",
+        "flat::kernels::flat_areas",
         "every_size_and_subsampling::kernels::auto",
     ];
     for seed in 1..=3 {

@@ -29,7 +29,8 @@ impl Kernels {
         })
     }
 
-    /// Queues the Huffman decoding. Returns the status words, followed by the coefficients.
+    /// Queues the Huffman decoding. Returns the status words, followed by the coefficients. Unless it
+    /// `must_finish`, it gives up on an image that the CPU would decode sooner.
     ///
     /// # Safety
     ///
@@ -38,10 +39,11 @@ impl Kernels {
         &self,
         stream: &Stream,
         batch: &Batch,
-        stitch_rounds: u32,
+        must_finish: bool,
     ) -> Result<DeviceBuffer<u8>> {
         let Batch { input, count, extent, .. } = batch;
         let images = batch.images()?;
+        let must_finish = u32::from(must_finish);
         let by_chunk = LaunchConfig::new(extent.chunks, CHUNK);
         let by_image = LaunchConfig::new(*count, SCAN_THREADS);
         let mut zeroed = memory::zeroed_scratch(stream, extent.zeroed_bytes)?;
@@ -52,7 +54,7 @@ impl Kernels {
             let mut pieces =
                 memory::scratch::<Piece>(stream, extent.chunks as usize * CHUNK as usize)?;
             stream.launch(&self.synchronize, &by_chunk, (images, *count, input, &mut pieces))?;
-            stream.launch(&self.stitch, &by_image, (images, input, &mut pieces, stitch_rounds))?;
+            stream.launch(&self.stitch, &by_image, (images, input, &mut pieces, must_finish))?;
             stream.launch(
                 &self.unpack,
                 &by_chunk,

@@ -16,7 +16,7 @@ use kernels::Kernels;
 use plan::Plan;
 
 use crate::engines::{Admission, Backend, Decoder, Platform, Prepared, Progress, Target, outputs};
-use crate::gpu::tuning::{BatchLimits, STITCH_ROUNDS};
+use crate::gpu::tuning::BatchLimits;
 use crate::gpu::{Lazy, memory};
 use crate::pixels::gpu::{Delivery, Painting};
 use crate::request::DecodeWork;
@@ -123,9 +123,10 @@ impl Decoder for NativeDecoder {
         let mut statuses = None;
         if self.unpacking == Unpacking::OnGpu {
             let _span = gpu.span(stream, "huffman")?;
-            let stitch_rounds = if is_callers { u32::MAX } else { STITCH_ROUNDS };
+            // On a caller's stream there is no second try.
+            let must_finish = is_callers;
             // SAFETY: this decoder's `prepare` has added every image as a scan.
-            unpacked = Some(unsafe { kernels.unpack(stream, &batch, stitch_rounds) }?);
+            unpacked = Some(unsafe { kernels.unpack(stream, &batch, must_finish) }?);
         }
         let span = gpu.span(stream, "inverse DCT")?;
         let coefficients = unpacked.as_ref().unwrap_or(&batch.input);

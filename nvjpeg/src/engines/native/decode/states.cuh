@@ -1,0 +1,255 @@
+// Finds the state in which each piece begins.
+//
+// A piece that does not begin as its predecessor ends is a *front*. Decoding it again moves the
+// front on by a piece, or ends it. In a photo all fronts soon end. A flat area is one pattern of
+// bits over and over, in which a wrong guess stays wrong, and a front would crawl through all of
+// it. But there the right states repeat as the pieces do, so they can be copied.
+#pragma once
+
+#include "huffman.cuh"
+
+// A front that has come this far is not followed through periodic pieces one by one. The margins
+// of a picture's rows are shorter, and too many to be copied one after the other.
+constexpr u32 PERIODIC_ROUNDS = 16;
+constexpr u32 NONE = 0xFFFFFFFF;
+
+INLINE bool follows(u32 entry, u32 earlier_exit) {
+  return entry == STARTS_INTERVAL || entry == (earlier_exit & STATE);
+}
+
+// Whether the piece's first 64 bits come again in it. Only speed depends on the answer.
+INLINE bool is_periodic(const u32* words) {
+  bool has_repeat = false;
+#pragma unroll 1
+  for (u32 i = 1; i < PIECE_BITS / 32; i++)
+    has_repeat |= words[i] == words[0] && words[i + 1] == words[1];
+  return has_repeat;
+}
+
+KERNEL(CHUNK)
+synchronize(const Image* images, u32 count, const u8* input, Piece* pieces) {
+  __shared__ Image image;
+  __shared__ Table tables[MAX_TABLES];
+  __shared__ Staged staged[CHUNK];
+  __shared__ u32 entries[CHUNK], exits[CHUNK], redo[CHUNK], redo_count;
+  open_chunk(&image, tables, staged, images, count, input);
+  u32 t = threadIdx.x, first = (blockIdx.x - image.first_chunk) * CHUNK;
+  int is_real = first + t < image.piece_count;
+  const Interval* intervals = (const Interval*)(input + image.intervals);
+  u32 interval = find_last(intervals, image.interval_count, &Interval::first_piece, first + t);
+  entries[t] = intervals[interval].first_piece == first + t ? STARTS_INTERVAL : 0;
+
+  // The pieces to redo are gathered, so that few warps run in the later rounds.
+  for (u32 round = 0, mine = t, busy = is_real;; round++, mine = redo[t]) {
+    if (busy) exits[mine] = skim(&image, tables, staged[mine], entries[mine]);
+    __syncthreads();
+    if (t == 0) redo_count = 0;
+    __syncthreads();
+    bool is_wrong = is_real && t > 0 && !follows(entries[t], exits[t - 1]);
+    if (is_wrong && (round < PERIODIC_ROUNDS || !is_periodic(staged[t]))) {
+      entries[t] = exits[t - 1] & STATE;
+      redo[atomicAdd(&redo_count, 1)] = t;
+    }
+    __syncthreads();
+    if (redo_count == 0) break;
+    busy = t < redo_count;
+  }
+  if (is_real) {
+    pieces[blockIdx.x * CHUNK + t].entry = entries[t];
+    pieces[blockIdx.x * CHUNK + t].exit = exits[t];
+  }
+}
+
+// An image's pieces, and what it takes to decode them again.
+struct Scan {
+  const Image* image;
+  const u8* input;
+  const Table* tables;
+  Piece* pieces;
+};
+
+INLINE bool is_front(const Scan& scan, u32 piece) {
+  return piece > 0 && !follows(scan.pieces[piece].entry, scan.pieces[piece - 1].exit);
+}
+
+INLINE void stage(const Scan& scan, u32 piece, u32* words) {
+#pragma unroll
+  for (u32 i = 0; i < STAGED_WORDS; i++) words[i] = staged_word(scan.image, scan.input, piece, i);
+}
+
+// Decodes a staged piece from `state`. Returns the state after it.
+INLINE u32 redo(const Scan& scan, u32 piece, const u32* words, u32 state) {
+  u32 exit = skim(scan.image, scan.tables, words, state);
+  scan.pieces[piece].entry = state;
+  scan.pieces[piece].exit = exit;
+  return exit & STATE;
+}
+
+// One thread follows the front at a chunk's first piece. Returns whether it crossed the whole
+// chunk.
+INLINE bool cross_chunk(const Scan& scan, u32 first, u32 state, u32* words) {
+  u32 end = min(first + CHUNK, scan.image->piece_count);
+  u32 piece = first;
+  for (; piece < end && !follows(scan.pieces[piece].entry, state); piece++) {
+    stage(scan, piece, words);
+    if (piece - first >= PERIODIC_ROUNDS && is_periodic(words)) break;
+    state = redo(scan, piece, words, state);
+  }
+  return piece == first + CHUNK;
+}
+
+// Does that for every chunk. Returns how many this thread has crossed.
+INLINE u32 cross_chunks(const Scan& scan, u32* words) {
+  u32 crossed = 0;
+  for (u32 start = CHUNK; start < scan.image->piece_count; start += SCAN_THREADS * CHUNK) {
+    u32 first = start + threadIdx.x * CHUNK;
+    bool is_real = first < scan.image->piece_count;
+    u32 state = is_real ? scan.pieces[first - 1].exit & STATE : 0;
+    __syncthreads();
+    if (is_real) crossed += cross_chunk(scan, first, state, words);
+    __syncthreads();
+  }
+  return crossed;
+}
+
+// The least of the block's values.
+INLINE u32 least_of(u32 value) {
+  __shared__ u32 least;
+  __syncthreads();
+  if (threadIdx.x == 0) least = NONE;
+  __syncthreads();
+  if (value != NONE) atomicMin(&least, value);
+  __syncthreads();
+  return least;
+}
+
+// The first front at or after `from`, or NONE.
+INLINE u32 next_front(const Scan& scan, u32 from) {
+  u32 front = NONE;
+  for (u32 start = from; start < scan.image->piece_count && front == NONE; start += SCAN_THREADS) {
+    u32 piece = start + threadIdx.x;
+    front = least_of(piece < scan.image->piece_count && is_front(scan, piece) ? piece : NONE);
+  }
+  return front;
+}
+
+// Whether two pieces end alike if they begin alike. A last symbol reaches up to a word past its
+// piece.
+INLINE bool have_same_bits(const Scan& scan, u32 first, u32 second) {
+  constexpr u32 QUADS = PIECE_BITS / 128;
+  const uint4* data = (const uint4*)(scan.input + scan.image->data);
+  const uint4* one = data + first * QUADS;
+  const uint4* other = data + second * QUADS;
+  u32 difference = one[QUADS].x ^ other[QUADS].x;
+#pragma unroll
+  for (u32 i = 0; i < QUADS; i++) {
+    uint4 a = __ldg(one + i);
+    uint4 b = __ldg(other + i);
+    difference |= (a.x ^ b.x) | (a.y ^ b.y) | (a.z ^ b.z) | (a.w ^ b.w);
+  }
+  return difference == 0;
+}
+
+// How far before `front` a piece with its bits has begun in `state`, or NONE.
+INLINE u32 distance_to_twin(const Scan& scan, u32 front, u32 state) {
+  u32 distance = threadIdx.x + 1;
+  bool is_twin = distance <= front && (scan.pieces[front - distance].entry & STATE) == state &&
+                 have_same_bits(scan, front - distance, front);
+  return least_of(is_twin ? distance : NONE);
+}
+
+// For as long as the bits from `front` on repeat those `distance` pieces earlier, so do the states.
+INLINE void copy_states(const Scan& scan, u32 front, u32 distance) {
+  for (u32 start = front, end = NONE; end == NONE; start += SCAN_THREADS) {
+    u32 piece = start + threadIdx.x;
+    bool repeats = piece < scan.image->piece_count && scan.pieces[piece].entry != STARTS_INTERVAL &&
+                   have_same_bits(scan, piece - distance, piece);
+    end = least_of(repeats ? NONE : piece);
+    if (piece < end) {
+      u32 twin = front - distance + (piece - front) % distance;
+      scan.pieces[piece].entry = scan.pieces[twin].entry & STATE;
+      scan.pieces[piece].exit = scan.pieces[twin].exit;
+    }
+  }
+}
+
+// The whole block ends the fronts in their order, so that each piece is done once at most. It stops
+// after `steps`.
+INLINE void end_fronts(const Scan& scan, u32* words, u32 steps) {
+  for (u32 front = next_front(scan, 0); front != NONE && steps > 0; steps--) {
+    u32 state = scan.pieces[front - 1].exit & STATE;
+    u32 distance = distance_to_twin(scan, front, state);
+    if (distance != NONE) {
+      copy_states(scan, front, distance);
+    } else if (threadIdx.x == 0) {
+      stage(scan, front, words);
+      redo(scan, front, words, state);
+    }
+    __syncthreads();
+    front = next_front(scan, front + 1);
+  }
+}
+
+// Numbers each piece's first block. Returns whether there is a front.
+INLINE bool number_blocks(const Scan& scan) {
+  constexpr u32 EACH = 4;
+  u32 count = scan.image->piece_count;
+  bool has_front = false;
+  for (u32 start = 0, blocks = 0; start < count; start += SCAN_THREADS * EACH) {
+    u32 first = start + threadIdx.x * EACH;
+    u32 entries[EACH];
+    u32 exits[EACH + 1];
+    exits[0] = first > 0 && first < count ? scan.pieces[first - 1].exit : 0;
+#pragma unroll
+    for (u32 i = 0; i < EACH; i++) {
+      entries[i] = first + i < count ? scan.pieces[first + i].entry : STARTS_INTERVAL;
+      exits[i + 1] = first + i < count ? scan.pieces[first + i].exit : 0;
+    }
+    u32 sum = 0;
+#pragma unroll
+    for (u32 i = 0; i < EACH; i++) {
+      has_front |= !follows(entries[i], exits[i]);
+      sum += exits[i + 1] >> 16;
+    }
+    u32 total;
+    u32 block = blocks + sum_before<SCAN_THREADS>(sum, &total);
+#pragma unroll
+    for (u32 i = 0; i < EACH; i++) {
+      if (first + i < count) scan.pieces[first + i].first_block = block;
+      block += exits[i + 1] >> 16;
+    }
+    blocks += total;
+  }
+  return __syncthreads_or(has_front);
+}
+
+// How many steps of `end_fronts` take about as long as a CPU core does over the whole image, and
+// never so few that a small image is not worth a try. A step is about 30 us.
+INLINE u32 affordable_steps(const Image* image) {
+  return CHUNK + image->piece_count / 32 + image->block_count / 1024;
+}
+
+// Unless it `must_finish`, it leaves fronts in an image that the CPU would decode sooner, and
+// `unpack` reports that as out of step.
+KERNEL(SCAN_THREADS)
+stitch(const Image* images, const u8* input, Piece* all_pieces, u32 must_finish) {
+  __shared__ Image image;
+  __shared__ Table tables[MAX_TABLES];
+  __shared__ Staged staged[SCAN_THREADS];
+  share(&image, &images[blockIdx.x]);
+  Scan scan = {&image, input, tables, all_pieces + image.first_chunk * CHUNK};
+
+  bool has_tables = image.piece_count > CHUNK;
+  if (has_tables) build_tables(tables, &image, input);
+  u32 crossed = cross_chunks(scan, staged[threadIdx.x]);
+  if (!number_blocks(scan)) return;
+
+  // A front that has crossed one chunk will likely cross the next.
+  u32 all_crossed;
+  sum_before<SCAN_THREADS>(crossed, &all_crossed);
+  u32 steps = must_finish ? NONE : affordable_steps(&image);
+  if (all_crossed * CHUNK > steps) return;
+  if (!has_tables) build_tables(tables, &image, input);
+  end_fronts(scan, staged[0], steps);
+  number_blocks(scan);
+}
