@@ -1,6 +1,6 @@
-//! The first step of both GPU encoders: any pixels become JPEG's own planes, in device memory.
+//! The first steps of both GPU encoders: pixels get to the device, and become JPEG's own planes.
 
-use cuda_stream::{DeviceBuffer, Pending, PinnedBuffer, Stream};
+use cuda_stream::{DeviceBuffer, DeviceSlice, Pending, PinnedBuffer, Stream};
 
 use super::Platform;
 use crate::gpu::memory;
@@ -36,49 +36,72 @@ pub(super) fn layout_of(work: &EncodeWork<'_>) -> Result<Layout> {
 
 type Upload = (DeviceBuffer<u8>, Pending<PinnedBuffer<u8>>);
 
-/// The planes of each picture, with what their making needs until the stream has passed it.
-pub(super) struct Planes {
-    pub images: Vec<DeviceImage>,
-    _uploads: Vec<Option<Upload>>,
-    _delivery: Delivery,
-}
+/// For each picture that is on the host, its copy on the device.
+pub(super) struct Uploads(Vec<Option<Upload>>);
 
-impl Planes {
+impl Uploads {
     pub fn enqueue(
         platform: &Platform,
         stream: &Stream,
         staged: impl IntoIterator<Item = StagedPixels>,
-        works: &[&EncodeWork<'_>],
     ) -> Result<Self> {
         let upload = |pinned| -> Result<_> {
             let _span = platform.gpu.span(stream, "copy to device")?;
             Ok(stream.upload(pinned)?)
         };
         let uploads = staged.into_iter().map(|pixels| pixels.0.map(upload).transpose());
-        let uploads: Vec<_> = uploads.collect::<Result<_>>()?;
+        Ok(Self(uploads.collect::<Result<_>>()?))
+    }
 
-        let views = Vec::from_iter(works.iter().map(|work| work.pixels.view()));
-        let surface =
-            |view: &crate::ImageView<'_>| Surface::of_image(&view.layout().clone().rebased());
-        let surfaces = Vec::from_iter(views.iter().map(surface));
-        let output = |work: &&EncodeWork<'_>| Ok(Output::plain(layout_of(work)?, Place::NewDevice));
-        let mut outputs: Vec<_> = works.iter().map(output).collect::<Result<_>>()?;
+    /// The device memory of each work's pixels, from its first sample to its last.
+    pub fn memories<'a>(
+        &'a self,
+        works: &[&'a EncodeWork<'_>],
+    ) -> Result<Vec<DeviceSlice<'a, u8>>> {
+        let memory = |(work, upload): (&&'a EncodeWork<'_>, &'a Option<Upload>)| {
+            let view = work.pixels.view();
+            match (view.memory, upload) {
+                (Memory::Device(pixels), _) => Ok(pixels.slice(view.layout().extent())?),
+                (Memory::Host(_), Some((uploaded, _))) => Ok(uploaded.as_slice()),
+                (Memory::Host(_), None) => Err(Error::internal("an upload is missing")),
+            }
+        };
+        works.iter().zip(&self.0).map(memory).collect()
+    }
+}
 
-        let mut paintings = Vec::with_capacity(works.len());
-        for (index, output) in outputs.iter_mut().enumerate() {
-            let memory = match (views[index].memory, &uploads[index]) {
-                (Memory::Device(pixels), _) => pixels.slice(views[index].layout().extent())?,
-                (Memory::Host(_), Some((uploaded, _))) => uploaded.as_slice(),
-                (Memory::Host(_), None) => return Err(Error::internal("an upload is missing")),
-            };
-            paintings.push(Painting { memory, surface: &surfaces[index], output });
+/// The planes of some pictures, with what their making needs until the stream has passed it.
+pub(super) struct Planes {
+    pub images: Vec<DeviceImage>,
+    _delivery: Option<Delivery>,
+}
+
+impl Planes {
+    /// Each work comes with its [memory](Uploads::memories).
+    pub fn enqueue<'a>(
+        platform: &Platform,
+        stream: &Stream,
+        sources: impl Iterator<Item = (&'a EncodeWork<'a>, DeviceSlice<'a, u8>)>,
+    ) -> Result<Self> {
+        let mut planned = Vec::new();
+        for (work, memory) in sources {
+            let surface = Surface::of_image(&work.pixels.view().layout().clone().rebased());
+            planned.push((memory, surface, Output::plain(layout_of(work)?, Place::NewDevice)));
         }
-        let delivery = platform.painter.enqueue(stream, paintings)?;
+        if planned.is_empty() {
+            return Ok(Self { images: Vec::new(), _delivery: None });
+        }
+        let paintings = planned.iter_mut().map(|(memory, surface, output)| Painting {
+            memory: *memory,
+            surface,
+            output,
+        });
+        let delivery = platform.painter.enqueue(stream, paintings.collect())?;
 
-        let images = outputs.into_iter().map(|output| match output.place {
+        let images = planned.into_iter().map(|(.., output)| match output.place {
             Place::Device(image) => Ok(image),
             _ => Err(Error::internal("the planes are not on the device")),
         });
-        Ok(Self { images: images.collect::<Result<_>>()?, _uploads: uploads, _delivery: delivery })
+        Ok(Self { images: images.collect::<Result<_>>()?, _delivery: Some(delivery) })
     }
 }

@@ -8,4 +8,5 @@ pub(crate) mod cpu;
 pub(crate) mod gpu;
 mod surface;
 
+pub(crate) use color::Matrix;
 pub(crate) use surface::{ALIGNMENT, Surface};

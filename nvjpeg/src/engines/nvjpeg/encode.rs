@@ -6,7 +6,7 @@ use cuda_stream::{Pending, Stream};
 
 use super::open;
 use crate::Result;
-use crate::engines::planes::{Planes, StagedPixels};
+use crate::engines::planes::{Planes, StagedPixels, Uploads};
 use crate::engines::{Admission, Backend, Encoder, Platform, Prepared, Progress};
 use crate::gpu::tuning::BatchLimits;
 use crate::gpu::{Lazy, Pool};
@@ -21,6 +21,7 @@ pub(crate) struct NvjpegEncoder {
 
 pub(crate) struct Flight {
     states: Vec<Pending<handle::Encoder>>,
+    _uploads: Uploads,
     _planes: Planes,
 }
 
@@ -71,7 +72,9 @@ impl Encoder for NvjpegEncoder {
         parts: Vec<Self::Staged>,
         works: &[&EncodeWork<'_>],
     ) -> Result<Flight> {
-        let planes = Planes::enqueue(&self.platform, stream, parts.into_iter().flatten(), works)?;
+        let uploads = Uploads::enqueue(&self.platform, stream, parts.into_iter().flatten())?;
+        let sources = works.iter().copied().zip(uploads.memories(works)?);
+        let planes = Planes::enqueue(&self.platform, stream, sources)?;
         let _span = self.platform.gpu.span(stream, "encode")?;
         let mut states = Vec::with_capacity(works.len());
         for (image, work) in planes.images.iter().zip(works) {
@@ -87,7 +90,7 @@ impl Encoder for NvjpegEncoder {
                 }
             }
         }
-        Ok(Flight { states, _planes: planes })
+        Ok(Flight { states, _uploads: uploads, _planes: planes })
     }
 
     fn finish(&self, flight: Flight, _: &Stream) -> Result<Progress<Flight, Vec<u8>>> {

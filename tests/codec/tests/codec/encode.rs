@@ -203,3 +203,31 @@ fn bad_settings_are_errors() {
     ];
     assert_eq!(results.map(|result| result.unwrap_err().kind()), [ErrorKind::InvalidArgument; 5]);
 }
+
+mod kernels {
+    use nvjpeg::Subsampling::*;
+
+    use super::*;
+
+    /// The encoder converts interleaved pixels itself, and leaves the others to the pixel stage.
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn the_format_of_the_pixels_does_not_change_the_file() {
+        let codec = Setup::new(Some(Engine::Native)).codec;
+        for size in [(1, 1), (2, 3), (9, 18), (16, 16), (35, 21), (202, 93), (700, 9)] {
+            let grid = Grid::of(&picture(size, 255));
+            let image = |format| {
+                let bytes = lay_out(&grid, format, YuvSpace::Bt601Full);
+                HostImage::from_vec(bytes, Layout::new(size.0, size.1, format).unwrap()).unwrap()
+            };
+            for subsampling in [S444, S422, S420, S440, S411] {
+                let options = EncodeOptions::new().quality(100).subsampling(subsampling);
+                let [planar, rgb, bgr] =
+                    [PixelFormat::RgbPlanar, PixelFormat::Rgb, PixelFormat::Bgr]
+                        .map(|format| codec.encode(image(format), &options).unwrap());
+                assert!(rgb.as_bytes() == planar.as_bytes(), "{size:?} {subsampling}");
+                assert!(bgr.as_bytes() == planar.as_bytes(), "{size:?} {subsampling}");
+            }
+        }
+    }
+}

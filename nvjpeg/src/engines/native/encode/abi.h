@@ -7,7 +7,11 @@ constexpr u32 TILE_BLOCKS = 128;
 constexpr u32 SCAN_THREADS = 256;
 
 struct Picture {
+  // With a `pixel_pitch`, the first is the address of interleaved pixels, and there are no others.
   u64 planes[3];
+  u64 pixel_pitch;
+  // From a pixel's three bytes to Y, Cb and Cr: factors and an offset, in 16.16 fixed point.
+  int matrix[3][4];
   // Of luma, then of chroma. A plane's pitch is its width.
   int widths[2], heights[2];
   u32 h, v, mcus_across, mcu_blocks;

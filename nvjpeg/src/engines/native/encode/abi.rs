@@ -8,6 +8,8 @@ pub const SCAN_THREADS: u32 = 256;
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 pub struct Picture {
     pub planes: [u64; 3usize],
+    pub pixel_pitch: u64,
+    pub matrix: [[i32; 4usize]; 3usize],
     pub widths: [i32; 2usize],
     pub heights: [i32; 2usize],
     pub h: u32,

@@ -1,11 +1,10 @@
 // A baseline JPEG encoder for whole batches, with a thread for each block.
 //
-//   quantize  does the DCT, with libjpeg's arithmetic, and counts the bits of each tile of blocks;
+//   quantize  converts colour and does the DCT, as libjpeg does, and counts each tile's bits;
 //   measure   finds where each tile's bits begin, and claims room for the scan;
 //   emit      writes them there. The host adds the stuffing while it copies them into the file.
 
-#include "../../../gpu/kernel.cuh"
-#include "abi.h"
+#include "samples.cuh"
 
 INLINE u32 size_of(int value) { return 32 - __clz(abs(value)); }
 
@@ -57,32 +56,17 @@ INLINE u32 dc_bits(const Codes* codes, Prediction prediction, int difference) {
   return (codes->dc[prediction.is_chroma][size_of(difference)] & 255) + size_of(difference);
 }
 
-// Eight samples of `row` from `left` on, less 128. Those past the edge repeat it.
-INLINE void load_samples(const u8* row, int left, int width, int* samples) {
-  if (left + 8 > width) {
-#pragma unroll
-    for (int i = 0; i < 8; i++) samples[i] = __ldg(row + min(left + i, width - 1)) - 128;
-    return;
-  }
-  // Single bytes are slow to load. Each of these words holds at least one of the samples.
-  u32 skew = (u64)(row + left) % 4;
-  const u32* words = (const u32*)(row + left - skew);
-  u32 first = __ldg(words), second = __ldg(words + 1), third = skew ? __ldg(words + 2) : 0;
-  u32 selectors = 0x3210 + 0x1111 * skew;
-  u32 halves[2] = {__byte_perm(first, second, selectors), __byte_perm(second, third, selectors)};
-#pragma unroll
-  for (int i = 0; i < 8; i++) samples[i] = (int)(halves[i / 4] >> i % 4 * 8 & 255) - 128;
-}
-
 KERNEL(TILE_BLOCKS)
 quantize(const Picture* pictures, u32 count, const Codes* all_codes, Tile* tiles) {
   __shared__ Picture picture;
   __shared__ int dcs[TILE_BLOCKS];
   __shared__ Codes codes;
+  __shared__ Converted converted;
   u32 found = find_last(pictures, count, &Picture::first_tile, blockIdx.x);
   share(&picture, &pictures[found]);
   share(&codes, all_codes);
-  u32 number = (blockIdx.x - picture.first_tile) * TILE_BLOCKS + threadIdx.x;
+  u32 first = (blockIdx.x - picture.first_tile) * TILE_BLOCKS;
+  u32 number = first + threadIdx.x;
   // A thread past the end does the last block again, and counts no bits.
   u32 block = min(number, picture.block_count - 1);
 
@@ -90,11 +74,23 @@ quantize(const Picture* pictures, u32 count, const Codes* all_codes, Tile* tiles
       luma_blocks = picture.h * picture.v;
   int chroma = slot >= luma_blocks, x = mcu % picture.mcus_across, y = mcu / picture.mcus_across;
   if (!chroma) x = x * picture.h + slot % picture.h, y = y * picture.v + slot / picture.h;
-  const u8* plane = GLOBAL(const u8, picture.planes[chroma ? slot - luma_blocks + 1 : 0]);
   int width = picture.widths[chroma], height = picture.heights[chroma], v[64];
+  uint2 rows[8];
+  if (picture.pixel_pitch != 0) {
+    convert_tile(&picture, first, &converted);
+    take_block(&converted, block - first, chroma ? width - 8 * x : 8, chroma ? height - 8 * y : 8,
+               rows);
+  } else {
+    const u8* plane = GLOBAL(const u8, picture.planes[chroma ? slot - luma_blocks + 1 : 0]);
+#pragma unroll
+    for (int row = 0; row < 8; row++)
+      rows[row] = load_samples(plane + (u64)min(8 * y + row, height - 1) * width, 8 * x, width);
+  }
 #pragma unroll
   for (int row = 0; row < 8; row++) {
-    load_samples(plane + (u64)min(8 * y + row, height - 1) * width, 8 * x, width, v + 8 * row);
+#pragma unroll
+    for (int i = 0; i < 8; i++)
+      v[8 * row + i] = byte_of(i < 4 ? rows[row].x : rows[row].y, i % 4) - 128;
     forward_dct(v + 8 * row, 1, 11);
   }
 #pragma unroll

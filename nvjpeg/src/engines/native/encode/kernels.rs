@@ -2,12 +2,14 @@
 
 #![allow(unsafe_code)]
 
-use cuda_stream::{DeviceBuffer, Kernel, LaunchConfig, Pending, PinnedBuffer, Stream};
+use cuda_stream::{DeviceBuffer, DeviceSlice, Kernel, LaunchConfig, Pending, PinnedBuffer, Stream};
 
 use super::abi::{Claim, Codes, Picture, SCAN_THREADS, TILE_BLOCKS, Tile};
 use super::file::standard_codes;
 use crate::gpu::{Gpu, memory};
-use crate::{DeviceImage, Layout, Result};
+use crate::pixels::Matrix;
+use crate::request::Space;
+use crate::{Layout, PixelFormat, Result};
 
 /// Describes packed planes, but for their address and their place in the launch.
 pub(super) fn describe(layout: &Layout, quantization: &[[u8; 64]; 2]) -> Picture {
@@ -20,6 +22,8 @@ pub(super) fn describe(layout: &Layout, quantization: &[[u8; 64]; 2]) -> Picture
     let divisors = quantization.map(|table| table.map(|step| 8 * u32::from(step)));
     Picture {
         planes: [0, 1, 2].map(|index| plane(index).offset as u64),
+        pixel_pitch: 0,
+        matrix: [[0; 4]; 3],
         widths: [0, 1].map(|index| plane(index).row_bytes as i32),
         heights: [0, 1].map(|index| plane(index).rows as i32),
         h,
@@ -31,6 +35,22 @@ pub(super) fn describe(layout: &Layout, quantization: &[[u8; 64]; 2]) -> Picture
         divisors,
         reciprocals: divisors.map(|table| table.map(|divisor| u32::MAX / divisor + 1)),
     }
+}
+
+/// The same picture, read from `pixels` without any planes being made, if the kernels can do that.
+pub(super) fn describe_pixels(planes: &Picture, pixels: &Layout) -> Option<Picture> {
+    let order = match pixels.format() {
+        PixelFormat::Rgb => [0, 1, 2, 3],
+        PixelFormat::Bgr => [2, 1, 0, 3],
+        _ => return None,
+    };
+    let rows = Matrix::new(Space::Rgb, Space::YCBCR, 8).rows;
+    (planes.h <= 2).then(|| Picture {
+        planes: [0; 3],
+        pixel_pitch: pixels.planes()[0].pitch as u64,
+        matrix: rows.map(|row| order.map(|column| row[column] as i32)),
+        ..*planes
+    })
 }
 
 pub(super) struct Kernels {
@@ -78,12 +98,12 @@ impl Kernels {
 
     /// # Safety
     ///
-    /// Each picture must be [described](describe) from its image's layout.
+    /// Each picture must have been described from the layout of what is in its memory.
     pub unsafe fn measure(
         &self,
         stream: &Stream,
         mut pictures: Vec<Picture>,
-        images: &[DeviceImage],
+        memories: &[DeviceSlice<'_, u8>],
     ) -> Result<Measured> {
         let count = pictures.len() as u32;
         let mut tile_count = 0;
@@ -96,15 +116,15 @@ impl Kernels {
         let mut claims = memory::zeroed_scratch::<Claim>(stream, pictures.len() + 1)?;
 
         let (pictures, sent) = stream.enqueue(|op| {
-            for (picture, image) in pictures.iter_mut().zip(images) {
-                let address = op.read(image.buffer())? as u64;
+            for (picture, &memory) in pictures.iter_mut().zip(memories) {
+                let address = op.read(memory)? as u64;
                 picture.planes = picture.planes.map(|offset| address + offset);
             }
             let (pictures, sent) =
                 memory::upload(stream, &pictures).map_err(crate::Error::wrapped)?;
             let by_tile = LaunchConfig::new(tile_count, TILE_BLOCKS);
             let arguments = (&pictures, count, &self.codes, &mut tiles);
-            // SAFETY: the arguments are those in encode.cu. It reads within the planes, which the
+            // SAFETY: the arguments are those in encode.cu. It reads within the images, which the
             // caller vouches for and the enclosing operation tracks.
             unsafe { stream.launch(&self.quantize, &by_tile, arguments) }?;
             Ok((pictures, sent))

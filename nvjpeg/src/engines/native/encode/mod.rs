@@ -14,7 +14,7 @@ use cuda_stream::{DeviceBuffer, Pending, PinnedBuffer, Stream};
 use kernels::{Kernels, Measured};
 
 use crate::Result;
-use crate::engines::planes::{self, Planes, StagedPixels};
+use crate::engines::planes::{self, Planes, StagedPixels, Uploads};
 use crate::engines::{Admission, Backend, Encoder, Platform, Prepared, Progress};
 use crate::gpu::tuning::{BatchLimits, ENCODED_BYTES_PER_BLOCK};
 use crate::gpu::{Lazy, memory};
@@ -44,6 +44,7 @@ pub(crate) struct Encoding {
     /// The scans, unless they take more than `capacity` words.
     scans: DeviceBuffer<u32>,
     capacity: usize,
+    _uploads: Uploads,
     _planes: Planes,
 }
 
@@ -66,9 +67,11 @@ impl NativeEncoder {
     fn stage(&self, work: &EncodeWork<'_>) -> Result<StagedPicture> {
         let layout = planes::layout_of(work)?;
         let quantization = file::quantization(work.options.quality);
+        let planes = kernels::describe(&layout, &quantization);
+        let pixels = kernels::describe_pixels(&planes, work.pixels.view().layout());
         Ok(StagedPicture {
             pixels: StagedPixels::new(&self.platform, work)?,
-            picture: kernels::describe(&layout, &quantization),
+            picture: pixels.unwrap_or(planes),
             header: baseline_header(&layout, &quantization, &work.segments)?,
         })
     }
@@ -133,17 +136,32 @@ impl Encoder for NativeEncoder {
         let staged = parts.into_iter().flatten();
         let (pixels, pictures, headers): (Vec<_>, Vec<_>, Vec<_>) =
             staged.map(|staged| (staged.pixels, staged.picture, staged.header)).collect();
-        let planes = Planes::enqueue(&self.platform, stream, pixels, works)?;
+        let uploads = Uploads::enqueue(&self.platform, stream, pixels)?;
+        let mut memories = uploads.memories(works)?;
+        let planar = Vec::from_iter((0..works.len()).filter(|&at| pictures[at].pixel_pitch == 0));
+        let sources = planar.iter().map(|&at| (works[at], memories[at]));
+        let planes = Planes::enqueue(&self.platform, stream, sources)?;
+        for (&at, image) in planar.iter().zip(&planes.images) {
+            memories[at] = image.buffer().as_slice();
+        }
 
         let _span = self.platform.gpu.span(stream, "encode")?;
         #[allow(unsafe_code)]
-        // SAFETY: each picture and each image have the layout that `planes::layout_of` gave for the
-        // same work.
-        let batch = unsafe { kernels.measure(stream, pictures, &planes.images) }?;
+        // SAFETY: a picture with a pixel pitch was described from its work's pixels. Any other has
+        // the layout that `planes::layout_of` gave for the same work, as its planes have.
+        let batch = unsafe { kernels.measure(stream, pictures, &memories) }?;
         let capacity = batch.block_count() * ENCODED_BYTES_PER_BLOCK / 4;
         let scans = kernels.emit(stream, &batch, capacity)?;
         let claims = batch.download_claims(stream)?;
-        let encoding = Encoding { headers, batch, claims, scans, capacity, _planes: planes };
+        let encoding = Encoding {
+            headers,
+            batch,
+            claims,
+            scans,
+            capacity,
+            _uploads: uploads,
+            _planes: planes,
+        };
         Ok(Flight::Encoding(Box::new(encoding)))
     }
 
