@@ -25,6 +25,8 @@ pub(crate) trait Lane: Copy + Debug + Eq + Send + Sync + 'static {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum DecodeLane {
     Native,
+    /// The native engine's batches of progressive files, which are much larger and slower.
+    NativeProgressive,
     /// The native engine, with entropy decoding on the CPU.
     NativeFromHost,
     Hardware,
@@ -34,8 +36,15 @@ pub(crate) enum DecodeLane {
 }
 
 impl Lane for DecodeLane {
-    const ALL: &[Self] =
-        &[Self::Native, Self::NativeFromHost, Self::Hardware, Self::Gpu, Self::Hybrid, Self::Cpu];
+    const ALL: &[Self] = &[
+        Self::Native,
+        Self::NativeProgressive,
+        Self::NativeFromHost,
+        Self::Hardware,
+        Self::Gpu,
+        Self::Hybrid,
+        Self::Cpu,
+    ];
 
     fn index(self) -> usize {
         self as usize
@@ -43,13 +52,14 @@ impl Lane for DecodeLane {
 
     fn method(self) -> Method {
         let engine = match self {
-            Self::Native | Self::NativeFromHost => Engine::Native,
+            Self::Native | Self::NativeProgressive | Self::NativeFromHost => Engine::Native,
             Self::Hardware => Engine::Hardware,
             Self::Gpu => Engine::Gpu,
             Self::Hybrid => Engine::Hybrid,
             Self::Cpu => Engine::Cpu,
         };
-        Method { engine, entropy_on_gpu: matches!(self, Self::Native | Self::Hardware | Self::Gpu) }
+        let entropy_on_gpu = !matches!(self, Self::NativeFromHost | Self::Hybrid | Self::Cpu);
+        Method { engine, entropy_on_gpu }
     }
 
     fn knows_damage(self) -> bool {

@@ -8,8 +8,8 @@ use cuda_stream::{Device, DeviceBuffer, Pending, PinnedBuffer, Pod, Stream};
 use crate::Result;
 
 const SMALLEST_BYTES: usize = 64 << 10;
-/// Above this, the memory that rounding wastes counts for more than a stall.
-const LARGEST_ROUNDED_BYTES: usize = 256 << 20;
+/// Beyond this, the memory that rounding wastes counts for more than a stall.
+const LARGEST_STEP_BYTES: usize = 128 << 20;
 /// Pinning is so slow that all small batches had better share one size.
 const SMALLEST_STAGING_BYTES: usize = 1 << 20;
 
@@ -20,11 +20,9 @@ const PINNED_SIZES: usize = 1;
 /// At least `len` elements.
 fn rounded<T>(len: usize, sizes_per_doubling: usize) -> usize {
     let bytes = len.saturating_mul(size_of::<T>());
-    if bytes > LARGEST_ROUNDED_BYTES {
-        return len;
-    }
-    let step = (bytes.next_power_of_two() / 2 / sizes_per_doubling).max(SMALLEST_BYTES);
-    bytes.max(1).next_multiple_of(step) / size_of::<T>()
+    let half = bytes.checked_next_power_of_two().unwrap_or(bytes) / 2;
+    let step = (half / sizes_per_doubling).clamp(SMALLEST_BYTES, LARGEST_STEP_BYTES);
+    bytes.max(1).checked_next_multiple_of(step).map_or(len, |bytes| bytes / size_of::<T>())
 }
 
 /// Device memory for at least `len` elements.

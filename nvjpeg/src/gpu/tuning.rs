@@ -39,6 +39,22 @@ pub(crate) const HELPER_BACKOFFS: u32 = 8;
 pub(crate) const LONGEST_STALL: f64 = 4.0;
 pub(crate) const SLOWDOWN_SHARE: f64 = 1.0 / 8.0;
 
+/// The GPU takes about as long over a progressive file as a thread takes over this many, so the CPU
+/// is done sooner while it has fewer for each thread.
+pub(crate) const CPU_TURNS: u64 = 2;
+/// A progressive file of more than this would hold up a batch of web photos.
+pub(crate) const LONG_PROGRESSION_BYTES: usize = 512 << 10;
+/// A longer chain of scans is left to the CPU. It would keep a batch's memory and its place on the
+/// GPU, and a GPU with a display ends a kernel after two seconds.
+pub(crate) const LONGEST_CHAIN: Duration = Duration::from_millis(250);
+pub(crate) const CHAIN_NANOSECONDS: ScanCost = ScanCost { per_block: 150, per_byte: 110 };
+
+/// What a progressive scan takes a warp.
+pub(crate) struct ScanCost {
+    pub per_block: u64,
+    pub per_byte: u64,
+}
+
 /// The room that the native encoder first gives a batch's scans. Photos at quality 90 take a third
 /// of it; a batch that needs more takes one more launch.
 pub(crate) const ENCODED_BYTES_PER_BLOCK: usize = 32;
@@ -63,6 +79,8 @@ pub(crate) struct BatchLimits {
     pub round: usize,
     /// The most batches on the GPU at once.
     pub in_flight: usize,
+    /// Whether a batch waits for the parts that are being prepared, as it takes much longer than they do.
+    pub gathers: bool,
     /// Whether a batch has one of a few states of nvJPEG's, and so counts until it is finished.
     pub holds_state: bool,
     /// The bytes of device memory that a batch takes for each unit of weight.
@@ -126,11 +144,24 @@ impl Tuning {
             // A launch ends with a few long chains of work, so it takes a dozen to fill the GPU.
             // More would finish no sooner, and would hold their memory meanwhile.
             in_flight: 12,
+            gathers: false,
             holds_state: false,
             // Two bytes for a coefficient, and one for a sample.
             scratch: 3,
             // The batches in flight, and as much again in the queue.
             pipeline_bytes: self.scaled(2048 * M),
+        }
+    }
+
+    pub fn native_progressive(&self) -> BatchLimits {
+        BatchLimits {
+            // A batch lasts as long as its longest scan, so the rate comes from its size.
+            images: 2048,
+            weight: self.scaled(640 * M),
+            // Streams share a few hardware queues, and a long kernel holds up the others in its own.
+            in_flight: 3,
+            gathers: true,
+            ..self.native_decoder()
         }
     }
 
@@ -155,6 +186,7 @@ impl Tuning {
             round: 1,
             // One call keeps all the decoders busy. A second beside it gains nothing.
             in_flight: 1,
+            gathers: false,
             holds_state: true,
             // Interleaved RGB, from a file of half as many samples.
             scratch: 2,

@@ -24,6 +24,7 @@ pub(crate) struct Surface {
     pub space: Space,
     pub ink: Ink,
     pub precision: u8,
+    pub sample_bytes: usize,
     pub smooth: bool,
 }
 
@@ -67,6 +68,7 @@ impl Surface {
             space,
             ink,
             precision: frame.precision,
+            sample_bytes,
             smooth: source.chroma == Chroma::Smooth && unit == 8,
         }
     }
@@ -79,6 +81,7 @@ impl Surface {
             space: Space::of(layout),
             ink: Ink::None,
             precision: layout.precision(),
+            sample_bytes: layout.sample_type().size(),
             smooth: true,
         }
     }

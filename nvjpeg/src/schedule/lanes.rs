@@ -45,6 +45,16 @@ impl<W: Work> Lanes<W> {
         &mut self.0[lane.index()]
     }
 
+    /// Queues `task` in the first lane that is worth its while, for a codec of `threads`.
+    pub fn push(&mut self, mut task: Box<Task<'static, W>>, threads: usize) {
+        if task.route.depends_on_load {
+            let rivals = task.route.lanes.iter().take(2).map(|lane| &self.0[lane.index()]);
+            let load = rivals.map(|queue| queue.waiting_weight + queue.begun_weight).sum();
+            task.route.weigh(task.weight, load, threads);
+        }
+        self.queue(task.lane()).push(task);
+    }
+
     pub fn has_waiting(&self) -> bool {
         self.0.iter().any(|queue| !queue.waiting.is_empty())
     }
@@ -78,6 +88,7 @@ impl<W: Work> Lanes<W> {
         let weight = tasks.iter().map(|task| task.weight).sum();
         let queue = self.queue(lane);
         queue.preparing += 1;
+        queue.begun_weight += weight;
         budget.take(weight * queue.limits.scratch);
         Assignment { lane, load: Load { pictures: tasks.len(), weight, ..Load::default() }, tasks }
     }
@@ -153,6 +164,7 @@ impl<W: Work> Lanes<W> {
     /// Notes the end of a part or a batch.
     pub fn settle(&mut self, lane: W::Lane, load: &Load, budget: &mut Budget, now: Instant) {
         let queue = self.queue(lane);
+        queue.begun_weight -= load.weight;
         budget.give_back(load.weight * queue.limits.scratch);
         queue.paces.observe(load.pictures, load.weight, load.took, now);
     }

@@ -66,7 +66,7 @@ impl Scheduler {
         capacity: usize,
         scratch_budget: u64,
     ) -> Result<Self> {
-        let state = State::new(&backends, capacity, scratch_budget);
+        let state = State::new(&backends, threads, capacity, scratch_budget);
         let shared = Arc::new(Shared::new(state, threads, backends, gpu));
         let mut scheduler = Self { shared, workers: Vec::new() };
         for number in 0..threads {

@@ -35,6 +35,11 @@ pub(super) struct Call<'a, W: Scheduled> {
 
 impl<W: Scheduled> Call<'_, W> {
     pub fn enqueue_all(mut self, mut tasks: TaskList<'static, W>) {
+        let undecided = tasks.iter().filter(|task| task.route.depends_on_load);
+        let load: u64 = undecided.map(|task| task.weight).sum();
+        for task in tasks.iter_mut().filter(|task| task.route.depends_on_load) {
+            task.route.weigh(task.weight, load - task.weight, self.shared.threads);
+        }
         // The lanes come in their routes' order, so a task that falls back is still met.
         for &lane in W::Lane::ALL {
             loop {

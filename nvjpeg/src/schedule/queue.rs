@@ -70,6 +70,8 @@ pub(super) struct Queue<W: Work + 'static> {
     /// Oldest job first.
     pub waiting: VecDeque<Box<Task<'static, W>>>,
     pub waiting_weight: u64,
+    /// Of the parts and batches that have been begun.
+    pub begun_weight: u64,
     pub preparing: usize,
     prepared: VecDeque<Part<W>>,
     pub in_flight: usize,
@@ -83,6 +85,7 @@ impl<W: Work> Queue<W> {
             paces: Paces::default(),
             waiting: VecDeque::new(),
             waiting_weight: 0,
+            begun_weight: 0,
             preparing: 0,
             prepared: VecDeque::new(),
             in_flight: 0,
@@ -172,7 +175,8 @@ impl<W: Work> Queue<W> {
     }
 
     pub fn has_a_batch(&self) -> bool {
-        self.in_flight < self.limits.in_flight && !self.prepared.is_empty()
+        let waits = self.limits.gathers && self.preparing > 0 && !self.has_prepared_a_whole_batch();
+        self.in_flight < self.limits.in_flight && !self.prepared.is_empty() && !waits
     }
 
     /// The oldest prepared part, with the others of its group that fit. It counts as in flight.

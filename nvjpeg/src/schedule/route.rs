@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::engines::{DecodeLane, EncodeLane, Lane};
+use crate::gpu::tuning::CPU_TURNS;
 use crate::handle::{self, Backend};
 use crate::request::{EncodeWork, Source};
 use crate::{Engine, Error, Process, Result};
@@ -24,24 +25,38 @@ pub(crate) struct Route<L> {
     pub lanes: SmallVec<[L; 4]>,
     /// A lane that may take it from the first one's queue.
     pub helper: Option<L>,
+    /// Whether the first lane is worth its wait only if the second has much to do.
+    pub depends_on_load: bool,
+}
+
+impl<L> Route<L> {
+    /// Leaves the first lane out if it depends on the load, and `threads` would finish the picture's
+    /// `weight` sooner in the second. `load` is the weight of the others that would go there.
+    pub fn weigh(&mut self, weight: u64, load: u64, threads: usize) {
+        let is_light = load < weight * threads as u64 * CPU_TURNS;
+        if std::mem::take(&mut self.depends_on_load) && is_light {
+            self.lanes.remove(0);
+        }
+    }
 }
 
 /// Why `lane` cannot decode the file rightly, as far as the header tells.
 fn objection_to_file(lane: DecodeLane, source: &Source<'_>) -> Option<&'static str> {
     use DecodeLane::*;
     let frame = source.frame();
-    let has_one_scan = source.info.interleaved && frame.process != Process::Progressive;
+    let is_lossless = frame.process == Process::Lossless;
     match lane {
         Cpu => None,
-        _ if frame.process == Process::Lossless || frame.precision != 8 => {
-            Some("12-bit and lossless files are decoded by the CPU")
+        Hardware | Gpu | Hybrid if is_lossless || frame.precision != 8 => {
+            Some("nvJPEG is given no 12-bit or lossless files")
         }
+        _ if is_lossless && frame.max != (1, 1) => Some("it is lossless, with subsampling"),
         _ if !frame.has_whole_ratios() => {
             Some("its sampling factors are not whole multiples of each other")
         }
-        NativeFromHost => None,
+        NativeFromHost => is_lossless.then_some("it is lossless"),
         _ if frame.arithmetic => Some("it uses arithmetic coding"),
-        Native => (!has_one_scan).then_some("it has more than one scan"),
+        Native | NativeProgressive => None,
         _ if source.strict => Some("nvJPEG cannot tell damage, as strict decoding must"),
         _ if frame.components().len() == 4 => Some("it has four components"),
         Hardware => Backend::Hardware.refusal(&source.info),
@@ -69,8 +84,8 @@ impl Policy {
         use DecodeLane::*;
         match self.forced {
             _ if !self.has_gpu => &[Cpu],
-            None => &[Native, NativeFromHost, Hybrid, Cpu],
-            Some(Engine::Native) => &[Native, NativeFromHost],
+            None => &[Native, NativeProgressive, NativeFromHost, Hybrid, Cpu],
+            Some(Engine::Native) => &[Native, NativeProgressive, NativeFromHost],
             Some(Engine::Hardware) => &[Hardware],
             Some(Engine::Gpu) => &[Gpu],
             Some(Engine::Hybrid) => &[Hybrid],
@@ -97,7 +112,7 @@ impl Policy {
 
     pub fn route_decode(&self, source: &Source<'_>) -> Result<Route<DecodeLane>> {
         let objection = |lane| objection_to_file(lane, source);
-        let mut route = self.route(self.decode_lanes().iter().copied(), objection)?;
+        let mut route = self.route_among(self.decode_lanes().iter().copied(), source)?;
         if route.lanes[0] == DecodeLane::Native {
             route.helper = self.helper().filter(|&lane| objection(lane).is_none());
         }
@@ -113,7 +128,25 @@ impl Policy {
             )));
         }
         let lanes = self.decode_lanes().iter().copied().filter(|&lane| lane != DecodeLane::Hybrid);
-        self.route(lanes, |lane| objection_to_file(lane, source))
+        self.route_among(lanes, source)
+    }
+
+    fn route_among(
+        &self,
+        lanes: impl Iterator<Item = DecodeLane>,
+        source: &Source<'_>,
+    ) -> Result<Route<DecodeLane>> {
+        // Each file has one of these two lanes at most, and missing the other is no detour.
+        let other = match source.frame().process {
+            Process::Progressive => DecodeLane::Native,
+            _ => DecodeLane::NativeProgressive,
+        };
+        let lanes = lanes.filter(|&lane| lane != other);
+        let mut route = self.route(lanes, |lane| objection_to_file(lane, source))?;
+        // Whoever demands the native engine gets all that the GPU can do.
+        route.depends_on_load =
+            route.lanes[0] == DecodeLane::NativeProgressive && self.forced.is_none();
+        Ok(route)
     }
 
     pub fn route_encode(&self, work: &EncodeWork<'_>) -> Result<Route<EncodeLane>> {
@@ -142,7 +175,7 @@ impl Policy {
             None if lanes.is_empty() => return Err(Error::internal("the codec has no engine")),
             None => {}
         }
-        Ok(Route { lanes, helper: None })
+        Ok(Route { lanes, helper: None, depends_on_load: false })
     }
 }
 
@@ -186,14 +219,32 @@ mod tests {
             (Lane::Native, Some(&Lane::Cpu), Some(Lane::Hardware))
         );
         let progressive = route(AUTO, EncodeOptions::new().progressive(true), |_| {}).unwrap();
-        assert_eq!((progressive.lanes[0], progressive.helper), (Lane::NativeFromHost, None));
+        assert_eq!((progressive.lanes[0], progressive.helper), (Lane::NativeProgressive, None));
         let deep =
             route(AUTO, EncodeOptions::new(), |source| source.info.frame.precision = 12).unwrap();
-        assert_eq!(deep.lanes[..], [Lane::Cpu]);
+        assert_eq!(
+            (&deep.lanes[..], deep.helper),
+            (&[Lane::Native, Lane::NativeFromHost, Lane::Cpu][..], None)
+        );
         assert_eq!(
             route(Policy { has_gpu: false, ..AUTO }, EncodeOptions::new(), |_| {}).unwrap().lanes[..],
             [Lane::Cpu]
         );
+    }
+
+    #[test]
+    fn the_cpu_takes_a_progressive_file_unless_it_has_much_to_do() {
+        let first_lane = |policy, weight, load, threads| {
+            let mut route = route(policy, EncodeOptions::new().progressive(true), |_| {}).unwrap();
+            route.weigh(weight, load, threads);
+            route.lanes[0]
+        };
+        assert_eq!(first_lane(AUTO, 10, 0, 1), Lane::NativeFromHost);
+        assert_eq!(first_lane(AUTO, 10, 100, 2), Lane::NativeProgressive);
+        assert_eq!(first_lane(AUTO, 10, 100, 16), Lane::NativeFromHost);
+        assert_eq!(first_lane(AUTO, 100, 100, 2), Lane::NativeFromHost);
+        let native = Policy { forced: Some(Engine::Native), ..AUTO };
+        assert_eq!(first_lane(native, 10, 0, 1), Lane::NativeProgressive);
     }
 
     #[test]
@@ -232,7 +283,7 @@ mod tests {
             "the hardware engine cannot take this picture: it has more than one scan"
         );
         let error = route(Policy { require_gpu: true, ..AUTO }, EncodeOptions::new(), |source| {
-            source.info.frame.precision = 12
+            source.info.frame.process = Process::Lossless
         })
         .unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Unsupported);

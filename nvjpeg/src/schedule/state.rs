@@ -24,6 +24,7 @@ pub(crate) struct State {
     /// Steps that go before all others: the ends of batches, and help for a caller who waits.
     pub(super) urgent: VecDeque<Step>,
     last_serial: u64,
+    threads: usize,
 }
 
 /// Where the scheduler keeps what is of decoding or of encoding.
@@ -74,7 +75,12 @@ enum Choice {
 }
 
 impl State {
-    pub(super) fn new(backends: &Backends, capacity: usize, scratch_budget: u64) -> Self {
+    pub(super) fn new(
+        backends: &Backends,
+        threads: usize,
+        capacity: usize,
+        scratch_budget: u64,
+    ) -> Self {
         Self {
             decodes: Lanes::new(&backends.decoders),
             encodes: Lanes::new(&backends.encoders),
@@ -83,6 +89,7 @@ impl State {
             watchlist: Watchlist::default(),
             urgent: VecDeque::new(),
             last_serial: 0,
+            threads,
         }
     }
 
@@ -97,7 +104,8 @@ impl State {
             task.serial = self.last_serial;
         }
         if task.gate.is_empty() {
-            return W::lanes(self).0.queue(task.lane()).push(task);
+            let threads = self.threads;
+            return W::lanes(self).0.push(task, threads);
         }
         let gate = std::mem::take(&mut task.gate);
         let admit: Step = Box::new(|shared| {

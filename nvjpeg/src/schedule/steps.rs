@@ -129,10 +129,13 @@ pub(crate) struct Backends {
 impl Backends {
     pub fn new(platform: &Arc<Platform>) -> Self {
         let platform = || platform.clone();
-        let native = Arc::new(NativeDecoder::new(platform(), Unpacking::OnGpu));
+        let native = Arc::new(NativeDecoder::new(platform(), Unpacking::InPieces));
         let decoder = |lane: &DecodeLane| -> DynDecoder {
             match lane {
                 DecodeLane::Native => native.clone(),
+                DecodeLane::NativeProgressive => {
+                    Arc::new(native.with_unpacking(Unpacking::InChains))
+                }
                 DecodeLane::NativeFromHost => Arc::new(native.with_unpacking(Unpacking::OnHost)),
                 DecodeLane::Hardware => Arc::new(HardwareDecoder::new(platform())),
                 DecodeLane::Gpu => {

@@ -65,11 +65,17 @@ impl Scan<'_> {
         (length, (across * down).div_ceil(length))
     }
 
+    /// The data units of `part` across and down an MCU.
+    pub fn factors(&self, part: &Part<'_>, frame: &Frame) -> (u8, u8) {
+        let component = frame.components()[part.component];
+        if self.parts.len() == 1 { (1, 1) } else { (component.h, component.v) }
+    }
+
     /// For each data unit of an MCU, the index of its part.
     pub fn mcu_parts(&self, frame: &Frame) -> SmallVec<[usize; 10]> {
         let units = |part: &Part<'_>| {
-            let component = frame.components()[part.component];
-            if self.parts.len() == 1 { 1 } else { usize::from(component.h * component.v) }
+            let (h, v) = self.factors(part, frame);
+            usize::from(h * v)
         };
         self.parts
             .iter()

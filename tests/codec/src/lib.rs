@@ -3,6 +3,7 @@
 
 pub mod damage;
 pub mod pictures;
+pub mod seeded;
 
 use std::path::PathBuf;
 
@@ -19,8 +20,13 @@ pub fn emulate(cuda: &str, kernels: &[&str]) -> PathBuf {
 
 /// The stand-in driver, with nvjpeg's kernels running on the CPU.
 pub fn stand_in() -> StandIn {
-    let modules =
-        ["pixels/gpu/pixels", "engines/native/decode/decode", "engines/native/encode/encode"];
+    let modules = [
+        "pixels/gpu/pixels",
+        "pixels/gpu/deep",
+        "engines/native/decode/decode",
+        "engines/native/decode/progressive",
+        "engines/native/encode/encode",
+    ];
     // A real nvJPEG cannot work with the stand-in.
     let mut stand_in = StandIn::new().env("NVJPEG_LIBRARY", "/none");
     for module in modules {

@@ -81,9 +81,14 @@ impl Kind {
         self.channels
     }
 
-    /// Whether the native engine must do its entropy decoding on the GPU.
+    /// Whether the native engine must do its entropy decoding on the GPU, if it is demanded.
     pub fn is_unpacked_on_gpu(&self) -> bool {
-        !self.name.contains("progressive") && !self.name.contains("arithmetic")
+        !self.name.contains("arithmetic")
+    }
+
+    /// Whether it is progressive.
+    pub fn is_progressive(&self) -> bool {
+        self.name.contains("progressive")
     }
 
     /// A [`scene`] with a little noise.

@@ -31,7 +31,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         .generate()?;
     // bindgen marks C's names for types that Rust has too.
     let mut text = bindings.to_string().replace("::std::os::raw::c_int", "i32");
-    for name in ["u8", "u16", "u32", "u64"] {
+    for name in ["u8", "u16", "u32", "u64", "i64"] {
         text = text.replace(&format!("{name}_"), name);
     }
     println!("// Generated from abi.h by .ci/kernels.\n\n#![allow(dead_code)]\n\n{text}");

@@ -43,9 +43,10 @@ struct Source {
   Channel from[4];
   u32 from_count, ink;
   int stored_width, stored_height, reduce;
-  int matrix[3][4];
+  // The largest sample.
+  int max;
+  i64 matrix[3][4];
   int origin[2], right[2], down[2];
-  u32 unused;
 };
 
 // What the kernels are told about one picture.
@@ -55,10 +56,11 @@ struct Descriptor {
   u32 to_count, sample_type;
   int width, height;
   float gain[3], bias[3];
-  int padding[3];
+  int padding[3], opaque;
   int window[2];
   float start[2], step[2];
   int content_start[2], content_size[2];
   // `first_tile` is the number of its first block in the launch.
   u32 first_tile, tiles_across, tile_width;
+  u32 unused;
 };

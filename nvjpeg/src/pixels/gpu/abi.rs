@@ -40,11 +40,11 @@ pub struct Source {
     pub stored_width: i32,
     pub stored_height: i32,
     pub reduce: i32,
-    pub matrix: [[i32; 4usize]; 3usize],
+    pub max: i32,
+    pub matrix: [[i64; 4usize]; 3usize],
     pub origin: [i32; 2usize],
     pub right: [i32; 2usize],
     pub down: [i32; 2usize],
-    pub unused: u32,
 }
 #[repr(C)]
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -58,6 +58,7 @@ pub struct Descriptor {
     pub gain: [f32; 3usize],
     pub bias: [f32; 3usize],
     pub padding: [i32; 3usize],
+    pub opaque: i32,
     pub window: [i32; 2usize],
     pub start: [f32; 2usize],
     pub step: [f32; 2usize],
@@ -66,4 +67,5 @@ pub struct Descriptor {
     pub first_tile: u32,
     pub tiles_across: u32,
     pub tile_width: u32,
+    pub unused: u32,
 }

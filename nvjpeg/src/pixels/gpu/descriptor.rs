@@ -38,7 +38,7 @@ fn describe_source(
         *described = abi::Channel { smooth, ..describe_channel(address, channel)? };
     }
     let luma_only = surface.space == Space::YCBCR && target == Space::Gray;
-    let matrix = Matrix::new(surface.space, target, 8);
+    let matrix = Matrix::new(surface.space, target, surface.precision);
     Ok(abi::Source {
         from,
         from_count: if luma_only { 1 } else { surface.channels.len() as u32 },
@@ -50,11 +50,11 @@ fn describe_source(
         stored_width: surface.size.0 as i32,
         stored_height: surface.size.1 as i32,
         reduce: geometry.reduce as i32,
-        matrix: matrix.rows.map(|row| row.map(|factor| factor as i32)),
+        max: (1 << surface.precision) - 1,
+        matrix: matrix.rows,
         origin: geometry.origin,
         right: geometry.right,
         down: geometry.down,
-        unused: 0,
     })
 }
 
@@ -122,6 +122,7 @@ impl Launch {
             gain: tone.gain,
             bias: tone.bias,
             padding: tone.padding.map(i32::from),
+            opaque: (u16::MAX >> (16 - layout.precision())).into(),
             window: [geometry.window.0 as i32, geometry.window.1 as i32],
             first_tile: self.tiles,
             tiles_across: tiling.across,
@@ -158,7 +159,8 @@ pub(super) fn check_bounds(surface: &Surface, geometry: &Geometry, len: usize) -
             && channel.offset
                 + (height as usize - 1) * channel.pitch
                 + (width as usize - 1) * channel.step
-                < len
+                + surface.sample_bytes
+                <= len
     });
     let window_fits = [(0, surface.size.0), (1, surface.size.1)].into_iter().all(|(axis, side)| {
         let inside = 0..side.div_ceil(geometry.reduce) as i32;

@@ -31,15 +31,26 @@ struct Kernels {
     resize: Kernel,
 }
 
+/// What a batch has for each [`Kernels`].
+#[derive(Default)]
+struct Launches {
+    resizes: Launch,
+    paints: Launch,
+}
+
+/// The PTX for sources of bytes and of 16-bit samples, and the end of its kernels' names.
+const MODULES: [(&str, &str); 2] =
+    [(include_str!("pixels.ptx"), ""), (include_str!("deep.ptx"), "_deep")];
+
 pub(crate) struct Painter {
-    kernels: Lazy<Kernels>,
+    kernels: [Lazy<Kernels>; 2],
     gpu: Arc<Gpu>,
 }
 
 /// Queued paintings, and the pixels that are on their way to the host.
 #[must_use]
 pub(crate) struct Delivery {
-    descriptors: Pending<PinnedBuffer<Descriptor>>,
+    descriptors: Vec<Pending<PinnedBuffer<Descriptor>>>,
     download: Option<Download>,
 }
 
@@ -86,7 +97,11 @@ impl<'p> Planned<'p> {
         check_bounds(surface, &output.geometry, memory.len())?;
         let mut between = None;
         if output.working_space() != Space::of(&output.layout) {
-            let rgb = Layout::new(output.layout.width(), output.layout.height(), PixelFormat::Rgb)?;
+            let (width, height) = output.layout.size();
+            let rgb = match surface.sample_bytes {
+                1 => Layout::new(width, height, PixelFormat::Rgb)?,
+                _ => Layout::new_u16(width, height, PixelFormat::Rgb, surface.precision)?,
+            };
             between = Some((reserve(scratch_end, &rgb), rgb));
         }
         let geometry = output.geometry;
@@ -107,9 +122,9 @@ impl<'p> Planned<'p> {
         self,
         op: &Operation<'p>,
         scratch: u64,
-        resizes: &mut Launch,
-        paints: &mut Launch,
+        launches: &mut [Launches; 2],
     ) -> Result<()> {
+        let Launches { resizes, paints } = &mut launches[self.surface.sample_bytes - 1];
         let from = (op.read(self.memory)? as u64, self.surface);
         let address = match self.canvas {
             Canvas::Own(memory) => op.write(memory)? as u64,
@@ -129,23 +144,28 @@ impl<'p> Planned<'p> {
 
 impl Painter {
     pub fn new(gpu: Arc<Gpu>) -> Self {
-        Self { kernels: Lazy::default(), gpu }
+        Self { kernels: Default::default(), gpu }
     }
 
-    fn kernels(&self) -> Result<&Kernels> {
-        self.kernels.get(|| {
-            let module = self.gpu.device()?.load_ptx(include_str!("pixels.ptx"))?;
-            Ok(Kernels { paint: module.kernel("paint")?, resize: module.kernel("resize")? })
+    fn kernels(&self, module: usize) -> Result<&Kernels> {
+        self.kernels[module].get(|| {
+            let (ptx, suffix) = MODULES[module];
+            let module = self.gpu.device()?.load_ptx(ptx)?;
+            let kernel = |name| module.kernel(&format!("{name}{suffix}"));
+            Ok(Kernels { paint: kernel("paint")?, resize: kernel("resize")? })
         })
     }
 
     pub fn warm_up(&self) -> Result<()> {
-        self.kernels().map(drop)
+        (0..MODULES.len()).try_for_each(|module| self.kernels(module).map(drop))
     }
 
     /// Queues the making of each output, and the copy of those that go to the host.
     pub fn enqueue(&self, stream: &Stream, paintings: Vec<Painting<'_, '_>>) -> Result<Delivery> {
-        let kernels = self.kernels()?;
+        // Loading takes long, and must not be done inside the operation.
+        for painting in &paintings {
+            self.kernels(painting.surface.sample_bytes - 1)?;
+        }
         let span = self.gpu.span(stream, "pixels")?;
         let mut scratch_end = 0;
         let offsets = Vec::from_iter(paintings.iter().map(|Painting { output, .. }| {
@@ -166,14 +186,15 @@ impl Painter {
                 Some(scratch) => op.write(scratch)? as u64,
                 None => 0,
             };
-            let mut resizes = Launch::default();
-            let mut paints = Launch::default();
+            let mut launches = <[Launches; 2]>::default();
             let described = planned
                 .into_iter()
-                .try_for_each(|picture| picture.describe(op, scratch, &mut resizes, &mut paints));
+                .try_for_each(|picture| picture.describe(op, scratch, &mut launches));
+            let used = launches.into_iter().enumerate().filter(|(_, own)| !own.is_empty());
             // SAFETY: each descriptor reads inside its memory, as `check_bounds` found, and writes
             // an image whose layout fits its memory. The enclosing operation tracks them all.
-            Ok(described.and_then(|()| unsafe { kernels.launch(stream, resizes, paints) }))
+            let launch = |(module, own)| unsafe { self.kernels(module)?.launch(stream, own) };
+            Ok(described.and_then(|()| used.map(launch).collect::<Result<_>>()))
         })??;
         drop(span);
 
@@ -190,6 +211,12 @@ impl Painter {
     }
 }
 
+impl Launches {
+    fn is_empty(&self) -> bool {
+        self.resizes.tiles == 0 && self.paints.tiles == 0
+    }
+}
+
 impl Kernels {
     /// # Safety
     ///
@@ -197,8 +224,7 @@ impl Kernels {
     unsafe fn launch(
         &self,
         stream: &Stream,
-        resizes: Launch,
-        paints: Launch,
+        Launches { resizes, paints }: Launches,
     ) -> Result<Pending<PinnedBuffer<Descriptor>>> {
         let split = resizes.descriptors.len();
         let mut all = resizes.descriptors;
@@ -227,7 +253,9 @@ impl Delivery {
         self,
         outputs: impl Iterator<Item = &'o mut Output<'a>>,
     ) -> Result<()> {
-        self.descriptors.wait()?;
+        for sent in self.descriptors {
+            sent.wait()?;
+        }
         let Some(download) = self.download else { return Ok(()) };
         let pixels = download.pixels.wait()?;
         for (output, offset) in outputs.zip(download.offsets) {

@@ -3,25 +3,25 @@
 // A tile's converted pixels, a word for each. They lie in stored order, and are read in the
 // output's.
 struct Square {
-  const u32* first;
+  const Word* first;
   int right, down;
   int left, top, width, height;
 };
 
-INLINE u32 word_at(const Square* tile, int x, int y) {
+INLINE Word word_at(const Square* tile, int x, int y) {
   return tile->first[x * tile->right + y * tile->down];
 }
 
 INLINE Pixel pixel_at(const Square* tile, int x, int y) {
-  int word = (int)word_at(tile, x, y);
-  Pixel pixel = {{word & 255, word >> 8 & 255, word >> 16}};
+  Word word = word_at(tile, x, y);
+  Pixel pixel = {{(Sample)word, (Sample)(word >> SAMPLE_BITS), (int)(word >> 2 * SAMPLE_BITS)}};
   return pixel;
 }
 
 INLINE Square convert_tile(const Descriptor* d, int left, int top) {
   // An odd start takes one more run. The odd pitch keeps a column's pixels on different banks.
   enum { PITCH = PAINT_TILE + RUN + 1 };
-  __shared__ u32 words[PAINT_TILE * PITCH];
+  __shared__ Word words[PAINT_TILE * PITCH];
   const Source* source = &d->source;
   int width = min(PAINT_TILE, d->width - left), height = min(PAINT_TILE, d->height - top);
   int near_x = STORED(source, 0, left, top),
@@ -35,7 +35,8 @@ INLINE Square convert_tile(const Descriptor* d, int left, int top) {
     Run run = run_at(source, x0 + x, y0 + y);
 #pragma unroll
     for (int i = 0; i < RUN; i++)
-      words[y * PITCH + x + i] = run.at[i].c[0] | run.at[i].c[1] << 8 | run.at[i].c[2] << 16;
+      words[y * PITCH + x + i] = (Word)run.at[i].c[0] | (Word)run.at[i].c[1] << SAMPLE_BITS |
+                                 (Word)run.at[i].c[2] << 2 * SAMPLE_BITS;
   }
   __syncthreads();
   Square tile = {&words[(near_y - y0) * PITCH + near_x - x0],
@@ -114,18 +115,18 @@ INLINE void store_triples(const Descriptor* d, const Square* tile) {
   }
 }
 
-KERNEL(PAINT_THREADS)
-paint(const Descriptor* descriptors, u32 count) {
+INLINE void paint_tile(const Descriptor* descriptors, u32 count) {
   __shared__ Descriptor d;
   u32 number = find_tile(&d, descriptors, count);
   Square tile =
       convert_tile(&d, number % d.tiles_across * PAINT_TILE, number / d.tiles_across * PAINT_TILE);
   bool has_quads = d.to_count == 3 && d.to[1].across == 2 && d.to[1].down == 2;
-  if (has_quads && d.sample_type == TYPE_U8 && (tile.width | tile.height) % 2 == 0) {
+  bool has_bytes = !IS_DEEP && d.sample_type == TYPE_U8;
+  if (has_quads && has_bytes && (tile.width | tile.height) % 2 == 0) {
     store_quads(&d, &tile);
   } else if (d.to_count == 3 && d.to[1].across * d.to[1].down > 1) {
     store_subsampled(&d, &tile);
-  } else if (d.sample_type == TYPE_U8 && d.to[0].step == 3) {
+  } else if (has_bytes && d.to[0].step == 3) {
     store_triples(&d, &tile);
   } else {
     for (int x = threadIdx.x % PAINT_TILE, y = threadIdx.x / PAINT_TILE;

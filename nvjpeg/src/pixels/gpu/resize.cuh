@@ -52,8 +52,7 @@ INLINE void accumulate(RunSums* sums, const Run* run, float weight) {
 // Antialiased bilinear resizing, as Pillow's. Rows and columns here are the stored picture's,
 // whichever way it is turned. For each output row, each thread filters a run of columns in its
 // registers; then the block filters that line across.
-KERNEL(RESIZE_THREADS)
-resize(const Descriptor* descriptors, u32 count) {
+INLINE void resize_tile(const Descriptor* descriptors, u32 count) {
   __shared__ Descriptor d;
   __shared__ float line[3][SPREAD(CHUNK + 1)];
   u32 tile = find_tile(&d, descriptors, count);
@@ -117,7 +116,8 @@ resize(const Descriptor* descriptors, u32 count) {
       Pixel pixel;
 #pragma unroll
       for (int c = 0; c < 3; c++)
-        pixel.c[c] = shows ? min((int)(pixels[i].c[c] * scale + 0.5f), 255) : d.padding[c];
+        pixel.c[c] =
+            shows ? min((int)(pixels[i].c[c] * scale + 0.5f), max_of(source)) : d.padding[c];
       store_pixel(&d, x, y, pixel);
     }
   }

@@ -11,7 +11,8 @@ INLINE void load_row(const Channel* channel, int first, int y, int count, int re
 #pragma unroll
   for (int i = 0; i < count; i++)
     samples[i] =
-        __ldg(row + (u32)clamp((first + i) / repeat, 0, channel->width - 1) * channel->step);
+        __ldg((const Sample*)(row + (u32)clamp((first + i) / repeat, 0, channel->width - 1) *
+                                        channel->step));
 }
 
 // As `load_row`, for the picture's row `y`. If the channel is interpolated down, they are four
@@ -48,16 +49,16 @@ INLINE void upsample(const Channel* channel, int x, int y, int* samples) {
   }
 }
 
-INLINE Pixel without_ink(int is_ycck, Pixel pixel, int white) {
-  int ink[3] = {255 - pixel.c[0], 255 - pixel.c[1], 255 - pixel.c[2]};
+INLINE Pixel without_ink(int is_ycck, Pixel pixel, int white, int max) {
+  int ink[3] = {max - pixel.c[0], max - pixel.c[1], max - pixel.c[2]};
   if (is_ycck) {
-    int blue = pixel.c[1] - 128, red = pixel.c[2] - 128;
-    ink[0] = clamp(pixel.c[0] + ((91881 * red + 32768) >> 16), 0, 255);
-    ink[1] = clamp(pixel.c[0] + ((-22554 * blue - 46802 * red + 32768) >> 16), 0, 255);
-    ink[2] = clamp(pixel.c[0] + ((116130 * blue + 32768) >> 16), 0, 255);
+    Wide blue = pixel.c[1] - (max + 1) / 2, red = pixel.c[2] - (max + 1) / 2;
+    ink[0] = clamp(pixel.c[0] + (int)((91881 * red + 32768) >> 16), 0, max);
+    ink[1] = clamp(pixel.c[0] + (int)((-22554 * blue - 46802 * red + 32768) >> 16), 0, max);
+    ink[2] = clamp(pixel.c[0] + (int)((116130 * blue + 32768) >> 16), 0, max);
   }
 #pragma unroll
-  for (int c = 0; c < 3; c++) pixel.c[c] = white - (ink[c] * white + 127) / 255;
+  for (int c = 0; c < 3; c++) pixel.c[c] = white - ((u32)ink[c] * white + max / 2) / max;
   return pixel;
 }
 
@@ -71,12 +72,14 @@ INLINE Run stored_run(const Source* source, int x, int y, int may_have_ink) {
   for (int i = 0; i < RUN; i++) {
     Pixel from = {{samples[0][i], samples[1][i], samples[2][i]}};
     if (may_have_ink && source->ink != INK_NONE)
-      from = without_ink(source->ink == INK_YCCK, from, samples[3][i]);
+      from = without_ink(source->ink == INK_YCCK, from, samples[3][i], max_of(source));
 #pragma unroll
     for (int c = 0; c < 3; c++) {
-      const int* row = source->matrix[c];
-      run.at[i].c[c] = clamp(
-          (row[0] * from.c[0] + row[1] * from.c[1] + row[2] * from.c[2] + row[3]) >> 16, 0, 255);
+      const i64* row = source->matrix[c];
+      Wide sum = (Wide)row[3];
+#pragma unroll
+      for (int j = 0; j < 3; j++) sum += (Wide)(int)row[j] * from.c[j];
+      run.at[i].c[c] = clamp((int)(sum >> 16), 0, max_of(source));
     }
   }
   return run;

@@ -6,7 +6,7 @@ use nvjpeg::{Decode, Engine, ErrorKind};
 use nvjpeg_tests::damage::damaged;
 use nvjpeg_tests::pictures::{KINDS, Kind, find_marker, lossless, scene};
 
-use crate::{Setup, assert_close};
+use crate::{Setup, assert_close, setting};
 
 on_every_engine!(cut_off_files, damage_is_tolerated_unless_strict, damaged_copies_among_good_ones);
 
@@ -77,7 +77,7 @@ fn damage_is_tolerated_unless_strict(setup: &Setup) {
 
 /// Each damaged copy is decoded twice: among one set of good pictures, then among another.
 fn damaged_copies_among_good_ones(setup: &Setup) {
-    let copies = std::env::var("DAMAGED_COPIES").map_or(10_000, |count| count.parse().unwrap());
+    let copies = setting("DAMAGED_COPIES", 10_000) as usize;
     let (mut random, size) = (fastrand::Rng::with_seed(3), (112, 80));
     let mut originals = Vec::from_iter(
         KINDS

@@ -41,7 +41,7 @@ fn every_kind_in_one_batch(setup: &Setup) {
                     ((image.width(), image.height()), image.engine()),
                     (*size, setup.engine.unwrap_or(Engine::Native))
                 );
-                setup.assert_own_work(&image, kind.is_unpacked_on_gpu(), (kind.name, size));
+                setup.assert_own_kind(&image, kind, size);
                 assert_right(&image, &reference(jpeg), (kind.name, size));
             }
             Err(error) => assert!(

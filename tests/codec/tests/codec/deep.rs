@@ -12,7 +12,7 @@ on_every_engine!(lossless_samples_are_exact_and_never_narrowed);
 fn lossless_samples_are_exact_and_never_narrowed(setup: &Setup) {
     let gray = |jpeg: Vec<u8>| Decode::new(jpeg).format(PixelFormat::Gray);
     let bytes = scene((21, 13), 1, 90, 1);
-    if setup.engine.is_some_and(|engine| engine != Engine::Cpu) {
+    if setup.uses_nvjpeg() {
         return assert_eq!(
             setup.codec.run(gray(lossless(&bytes, (21, 13), 1))).unwrap_err().kind(),
             ErrorKind::Unsupported
@@ -20,6 +20,7 @@ fn lossless_samples_are_exact_and_never_narrowed(setup: &Setup) {
     }
     for predictor in 1..=7 {
         let image = setup.codec.run(gray(lossless(&bytes, (21, 13), predictor))).unwrap();
+        setup.assert_own_work(&image, true, predictor);
         assert!(
             image.as_u16().unwrap().iter().copied().eq(bytes.iter().map(|&byte| u16::from(byte)))
         );

@@ -4,7 +4,7 @@ mod kernels {
     use nvjpeg::{Decode, Engine};
     use nvjpeg_tests::pictures::{KINDS, Kind, reference, scene};
 
-    use crate::{Setup, assert_close};
+    use crate::{Setup, assert_close, setting};
 
     /// Bands of one colour or of stripes, with a patch of a scene here and there.
     fn page(kind: &Kind, (width, height): (u32, u32), random: &mut fastrand::Rng) -> Vec<u8> {
@@ -32,8 +32,7 @@ mod kernels {
     #[test]
     #[ignore = "needs a GPU"]
     fn flat_areas_are_unpacked_on_the_gpu() {
-        let setting = |name, default| std::env::var(name).map_or(default, |n| n.parse().unwrap());
-        let side: u32 = setting("FLAT_SIDE", 1000);
+        let side = setting("FLAT_SIDE", 1000);
         let setup = Setup::new(Some(Engine::Native));
         let kinds = KINDS.iter().filter(|kind| kind.is_unpacked_on_gpu());
         for (seed, kind) in (0..setting("FLAT_PAGES", 10)).zip(kinds.cycle()) {

@@ -39,6 +39,7 @@ mod interop;
 mod layouts;
 mod on_stream;
 mod refusals;
+mod seeded;
 #[cfg(target_os = "linux")]
 mod stand_in;
 mod tensor;
@@ -46,6 +47,7 @@ mod ways;
 
 use nvjpeg::cuda_stream::Stream;
 use nvjpeg::{Codec, CodecBuilder, Decoded, Engine, Limits};
+use nvjpeg_tests::pictures::Kind;
 
 struct Setup {
     codec: Codec,
@@ -91,9 +93,23 @@ impl Setup {
         assert_eq!(method, (engine, entropy_on_gpu), "{context:?} was made in another way");
     }
 
+    /// As [`assert_own_work`](Self::assert_own_work), for a file of `kind`. By default it depends on
+    /// the load where a progressive file is unpacked.
+    #[track_caller]
+    fn assert_own_kind<I>(&self, image: &Decoded<I>, kind: &Kind, context: impl std::fmt::Debug) {
+        let may_be_on_host = self.engine.is_none() && kind.is_progressive();
+        let is_for_gpu = kind.is_unpacked_on_gpu() && (image.entropy_on_gpu() || !may_be_on_host);
+        self.assert_own_work(image, is_for_gpu, (kind.name, context));
+    }
+
     fn uses_nvjpeg(&self) -> bool {
         matches!(self.engine, Some(Engine::Hardware | Engine::Gpu | Engine::Hybrid))
     }
+}
+
+/// The number in an environment variable, with which a slower or a longer run is asked for.
+fn setting(name: &str, default: u32) -> u32 {
+    std::env::var(name).map_or(default, |number| number.parse().unwrap())
 }
 
 /// Fails if two pictures differ anywhere by more than `tolerance`.

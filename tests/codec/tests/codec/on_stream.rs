@@ -37,7 +37,7 @@ mod kernels {
         let (images, outcomes) = setup.codec.decode_on(&stream, jobs).unwrap();
         for ((kind, jpeg), image) in cases.iter().zip(images) {
             let image = image.unwrap();
-            setup.assert_own_work(&image, kind.is_unpacked_on_gpu(), kind.name);
+            setup.assert_own_kind(&image, kind, "on a stream");
             assert_eq!(
                 image.to_host(&stream).unwrap().as_bytes(),
                 reference(jpeg),

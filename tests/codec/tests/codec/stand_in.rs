@@ -9,7 +9,10 @@ use crate::{Setup, assert_close};
 
 #[test]
 fn the_tests_that_need_only_a_driver_pass() {
-    stand_in().env("DAMAGED_COPIES", "200").run_ignored(&["kernels::"]);
+    stand_in()
+        .env("DAMAGED_COPIES", "200")
+        .env("SEEDED_PICTURES", "100")
+        .run_ignored(&["kernels::"]);
 }
 
 #[test]
@@ -18,10 +21,11 @@ fn the_kernels_are_right_in_every_order_of_threads() {
         "every_kind_in_one_batch::kernels::auto",
         "long_scans_and_long_sides::kernels::auto",
         "flat::kernels::flat_areas",
+        "seeded::kernels::every_process",
         "every_size_and_subsampling::kernels::auto",
     ];
     for seed in 1..=3 {
-        stand_in().seed(seed).run_ignored(&tests);
+        stand_in().seed(seed).env("SEEDED_PICTURES", "50").run_ignored(&tests);
     }
 }
 

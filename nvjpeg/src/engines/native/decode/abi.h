@@ -8,12 +8,23 @@ constexpr u32 PIECE_BITS = 1024;
 constexpr u32 CHUNK = 128;
 constexpr u32 SCAN_THREADS = 256;
 constexpr u32 TRANSFORM_THREADS = 128;
+constexpr u32 PREDICT_THREADS = 256;
+// The samples of a row that a thread predicts at once. A lossless plane's rows are padded to this.
+constexpr u32 PREDICTED_RUN = 8;
+// The progressive scans that a thread block decodes at once, a warp each.
+constexpr u32 WAVE = 4;
+constexpr u32 CHAIN_THREADS = 32 * WAVE;
 
 constexpr u32 MAX_TABLES = 4;
 // A Huffman table as a file has it: the number of codes of each length, then the symbols.
 constexpr u32 TABLE_BYTES = 16 + 256;
 
-// The bits of an image's status word.
+// What a table's symbols stand for.
+constexpr u32 KIND_DC = 0;
+constexpr u32 KIND_AC = 1;
+constexpr u32 KIND_LOSSLESS = 2;
+
+// The bits of a picture's status word.
 constexpr u32 DAMAGED = 1;
 constexpr u32 SHORT = 2;
 constexpr u32 SURPLUS = 4;
@@ -24,8 +35,9 @@ struct Interval {
   u32 first_piece, bits;
 };
 
+// In a lossless file, each sample counts as a block that has only a DC value.
 struct Component {
-  u64 plane;
+  u64 plane, pitch;
   u32 blocks_across, block_count;
   u32 h, v;
   // Its first block's place in an MCU, and in the image's DC values.
@@ -33,6 +45,7 @@ struct Component {
   u16 quantization[64];
 };
 
+// A sequential or lossless scan, or all the coefficients of any other picture.
 // Offsets count bytes from the start of the input, the zeroed memory or the planes.
 struct Image {
   u64 data, intervals, tables;
@@ -42,9 +55,13 @@ struct Image {
   u32 block_count, interval_mcus, mcus_across, mcu_blocks;
   // The sequence of tables repeats after this many blocks, which may be less than an MCU.
   u32 period, table_count;
-  // Three bits for each block of an MCU; and one bit for each table that is an AC table.
-  u32 dc_tables, ac_tables, is_ac;
+  // Three bits for each block of an MCU; and two bits for each table.
+  u32 dc_tables, ac_tables, table_kinds;
   u32 component_count;
+  // Its picture's place in the batch.
+  u32 picture, precision;
+  // The predictor is 0 unless the scan is lossless.
+  u32 predictor, low_bit;
   Component components[4];
 };
 
@@ -54,4 +71,31 @@ struct Piece {
   // The state after it, and above that the number of blocks that end in it.
   u32 exit;
   u32 first_block;
+};
+
+// One block of an MCU: its number among the picture's in the first MCU, and what is added to that
+// for each MCU across and down.
+struct Slot {
+  u32 first, across, down;
+};
+
+// Offsets count bytes from its chain's `input`.
+struct ProgressiveScan {
+  // `ends` has a word for each restart interval: the bits of the data up to its end.
+  u64 data, ends, tables;
+  u32 bits, table_count;
+  u32 first, last, low_bit, is_refinement;
+  u32 mcus_across, mcu_count, mcu_blocks, interval_mcus;
+  // Two bits for each slot: its part of the scan, which is also its table.
+  u32 parts, unused;
+  Slot slots[10];
+};
+
+// Progressive scans that depend on each other, and on no others: all DC scans of a picture, or the
+// AC scans of one component. Their tables lie one after the other.
+struct Chain {
+  u64 input, scans, coefficients;
+  u32 scan_count, picture;
+  // About how many microseconds it takes.
+  u64 duration;
 };

@@ -6,8 +6,15 @@ pub const PIECE_BITS: u32 = 1024;
 pub const CHUNK: u32 = 128;
 pub const SCAN_THREADS: u32 = 256;
 pub const TRANSFORM_THREADS: u32 = 128;
+pub const PREDICT_THREADS: u32 = 256;
+pub const PREDICTED_RUN: u32 = 8;
+pub const WAVE: u32 = 4;
+pub const CHAIN_THREADS: u32 = 128;
 pub const MAX_TABLES: u32 = 4;
 pub const TABLE_BYTES: u32 = 272;
+pub const KIND_DC: u32 = 0;
+pub const KIND_AC: u32 = 1;
+pub const KIND_LOSSLESS: u32 = 2;
 pub const DAMAGED: u32 = 1;
 pub const SHORT: u32 = 2;
 pub const SURPLUS: u32 = 4;
@@ -22,6 +29,7 @@ pub struct Interval {
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 pub struct Component {
     pub plane: u64,
+    pub pitch: u64,
     pub blocks_across: u32,
     pub block_count: u32,
     pub h: u32,
@@ -50,8 +58,12 @@ pub struct Image {
     pub table_count: u32,
     pub dc_tables: u32,
     pub ac_tables: u32,
-    pub is_ac: u32,
+    pub table_kinds: u32,
     pub component_count: u32,
+    pub picture: u32,
+    pub precision: u32,
+    pub predictor: u32,
+    pub low_bit: u32,
     pub components: [Component; 4usize],
 }
 #[repr(C)]
@@ -60,4 +72,41 @@ pub struct Piece {
     pub entry: u32,
     pub exit: u32,
     pub first_block: u32,
+}
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct Slot {
+    pub first: u32,
+    pub across: u32,
+    pub down: u32,
+}
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct ProgressiveScan {
+    pub data: u64,
+    pub ends: u64,
+    pub tables: u64,
+    pub bits: u32,
+    pub table_count: u32,
+    pub first: u32,
+    pub last: u32,
+    pub low_bit: u32,
+    pub is_refinement: u32,
+    pub mcus_across: u32,
+    pub mcu_count: u32,
+    pub mcu_blocks: u32,
+    pub interval_mcus: u32,
+    pub parts: u32,
+    pub unused: u32,
+    pub slots: [Slot; 10usize],
+}
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct Chain {
+    pub input: u64,
+    pub scans: u64,
+    pub coefficients: u64,
+    pub scan_count: u32,
+    pub picture: u32,
+    pub duration: u64,
 }

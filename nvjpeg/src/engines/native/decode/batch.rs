@@ -1,9 +1,13 @@
 //! Joins the plans of a batch's parts, and sends them to the device.
 
+use std::cmp::Reverse;
+
 use cuda_stream::{DeviceBuffer, DeviceSlice, Pending, PinnedBuffer, Stream};
 
-use super::abi::Image;
-use super::plan::{ALIGNMENT, Extent, Plan};
+use super::Unpacking;
+use super::abi::{Chain, Image};
+use super::input::ALIGNMENT;
+use super::plan::{Extent, Plan};
 use crate::gpu::memory;
 use crate::pixels::{self, Surface};
 use crate::{Error, Result};
@@ -11,9 +15,11 @@ use crate::{Error, Result};
 pub(super) struct Batch {
     pub input: DeviceBuffer<u8>,
     images_at: usize,
-    pub count: u32,
+    pub image_count: u32,
+    pub chain_count: u32,
+    pub has_lossless: bool,
     pub surfaces: Vec<Surface>,
-    /// The zeroed memory starts with a status word for each image.
+    /// The zeroed memory starts with a status word for each picture.
     pub extent: Extent,
 }
 
@@ -22,18 +28,26 @@ impl Batch {
     pub fn upload(
         stream: &Stream,
         parts: Vec<Plan>,
+        unpacking: Unpacking,
     ) -> Result<(Self, Vec<Pending<PinnedBuffer<u8>>>)> {
-        let count: usize = parts.iter().map(|part| part.images.len()).sum();
+        let count: usize = parts.iter().map(|part| part.surfaces.len()).sum();
         let mut extent = Extent { zeroed_bytes: 4 * count, ..Extent::default() };
         let mut images = Vec::with_capacity(count);
+        let mut chains = Vec::new();
         let mut surfaces = Vec::with_capacity(count);
         let mut inputs = Vec::with_capacity(parts.len() + 1);
         let mut input_bytes = 0;
         for mut part in parts {
-            let length = part.align()?;
+            let length = part.input.align()?;
             extent.zeroed_bytes = extent.zeroed_bytes.next_multiple_of(128);
             extent.plane_bytes = extent.plane_bytes.next_multiple_of(pixels::ALIGNMENT);
-            images.extend(part.images.iter().map(|image| moved(image, input_bytes, &extent)));
+            let place = Place {
+                input_at: input_bytes as u64,
+                pictures: surfaces.len() as u32,
+                before: extent,
+            };
+            images.extend(part.images.iter().map(|image| place.image(image, unpacking)));
+            chains.extend(part.chains.iter().map(|chain| place.chain(chain)));
             for mut surface in part.surfaces {
                 surface
                     .channels
@@ -41,25 +55,29 @@ impl Batch {
                     .for_each(|channel| channel.offset += extent.plane_bytes);
                 surfaces.push(surface);
             }
-            inputs.push(part.input);
+            inputs.push(part.input.0);
             input_bytes += length;
             extent = joined(&extent, &part.extent)?;
         }
 
+        // A launch lasts as long as its longest chain, so that must not start last.
+        chains.sort_unstable_by_key(|chain| Reverse(chain.duration));
+
         // The descriptions go with the last part if it has room, which spares a copy.
-        let described: &[u8] = bytemuck::cast_slice(&images);
-        match inputs.last_mut().filter(|last| last.capacity() - last.len() >= described.len()) {
-            Some(last) => last.extend_from_slice(described)?,
-            None => {
-                let mut own = memory::staging(stream.device(), described.len())?;
-                own.extend_from_slice(described)?;
-                inputs.push(own);
-            }
-        }
+        let described: [&[u8]; 2] = [bytemuck::cast_slice(&images), bytemuck::cast_slice(&chains)];
+        let described_bytes = described[0].len() + described[1].len();
+        let has_room =
+            |last: &mut PinnedBuffer<u8>| last.capacity() - last.len() >= described_bytes;
+        let mut last = match inputs.pop_if(has_room) {
+            Some(last) => last,
+            None => memory::staging(stream.device(), described_bytes)?,
+        };
+        described.iter().try_for_each(|bytes| last.extend_from_slice(bytes))?;
+        inputs.push(last);
 
         #[allow(unsafe_code)]
         // SAFETY: the copies below write all of it that the images refer to.
-        let mut input = unsafe { memory::scratch(stream, input_bytes + described.len()) }?;
+        let mut input = unsafe { memory::scratch(stream, input_bytes + described_bytes) }?;
         let mut rest = input.as_mut_slice();
         let mut sent = Vec::with_capacity(inputs.len());
         for pinned in inputs {
@@ -67,33 +85,67 @@ impl Batch {
             (own, rest) = rest.split_at(pinned.len())?;
             sent.push(stream.upload_into(pinned, own)?);
         }
-        Ok((Self { input, images_at: input_bytes, count: count as u32, surfaces, extent }, sent))
+        let batch = Self {
+            input,
+            images_at: input_bytes,
+            image_count: images.len() as u32,
+            chain_count: chains.len() as u32,
+            has_lossless: images.iter().any(|image| image.predictor != 0),
+            surfaces,
+            extent,
+        };
+        Ok((batch, sent))
     }
 
     pub fn images(&self) -> Result<DeviceSlice<'_, u8>> {
         Ok(self.input.slice(self.images_at..)?)
     }
+
+    pub fn chains(&self) -> Result<DeviceSlice<'_, u8>> {
+        Ok(self.images()?.slice(self.image_count as usize * size_of::<Image>()..)?)
+    }
 }
 
-const _: () = assert!(align_of::<Image>() <= ALIGNMENT);
+const _: () =
+    assert!(align_of::<Image>() <= ALIGNMENT && align_of::<Chain>() <= align_of::<Image>());
 
-/// `image` of a part whose input is at `input_at`, and which comes after `before`.
-fn moved(image: &Image, input_at: usize, before: &Extent) -> Image {
-    let input_at = input_at as u64;
-    let zeroed_at = before.zeroed_bytes as u64;
-    let is_unpacked_by_host = image.piece_count == 0;
-    let mut moved = Image {
-        data: image.data + input_at,
-        intervals: image.intervals + input_at,
-        tables: image.tables + input_at,
-        coefficients: image.coefficients + if is_unpacked_by_host { input_at } else { zeroed_at },
-        dc: image.dc + zeroed_at,
-        first_chunk: image.first_chunk + before.chunks,
-        first_tile: image.first_tile + before.tiles,
-        ..*image
-    };
-    moved.components.iter_mut().for_each(|component| component.plane += before.plane_bytes as u64);
-    moved
+/// Where a part is in its batch.
+struct Place {
+    input_at: u64,
+    pictures: u32,
+    before: Extent,
+}
+
+impl Place {
+    fn image(&self, image: &Image, unpacking: Unpacking) -> Image {
+        let Self { input_at, pictures, before } = *self;
+        let zeroed_at = before.zeroed_bytes as u64;
+        let coefficients_at = if unpacking == Unpacking::OnHost { input_at } else { zeroed_at };
+        let mut moved = Image {
+            data: image.data + input_at,
+            intervals: image.intervals + input_at,
+            tables: image.tables + input_at,
+            coefficients: image.coefficients + coefficients_at,
+            dc: image.dc + zeroed_at,
+            first_chunk: image.first_chunk + before.chunks,
+            first_tile: image.first_tile + before.tiles,
+            picture: image.picture + pictures,
+            ..*image
+        };
+        for component in &mut moved.components {
+            component.plane += before.plane_bytes as u64;
+        }
+        moved
+    }
+
+    fn chain(&self, chain: &Chain) -> Chain {
+        Chain {
+            input: self.input_at,
+            coefficients: chain.coefficients + self.before.zeroed_bytes as u64,
+            picture: chain.picture + self.pictures,
+            ..*chain
+        }
+    }
 }
 
 fn joined(first: &Extent, second: &Extent) -> Result<Extent> {

@@ -1,10 +1,10 @@
-//! The launches of `decode.cu`.
+//! The launches of `decode.cu` and `progressive.cu`.
 
 #![allow(unsafe_code)]
 
 use cuda_stream::{Device, DeviceBuffer, Kernel, LaunchConfig, Stream};
 
-use super::abi::{CHUNK, Piece, SCAN_THREADS, TRANSFORM_THREADS};
+use super::abi::{CHAIN_THREADS, CHUNK, PREDICT_THREADS, Piece, SCAN_THREADS, TRANSFORM_THREADS};
 use super::batch::Batch;
 use crate::Result;
 use crate::gpu::memory;
@@ -15,6 +15,7 @@ pub(super) struct Kernels {
     unpack: Kernel,
     integrate: Kernel,
     transform: Kernel,
+    predict: Kernel,
 }
 
 impl Kernels {
@@ -26,6 +27,7 @@ impl Kernels {
             unpack: module.kernel("unpack")?,
             integrate: module.kernel("integrate")?,
             transform: module.kernel("transform")?,
+            predict: module.kernel("predict")?,
         })
     }
 
@@ -41,7 +43,7 @@ impl Kernels {
         batch: &Batch,
         must_finish: bool,
     ) -> Result<DeviceBuffer<u8>> {
-        let Batch { input, count, extent, .. } = batch;
+        let Batch { input, image_count: count, extent, .. } = batch;
         let images = batch.images()?;
         let must_finish = u32::from(must_finish);
         let by_chunk = LaunchConfig::new(extent.chunks, CHUNK);
@@ -65,26 +67,54 @@ impl Kernels {
         Ok(zeroed)
     }
 
-    /// Queues the inverse DCT. Returns the memory of the batch's surfaces.
+    /// Queues the inverse DCT, and the prediction of lossless samples. Returns the memory of the
+    /// batch's surfaces.
     ///
     /// # Safety
     ///
-    /// `coefficients` must be what [`unpack`](Self::unpack) returned for the batch, or its input if
-    /// every image was unpacked by the host.
-    pub unsafe fn transform(
+    /// `unpacked` must be what unpacking on the GPU returned for the batch, or `None` if the host has
+    /// unpacked every image.
+    pub unsafe fn make_planes(
         &self,
         stream: &Stream,
         batch: &Batch,
-        coefficients: &DeviceBuffer<u8>,
+        unpacked: Option<&mut DeviceBuffer<u8>>,
     ) -> Result<DeviceBuffer<u8>> {
-        let by_tile = LaunchConfig::new(batch.extent.tiles, TRANSFORM_THREADS);
+        let images = batch.images()?;
         // SAFETY: the arguments are those in decode.cu, and the coefficients are where the images
-        // say. The kernel writes every block of every plane, and only those are read later.
+        // say. The kernels write every sample of every component, and only those are read later.
         unsafe {
             let mut planes = memory::scratch(stream, batch.extent.plane_bytes)?;
-            let arguments = (batch.images()?, batch.count, coefficients, &mut planes);
-            stream.launch(&self.transform, &by_tile, arguments)?;
+            if batch.extent.tiles > 0 {
+                let by_tile = LaunchConfig::new(batch.extent.tiles, TRANSFORM_THREADS);
+                let coefficients = unpacked.as_deref().unwrap_or(&batch.input);
+                let arguments = (images, batch.image_count, coefficients, &mut planes);
+                stream.launch(&self.transform, &by_tile, arguments)?;
+            }
+            if let Some(differences) = unpacked.filter(|_| batch.has_lossless) {
+                let by_image = LaunchConfig::new(batch.image_count, PREDICT_THREADS);
+                stream.launch(&self.predict, &by_image, (images, differences, &mut planes))?;
+            }
             Ok(planes)
         }
+    }
+}
+
+/// A module of its own, so that only those who have progressive files wait for it to compile.
+pub(super) struct ChainKernel(Kernel);
+
+impl ChainKernel {
+    pub fn load(device: &Device) -> Result<Self> {
+        Ok(Self(device.load_ptx(include_str!("progressive.ptx"))?.kernel("unpack_chains")?))
+    }
+
+    /// Queues the Huffman decoding. Returns the status words, followed by the coefficients.
+    pub fn unpack(&self, stream: &Stream, batch: &Batch) -> Result<DeviceBuffer<u8>> {
+        let by_chain = LaunchConfig::new(batch.chain_count, CHAIN_THREADS);
+        let mut zeroed = memory::zeroed_scratch(stream, batch.extent.zeroed_bytes)?;
+        // SAFETY: the arguments are those in progressive.cu. Whatever the scans hold, reads are clamped
+        // to their data, and writes stay within the blocks that the plans made room for.
+        unsafe { stream.launch(&self.0, &by_chain, (batch.chains()?, &batch.input, &mut zeroed)) }?;
+        Ok(zeroed)
     }
 }

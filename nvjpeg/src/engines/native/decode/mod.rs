@@ -1,36 +1,45 @@
-//! The native decoder, whose kernels `decode.cu` describes.
+//! The native decoder, whose kernels `decode.cu` and `progressive.cu` describe.
 //!
-//! A whole batch takes a handful of launches. The GPU unpacks plain sequential files itself; all
-//! others are unpacked by the software decoder, and only transformed on the GPU.
+//! A whole batch takes a handful of launches. The GPU unpacks sound Huffman-coded files itself;
+//! all others are unpacked by the software decoder, and only transformed on the GPU.
 
 mod abi;
 mod batch;
+mod content;
+mod input;
 mod kernels;
 mod plan;
+mod progression;
+mod sequential;
 
 use std::sync::Arc;
 
 use batch::Batch;
+use content::Content;
 use cuda_stream::{DeviceBuffer, Pending, PinnedBuffer, Stream};
-use kernels::Kernels;
+use kernels::{ChainKernel, Kernels};
 use plan::Plan;
 
 use crate::engines::{Admission, Backend, Decoder, Platform, Prepared, Progress, Target, outputs};
-use crate::gpu::tuning::BatchLimits;
+use crate::gpu::tuning::{BatchLimits, LONG_PROGRESSION_BYTES};
 use crate::gpu::{Lazy, memory};
 use crate::pixels::gpu::{Delivery, Painting};
 use crate::request::DecodeWork;
 use crate::{Error, Result};
 
-/// Where the entropy decoding is done.
+/// How the entropy decoding is done.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Unpacking {
-    OnGpu,
+    /// On the GPU, for sequential and lossless files.
+    InPieces,
+    /// On the GPU, for progressive files.
+    InChains,
     OnHost,
 }
 
 pub(crate) struct NativeDecoder {
     kernels: Arc<Lazy<Kernels>>,
+    chain_kernel: Lazy<ChainKernel>,
     unpacking: Unpacking,
     platform: Arc<Platform>,
 }
@@ -47,16 +56,20 @@ pub(crate) struct Flight {
 
 impl NativeDecoder {
     pub fn new(platform: Arc<Platform>, unpacking: Unpacking) -> Self {
-        Self { kernels: Arc::default(), unpacking, platform }
+        Self { kernels: Arc::default(), chain_kernel: Lazy::default(), unpacking, platform }
     }
 
     /// A decoder with the same kernels.
     pub fn with_unpacking(&self, unpacking: Unpacking) -> Self {
-        Self { kernels: self.kernels.clone(), unpacking, platform: self.platform.clone() }
+        Self { kernels: self.kernels.clone(), ..Self::new(self.platform.clone(), unpacking) }
     }
 
     fn kernels(&self) -> Result<&Kernels> {
         self.kernels.get(|| Kernels::load(self.platform.gpu.device()?))
+    }
+
+    fn chain_kernel(&self) -> Result<&ChainKernel> {
+        self.chain_kernel.get(|| ChainKernel::load(self.platform.gpu.device()?))
     }
 }
 
@@ -74,13 +87,17 @@ fn judge(status: u32, strict: bool) -> Result<()> {
 impl Backend for NativeDecoder {
     fn limits(&self) -> BatchLimits {
         match self.unpacking {
-            Unpacking::OnGpu => self.platform.tuning.native_decoder(),
+            Unpacking::InPieces => self.platform.tuning.native_decoder(),
+            Unpacking::InChains => self.platform.tuning.native_progressive(),
             Unpacking::OnHost => self.platform.tuning.native_from_host(),
         }
     }
 
     fn warm_up(&self, _: usize) -> Result<()> {
         self.kernels()?;
+        if self.unpacking == Unpacking::InChains {
+            self.chain_kernel()?;
+        }
         self.platform.painter.warm_up()
     }
 }
@@ -89,20 +106,30 @@ impl Decoder for NativeDecoder {
     type Staged = Plan;
     type Flight = Flight;
 
+    /// A batch of chains lasts as long as the longest, so long files keep to themselves.
+    fn group(&self, work: &DecodeWork<'_>) -> u32 {
+        let is_long = work.source.jpeg.as_bytes().len() > LONG_PROGRESSION_BYTES;
+        u32::from(self.unpacking == Unpacking::InChains && is_long)
+    }
+
     fn prepare(&self, works: &mut [&mut DecodeWork<'_>]) -> Result<Prepared<Plan, ()>> {
         let gpu = &self.platform.gpu;
         let on_host = self.unpacking == Unpacking::OnHost;
         let _span = gpu.host_span(if on_host { "huffman" } else { "prepare" });
-        let bound = works.iter().map(|work| plan::input_bound(&work.source, on_host)).sum();
-        let mut plan = Plan::new(memory::staging(gpu.device()?, bound)?, works.len());
-        let mut add = |work: &mut DecodeWork<'_>| {
-            if on_host {
-                work.truncated = plan.add_coefficients(&work.source)?;
-                return Ok(());
-            }
-            plan.add_scan(&work.source)
+        let sources = || works.iter().map(|work| &work.source);
+        let contents =
+            Vec::from_iter(sources().map(|source| Content::read(source, self.unpacking)));
+        let bounds = sources().zip(&contents).map(|(source, content)| {
+            content.as_ref().map_or(0, |content| content.input_bound(source.frame()))
+        });
+        let mut plan = Plan::new(memory::staging(gpu.device()?, bounds.sum())?, works.len());
+        let added = sources().zip(contents).map(|(source, content)| plan.add(source, &content?));
+        let added = Vec::from_iter(added);
+
+        let admit = |(work, is_cut_off): (&mut &mut DecodeWork<'_>, Result<bool>)| {
+            Admission::staged_unless(is_cut_off.map(|is_cut_off| work.truncated = is_cut_off))
         };
-        let admissions = works.iter_mut().map(|work| Admission::staged_unless(add(work))).collect();
+        let admissions = works.iter_mut().zip(added).map(admit).collect();
         Ok(Prepared { staged: plan, admissions })
     }
 
@@ -116,22 +143,23 @@ impl Decoder for NativeDecoder {
         let kernels = self.kernels()?;
         let gpu = &self.platform.gpu;
         let span = gpu.span(stream, "copy to device")?;
-        let (batch, sent) = Batch::upload(stream, parts)?;
+        let (batch, sent) = Batch::upload(stream, parts, self.unpacking)?;
         drop(span);
 
         let mut unpacked = None;
-        let mut statuses = None;
-        if self.unpacking == Unpacking::OnGpu {
+        if self.unpacking == Unpacking::InPieces {
             let _span = gpu.span(stream, "huffman")?;
             // On a caller's stream there is no second try.
             let must_finish = is_callers;
             // SAFETY: this decoder's `prepare` has added every image as a scan.
             unpacked = Some(unsafe { kernels.unpack(stream, &batch, must_finish) }?);
+        } else if self.unpacking == Unpacking::InChains {
+            let _span = gpu.span(stream, "huffman")?;
+            unpacked = Some(self.chain_kernel()?.unpack(stream, &batch)?);
         }
         let span = gpu.span(stream, "inverse DCT")?;
-        let coefficients = unpacked.as_ref().unwrap_or(&batch.input);
         // SAFETY: they were unpacked just above, or else all by this decoder's `prepare`.
-        let planes = unsafe { kernels.transform(stream, &batch, coefficients) }?;
+        let planes = unsafe { kernels.make_planes(stream, &batch, unpacked.as_mut()) }?;
         drop(span);
 
         let mut paintings = Vec::with_capacity(works.len());
@@ -144,6 +172,7 @@ impl Decoder for NativeDecoder {
             }));
         }
         let delivery = self.platform.painter.enqueue(stream, paintings)?;
+        let mut statuses = None;
         if let Some(unpacked) = &unpacked {
             let words = unpacked.slice(..4 * works.len())?.cast::<u32>()?;
             statuses =

@@ -6,7 +6,7 @@
 // it. But there the right states repeat as the pieces do, so they can be copied.
 #pragma once
 
-#include "huffman.cuh"
+#include "pieces.cuh"
 
 // A front that has come this far is not followed through periodic pieces one by one. The margins
 // of a picture's rows are shorter, and too many to be copied one after the other.
@@ -226,7 +226,8 @@ INLINE bool number_blocks(const Scan& scan) {
 // How many steps of `end_fronts` take about as long as a CPU core does over the whole image, and
 // never so few that a small image is not worth a try. A step is about 30 us.
 INLINE u32 affordable_steps(const Image* image) {
-  return CHUNK + image->piece_count / 32 + image->block_count / 1024;
+  u32 blocks_in_a_step = image->predictor != 0 ? 16384 : 1024;
+  return CHUNK + image->piece_count / 32 + image->block_count / blocks_in_a_step;
 }
 
 // Unless it `must_finish`, it leaves fronts in an image that the CPU would decode sooner, and

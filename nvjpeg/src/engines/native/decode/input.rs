@@ -1,0 +1,89 @@
+//! The pinned bytes that one part of a batch sends to the device.
+
+use cuda_stream::{PinnedBuffer, Pod};
+
+use super::abi;
+use crate::syntax::entropy::{restart_code, unstuff};
+use crate::syntax::huffman::HuffmanTable;
+use crate::{Error, Result};
+
+pub(super) const PIECE_BYTES: usize = abi::PIECE_BITS as usize / 8;
+pub(super) const TABLE_BYTES: usize = abi::TABLE_BYTES as usize;
+/// The kernels' vector loads need this, and their readers look this far past a scan's end.
+pub(super) const ALIGNMENT: usize = 16;
+/// A scan's bits are counted in 32 bits.
+const MAX_SCAN_BYTES: usize = 1 << 29;
+
+pub(super) struct Input(pub PinnedBuffer<u8>);
+
+impl Input {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Cuts it, or pads it with zeros.
+    pub fn resize(&mut self, len: usize) -> Result<()> {
+        Ok(self.0.resize(len, 0)?)
+    }
+
+    /// Pads it to the alignment, and returns its length.
+    pub fn align(&mut self) -> Result<usize> {
+        self.resize(self.len().next_multiple_of(ALIGNMENT))?;
+        Ok(self.len())
+    }
+
+    /// Returns their offset, which is aligned.
+    pub fn append<T: Pod>(&mut self, items: &[T]) -> Result<u64> {
+        let start = self.align()?;
+        self.0.extend_from_slice(bytemuck::cast_slice(items))?;
+        Ok(start as u64)
+    }
+
+    /// Returns its offset. It follows an earlier table without a gap.
+    pub fn append_table(&mut self, table: HuffmanTable<'_>) -> Result<u64> {
+        const { assert!(TABLE_BYTES.is_multiple_of(ALIGNMENT)) };
+        let start = self.append(table.bytes())?;
+        self.resize(start as usize + TABLE_BYTES)?;
+        Ok(start)
+    }
+
+    /// Appends the `count` restart intervals of a scan's `data` without their stuffing, each padded to
+    /// a multiple of `round` bytes. The code of the marker after the last must be `ending`.
+    ///
+    /// Returns the scan's offset. `note` gets each interval's own offset from there, and its length.
+    pub fn append_scan(
+        &mut self,
+        data: &[u8],
+        (count, ending): (usize, Option<u8>),
+        round: usize,
+        mut note: impl FnMut(usize, usize),
+    ) -> Result<u64> {
+        let start = self.align()?;
+        let mut from = 0;
+        for index in 0..count {
+            let begin = self.len();
+            let mut copied = Ok(());
+            let stop = unstuff(data, from, |run| {
+                if let Err(error) = self.0.extend_from_slice(run) {
+                    copied = Err(error);
+                }
+            });
+            copied?;
+            // Whatever else may follow the data, the software decoder knows what to make of it.
+            let expected = if index + 1 == count { ending } else { Some(restart_code(index)) };
+            if stop.map(|marker| marker.code) != expected {
+                return Err(Error::malformed("its scan does not end in the usual markers"));
+            }
+            from = stop.map_or(data.len(), |marker| marker.end);
+
+            if self.len() - start >= MAX_SCAN_BYTES {
+                return Err(Error::unsupported("its scan is 512 MiB or more"));
+            }
+            let bytes = self.len() - begin;
+            note(begin - start, bytes);
+            self.resize(begin + bytes.max(1).next_multiple_of(round))?;
+        }
+        self.resize(self.len() + ALIGNMENT)?;
+        Ok(start as u64)
+    }
+}

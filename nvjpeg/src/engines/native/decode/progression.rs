@@ -1,0 +1,122 @@
+//! Plans a progressive file's scans, which the GPU unpacks in chains.
+
+use bytemuck::Zeroable;
+use smallvec::SmallVec;
+
+use super::abi::{Chain, Image, ProgressiveScan, Slot, WAVE};
+use super::input::Input;
+use super::plan::{Plan, whole_image};
+use crate::gpu::tuning::{CHAIN_NANOSECONDS, LONGEST_CHAIN};
+use crate::pixels::Surface;
+use crate::syntax::frame::Frame;
+use crate::syntax::scan::Scan;
+use crate::syntax::structure::Structure;
+use crate::{Error, Result};
+
+type Scans<'s, 'a> = SmallVec<[&'s Scan<'a>; 8]>;
+
+impl Plan {
+    /// The scans must continue each other, and be complete.
+    pub(super) fn add_progression(
+        &mut self,
+        structure: &Structure<'_>,
+        surface: &Surface,
+    ) -> Result<()> {
+        let frame = structure.frame;
+        let mut image = whole_image(structure, surface);
+        image.coefficients = self.extent.take_zeroed(128 * image.block_count as usize);
+
+        // The DC scans, then each component's AC scans.
+        let mut chains = <[Scans<'_, '_>; 5]>::default();
+        for scan in &structure.scans {
+            chains[if scan.first == 0 { 0 } else { 1 + scan.parts[0].component }].push(scan);
+        }
+        for scans in chains.iter().filter(|scans| !scans.is_empty()) {
+            let duration = duration_of(scans, frame);
+            if u128::from(duration) > LONGEST_CHAIN.as_micros() {
+                return Err(Error::unsupported("its scans are too long for the GPU"));
+            }
+            self.chains.push(Chain {
+                input: 0,
+                scans: write_chain(&mut self.input, scans, frame, &image)?,
+                coefficients: image.coefficients,
+                scan_count: scans.len() as u32,
+                picture: self.surfaces.len() as u32,
+                duration,
+            });
+        }
+        self.push(image, surface);
+        Ok(())
+    }
+}
+
+/// In microseconds.
+fn duration_of(chain: &[&Scan<'_>], frame: &Frame) -> u64 {
+    let of_scan = |scan: &&Scan<'_>| {
+        let (across, down) = scan.mcus(frame);
+        let blocks = (across * down * scan.mcu_parts(frame).len()) as u64;
+        blocks * CHAIN_NANOSECONDS.per_block + scan.data.len() as u64 * CHAIN_NANOSECONDS.per_byte
+    };
+    let at_once = if chain[0].first == 0 { 1 } else { WAVE as usize };
+    let waves = chain.chunks(at_once).filter_map(|wave| wave.iter().map(of_scan).max());
+    waves.sum::<u64>() / 1000
+}
+
+/// Returns the offset of the scans' descriptions.
+fn write_chain(
+    input: &mut Input,
+    chain: &[&Scan<'_>],
+    frame: &Frame,
+    image: &Image,
+) -> Result<u64> {
+    let mut described = SmallVec::<[ProgressiveScan; 8]>::new();
+    for scan in chain {
+        let mut own = describe(scan, frame, image);
+        let mut ends = SmallVec::<[u32; 1]>::new();
+        let intervals = (scan.intervals(frame).1, None);
+        own.data = input.append_scan(scan.data, intervals, 1, |offset, bytes| {
+            own.bits = 8 * (offset + bytes) as u32;
+            ends.push(own.bits);
+        })?;
+        own.ends = input.append(&ends)?;
+        described.push(own);
+    }
+    for (scan, own) in chain.iter().zip(&mut described) {
+        own.tables = input.align()? as u64;
+        let is_dc = scan.first == 0;
+        // A refinement of DC values has no codes.
+        for part in scan.parts.iter().filter(|_| !is_dc || scan.high_bit == 0) {
+            input.append_table(part.tables[usize::from(!is_dc)])?;
+            own.table_count += 1;
+        }
+    }
+    input.append(&described)
+}
+
+/// All but its data and its tables.
+fn describe(scan: &Scan<'_>, frame: &Frame, image: &Image) -> ProgressiveScan {
+    let (across, down) = scan.mcus(frame);
+    let mut described = ProgressiveScan {
+        first: scan.first.into(),
+        last: scan.last.into(),
+        low_bit: scan.low_bit.into(),
+        is_refinement: u32::from(scan.high_bit != 0),
+        mcus_across: across as u32,
+        mcu_count: (across * down) as u32,
+        interval_mcus: scan.intervals(frame).0 as u32,
+        ..ProgressiveScan::zeroed()
+    };
+    for (number, part) in (0..).zip(&scan.parts) {
+        let component = &image.components[part.component];
+        let (h, v) = scan.factors(part, frame);
+        let (h, v) = (u32::from(h), u32::from(v));
+        for place in 0..h * v {
+            let first = component.first_dc + place / h * component.blocks_across + place % h;
+            let slot = Slot { first, across: h, down: v * component.blocks_across };
+            described.slots[described.mcu_blocks as usize] = slot;
+            described.parts |= number << (2 * described.mcu_blocks);
+            described.mcu_blocks += 1;
+        }
+    }
+    described
+}

@@ -1,0 +1,127 @@
+//! Plans a sequential or lossless scan, which the GPU unpacks in pieces.
+
+use bytemuck::Zeroable;
+use smallvec::SmallVec;
+
+use super::abi::{self, CHUNK, Image, Interval};
+use super::input::{Input, PIECE_BYTES};
+use super::plan::Plan;
+use crate::pixels::Surface;
+use crate::syntax::frame::Frame;
+use crate::syntax::scan::Scan;
+use crate::{Error, Process, Result};
+
+const MAX_TABLES: usize = abi::MAX_TABLES as usize;
+/// Its samples are numbered in 32 bits.
+const MAX_LOSSLESS_SAMPLES: u64 = 1 << 31;
+
+impl Plan {
+    /// `ending` is the code of the marker that ends the scan's data, if it has not been cut before it.
+    pub(super) fn add_scan(
+        &mut self,
+        scan: &Scan<'_>,
+        ending: Option<u8>,
+        frame: &Frame,
+        surface: &Surface,
+    ) -> Result<()> {
+        let mut image = Image::zeroed();
+        let is_lossless = frame.process == Process::Lossless;
+        if is_lossless {
+            check_lossless(scan, frame)?;
+            image.predictor = scan.first.into();
+            image.low_bit = scan.low_bit.into();
+        }
+        describe_components(scan, frame, surface, &mut image);
+        write_data(&mut self.input, scan, ending, frame, &mut image)?;
+        write_tables(&mut self.input, scan, frame, &mut image)?;
+
+        let blocks = image.block_count as usize;
+        image.coefficients = self.extent.take_zeroed(if is_lossless { 0 } else { 128 * blocks });
+        image.dc = self.extent.take_zeroed(2 * blocks.next_multiple_of(16));
+        image.first_chunk = self.extent.chunks;
+        self.extent.chunks += image.piece_count.div_ceil(CHUNK);
+        self.push(image, surface);
+        Ok(())
+    }
+}
+
+fn check_lossless(scan: &Scan<'_>, frame: &Frame) -> Result<()> {
+    if frame.padded_samples() >= MAX_LOSSLESS_SAMPLES {
+        return Err(Error::unsupported("it has too many samples"));
+    }
+    if !scan.intervals(frame).0.is_multiple_of(scan.mcus(frame).0) {
+        return Err(Error::malformed("a lossless restart interval is not a whole number of rows"));
+    }
+    Ok(())
+}
+
+fn describe_components(scan: &Scan<'_>, frame: &Frame, surface: &Surface, image: &mut Image) {
+    let (across, down) = scan.mcus(frame);
+    image.mcus_across = across as u32;
+    for part in &scan.parts {
+        let (h, v) = scan.factors(part, frame);
+        let blocks = (across * usize::from(h), down * usize::from(v));
+        let quantization = part.quantization.map_or([0; 64], |table| table.values());
+        image.push((surface, part.component), blocks, (h, v), quantization);
+    }
+}
+
+fn write_data(
+    input: &mut Input,
+    scan: &Scan<'_>,
+    ending: Option<u8>,
+    frame: &Frame,
+    image: &mut Image,
+) -> Result<()> {
+    let (interval_mcus, count) = scan.intervals(frame);
+    let mut intervals = SmallVec::<[Interval; 1]>::new();
+    image.data = input.append_scan(scan.data, (count, ending), PIECE_BYTES, |offset, bytes| {
+        let first_piece = (offset / PIECE_BYTES) as u32;
+        intervals.push(Interval { first_piece, bits: 8 * bytes as u32 });
+    })?;
+    image.piece_count = ((input.len() - image.data as usize) / PIECE_BYTES) as u32;
+    image.intervals = input.append(&intervals)?;
+    image.interval_count = count as u32;
+    image.interval_mcus = interval_mcus as u32;
+    Ok(())
+}
+
+fn write_tables(
+    input: &mut Input,
+    scan: &Scan<'_>,
+    frame: &Frame,
+    image: &mut Image,
+) -> Result<()> {
+    let kinds: &[u32] = match frame.process {
+        Process::Lossless => &[abi::KIND_LOSSLESS],
+        _ => &[abi::KIND_DC, abi::KIND_AC],
+    };
+    image.tables = input.align()? as u64;
+    let parts = scan.mcu_parts(frame);
+    let mut written = SmallVec::<[_; MAX_TABLES]>::new();
+    let mut selectors = [0; 2];
+    for (slot, &part) in parts.iter().enumerate() {
+        for (class, (&kind, table)) in kinds.iter().zip(scan.parts[part].tables).enumerate() {
+            let known = written.iter().position(|&other| other == (kind, table));
+            let number = known.unwrap_or(written.len());
+            if number == MAX_TABLES {
+                return Err(Error::unsupported("it has more than four Huffman tables"));
+            }
+            if known.is_none() {
+                written.push((kind, table));
+                input.append_table(table)?;
+                image.table_kinds |= kind << (2 * number);
+            }
+            selectors[class] |= (number as u32) << (3 * slot);
+        }
+    }
+    [image.dc_tables, image.ac_tables] = selectors;
+    image.table_count = written.len() as u32;
+
+    // Blocks with the same tables cannot be told apart, so the state must not count them apart.
+    let tables_of = |slot: usize| selectors.map(|all| all >> (3 * (slot % parts.len())) & 7);
+    let repeats_after =
+        |period: &usize| (0..parts.len()).all(|slot| tables_of(slot) == tables_of(slot + period));
+    image.period = (1..parts.len()).find(repeats_after).unwrap_or(parts.len()) as u32;
+    Ok(())
+}
