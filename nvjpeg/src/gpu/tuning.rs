@@ -47,7 +47,7 @@ pub(crate) const LONG_PROGRESSION_BYTES: usize = 512 << 10;
 /// A longer chain of scans is left to the CPU. It would keep a batch's memory and its place on the
 /// GPU, and a GPU with a display ends a kernel after two seconds.
 pub(crate) const LONGEST_CHAIN: Duration = Duration::from_millis(250);
-pub(crate) const CHAIN_NANOSECONDS: ScanCost = ScanCost { per_block: 150, per_byte: 110 };
+pub(crate) const CHAIN_NANOSECONDS: ScanCost = ScanCost { per_block: 200, per_byte: 70 };
 
 /// What a progressive scan takes a warp.
 pub(crate) struct ScanCost {
@@ -70,7 +70,7 @@ pub(crate) const LEAST_SHARED_WEIGHT: u64 = 3 * M;
 pub(crate) struct BatchLimits {
     /// The most pictures in a batch.
     pub images: usize,
-    /// The most weight in a batch, unless it is one picture.
+    /// The most weight in a batch, unless it is one picture. Pictures with little detail count for less.
     pub weight: u64,
     /// A queue is not split between threads into parts of less than this.
     pub least_part_weight: u64,
@@ -172,7 +172,9 @@ impl Tuning {
     }
 
     pub fn native_encoder(&self) -> BatchLimits {
-        BatchLimits { images: 256, ..self.native_decoder() }
+        let decoder = self.native_decoder();
+        // The host is the limit, and each batch costs it two turns with the driver.
+        BatchLimits { images: 256, least_part_weight: decoder.part_weight, ..decoder }
     }
 
     /// The fixed-function decoders, which do not grow with the multiprocessors.

@@ -5,10 +5,15 @@
 use std::sync::Arc;
 
 use super::{EncodeOptions, Output, Source};
+use crate::image::Memory;
 use crate::{DeviceImage, HostImage, ImageView, Result};
 
 /// What even the smallest picture weighs.
 const SET_UP: u64 = 8192;
+/// A photo of ordinary quality weighs less than this for each byte of its file.
+const PHOTO_WEIGHT_PER_BYTE: u64 = 18;
+/// Copying pixels to pinned memory makes an encode this many times as much work for the host.
+const HOST_PIXEL_FACTOR: u64 = 4;
 
 pub(crate) struct DecodeWork<'a> {
     pub source: Source<'a>,
@@ -26,6 +31,13 @@ impl DecodeWork<'_> {
         let entropy_coding = 4 * self.source.jpeg.as_bytes().len() as u64;
         let output_bytes = self.outputs.iter().map(|output| output.layout.byte_len() as u64);
         SET_UP + transforms + entropy_coding + output_bytes.sum::<u64>() / 4
+    }
+
+    /// What it counts for in filling a batch. Huffman decoding has a thread for every so many bytes,
+    /// and takes as long for few as for many, so more pictures with little detail go together.
+    pub fn bulk(&self) -> u64 {
+        let weight = self.weight();
+        (PHOTO_WEIGHT_PER_BYTE * self.source.jpeg.as_bytes().len() as u64).clamp(weight / 3, weight)
     }
 }
 
@@ -59,8 +71,16 @@ impl<'a> EncodeWork<'a> {
         Ok(Self { segments: options.metadata.to_segments()?, pixels, options })
     }
 
-    pub fn weight(&self) -> u64 {
+    pub fn pixel_count(&self) -> u64 {
         let (width, height) = self.pixels.view().layout().size();
-        SET_UP + 3 * u64::from(width) * u64::from(height)
+        u64::from(width) * u64::from(height)
+    }
+
+    pub fn weight(&self) -> u64 {
+        let factor = match self.pixels.view().memory {
+            Memory::Host(_) => HOST_PIXEL_FACTOR,
+            Memory::Device(_) => 1,
+        };
+        SET_UP + 3 * factor * self.pixel_count()
     }
 }

@@ -86,11 +86,16 @@ impl<W: Work> Lanes<W> {
             .unwrap_or_else(|| (lane, self.take_own(lane, free_threads, budget)));
         tasks.iter_mut().for_each(|task| task.route.helper = None);
         let weight = tasks.iter().map(|task| task.weight).sum();
+        let bulk = tasks.iter().map(|task| task.bulk).sum();
         let queue = self.queue(lane);
         queue.preparing += 1;
         queue.begun_weight += weight;
         budget.take(weight * queue.limits.scratch);
-        Assignment { lane, load: Load { pictures: tasks.len(), weight, ..Load::default() }, tasks }
+        Assignment {
+            lane,
+            load: Load { pictures: tasks.len(), weight, bulk, ..Load::default() },
+            tasks,
+        }
     }
 
     fn take_own(

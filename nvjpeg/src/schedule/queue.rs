@@ -14,6 +14,7 @@ use crate::gpu::tuning::{BatchLimits, EAGER_BATCHES, LOOK_AHEAD_BATCHES};
 pub(super) struct Load {
     pub pictures: usize,
     pub weight: u64,
+    pub bulk: u64,
     /// The time that has been spent on it, without that in queues.
     pub took: Duration,
 }
@@ -22,6 +23,7 @@ impl Load {
     pub fn add(&mut self, other: &Self) {
         self.pictures += other.pictures;
         self.weight += other.weight;
+        self.bulk += other.bulk;
         self.took += other.took;
     }
 }
@@ -112,7 +114,7 @@ impl<W: Work> Queue<W> {
         let mut sum = Load::default();
         self.prepared.iter().any(|part| {
             sum.add(&part.load);
-            sum.weight >= self.limits.weight || sum.pictures >= self.limits.images
+            sum.bulk >= self.limits.weight || sum.pictures >= self.limits.images
         })
     }
 
@@ -190,7 +192,7 @@ impl<W: Work> Queue<W> {
         while let Some(part) = self.prepared.get(index).filter(|_| !batch.tasks[0].is_isolated) {
             let joins = part.tasks[0].group == group
                 && !part.tasks[0].is_isolated
-                && batch.load.weight + part.load.weight <= self.limits.weight
+                && batch.load.bulk + part.load.bulk <= self.limits.weight
                 && batch.load.pictures + part.load.pictures <= self.limits.images;
             if joins {
                 batch.add(self.prepared.remove(index)?);

@@ -8,8 +8,8 @@ use crate::handle::{self, Backend};
 use crate::request::{EncodeWork, Source};
 use crate::{Engine, Error, Process, Result};
 
-/// About 40 megapixels. The native encoder counts a file's bits in 32 bits, whatever the pixels are.
-const NATIVE_ENCODER_WEIGHT: u64 = 120 << 20;
+/// The native encoder counts a file's bits in 32 bits, whatever the pixels are.
+const NATIVE_ENCODER_PIXELS: u64 = 40 << 20;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Policy {
@@ -71,7 +71,7 @@ fn objection_to_pixels(lane: EncodeLane, work: &EncodeWork<'_>) -> Option<&'stat
             Some("it writes only baseline files with the standard tables")
         }
         EncodeLane::Native => {
-            (work.weight() > NATIVE_ENCODER_WEIGHT).then_some("it has too many pixels")
+            (work.pixel_count() > NATIVE_ENCODER_PIXELS).then_some("it has too many pixels")
         }
         EncodeLane::Nvjpeg => handle::Encoder::refusal(work.pixels.view().layout()),
         EncodeLane::Cpu => None,

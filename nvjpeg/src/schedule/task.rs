@@ -19,6 +19,11 @@ pub(crate) trait Work: Send {
 
     fn weight(&self) -> u64;
 
+    /// What it counts for when parts are joined into a batch.
+    fn bulk(&self) -> u64 {
+        self.weight()
+    }
+
     /// Events for the queued work that must end before its device memory can be used.
     fn earlier_uses(&mut self) -> Result<Vec<Event>>;
 
@@ -32,6 +37,10 @@ impl Work for DecodeWork<'_> {
 
     fn weight(&self) -> u64 {
         self.weight()
+    }
+
+    fn bulk(&self) -> u64 {
+        self.bulk()
     }
 
     fn earlier_uses(&mut self) -> Result<Vec<Event>> {
@@ -103,6 +112,7 @@ pub(crate) struct Task<'a, W: Work> {
     pub member: usize,
     pub(super) route: Route<W::Lane>,
     pub(super) weight: u64,
+    pub(super) bulk: u64,
     pub(super) abandoned: Abandoned,
     /// The caller's work on its memory, which it is kept from the queues for.
     pub(super) gate: Vec<Event>,
@@ -127,6 +137,7 @@ impl<'a, W: Work> Task<'a, W> {
     ) -> Box<Self> {
         Box::new(Self {
             weight: work.weight(),
+            bulk: work.bulk(),
             work: Box::new(work),
             conclusion,
             member: 0,

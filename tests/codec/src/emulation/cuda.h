@@ -58,6 +58,7 @@ INLINE unsigned __float_as_uint(float value) {
 INLINE unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
 INLINE int __clz(unsigned value) { return value ? __builtin_clz(value) : 32; }
 INLINE int __popc(unsigned value) { return __builtin_popcount(value); }
+INLINE int __popcll(unsigned long long value) { return __builtin_popcountll(value); }
 INLINE unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
   return ((unsigned long long)high << 32 | low) << (shift & 31) >> 32;
 }

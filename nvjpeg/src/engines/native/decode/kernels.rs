@@ -55,7 +55,8 @@ impl Kernels {
         unsafe {
             let mut pieces =
                 memory::scratch::<Piece>(stream, extent.chunks as usize * CHUNK as usize)?;
-            stream.launch(&self.synchronize, &by_chunk, (images, *count, input, &mut pieces))?;
+            let arguments = (images, *count, input, &mut pieces, must_finish);
+            stream.launch(&self.synchronize, &by_chunk, arguments)?;
             stream.launch(&self.stitch, &by_image, (images, input, &mut pieces, must_finish))?;
             stream.launch(
                 &self.unpack,

@@ -16,9 +16,16 @@ struct Group {
   u32 pairs[WARP][33];
 };
 
-// Each lane knows where its own `block` is.
-INLINE void load_group(Group* group, const short* coefficients, u32 block, u32 count, bool is_new) {
+INLINE u32 blocks_in(const ProgressiveScan* scan, u32 number) {
+  return min(WARP, scan->mcu_count - number * WARP);
+}
+
+// Zeros stand for the blocks of a first wave, and for those past the end.
+INLINE void load_group(Group* group, const ProgressiveScan* scan, u32 number,
+                       const short* coefficients, bool is_new) {
   u32 lane = threadIdx.x % WARP;
+  u32 count = blocks_in(scan, number);
+  u32 block = block_of(scan, number * WARP + lane, 0);
 #pragma unroll 8
   for (u32 i = 0; i < WARP; i++) {
     u32 pair = 0;
@@ -32,9 +39,11 @@ INLINE void load_group(Group* group, const short* coefficients, u32 block, u32 c
 }
 
 // The DC values are another chain's.
-INLINE void store_group(const Group* group, short* coefficients, u32 block, u32 count) {
+INLINE void store_group(const Group* group, const ProgressiveScan* scan, u32 number,
+                        short* coefficients) {
   u32 lane = threadIdx.x % WARP;
-  __syncwarp();
+  u32 count = blocks_in(scan, number);
+  u32 block = block_of(scan, number * WARP + lane, 0);
 #pragma unroll 8
   for (u32 i = 0; i < count; i++) {
     short* to = coefficients + 64 * (u64)__shfl_sync(ALL_LANES, block, i);
@@ -53,22 +62,24 @@ INLINE u32 decode_wave(const ProgressiveScan* scans, const Table* tables, u32 co
   u32 warp = threadIdx.x / WARP;
   const ProgressiveScan* scan = &scans[min(warp, count - 1)];
   Walk walk = {open_scan(scan, input), &tables[warp], &aids[warp], 0, 0};
-  if (warp < count) fill_tape(&walk, 0);
+  if (warp < count) begin_walk(&walk);
 
   u32 groups = (scan->mcu_count + WARP - 1) / WARP;
   u32 faults = 0;
-  for (u32 round = 0; round < groups + count - 1; round++) {
-    // It wraps around until the warp's turn has come.
+  for (u32 round = 0; round < groups + count; round++) {
+    // These wrap around until their turn has come. The first warp has the least to decode, as a
+    // rule, so it also moves the groups.
+    u32 finished = round - count;
     u32 number = round - warp;
+    if (warp == 0 && finished < groups)
+      store_group(&ring[finished % WAVE], scan, finished, coefficients);
     if (warp < count && number < groups) {
       Group* group = &ring[number % WAVE];
-      u32 blocks = min(WARP, scan->mcu_count - number * WARP);
-      u32 block = block_of(scan, number * WARP + lane, 0);
-      if (warp == 0) load_group(group, coefficients, block, blocks, is_first);
-      short* own = (short*)group->pairs[lane];
+      if (warp == 0) load_group(group, scan, number, coefficients, is_first);
+      u32 blocks = blocks_in(scan, number);
+      u32* own = group->pairs[lane];
       faults |= scan->is_refinement ? decode_group<true>(&walk, blocks, own)
                                     : decode_group<false>(&walk, blocks, own);
-      if (warp == count - 1) store_group(group, coefficients, block, blocks);
     }
     if (__syncthreads_or(is_fatal(faults))) break;
   }

@@ -11,6 +11,8 @@
 // A front that has come this far is not followed through periodic pieces one by one. The margins
 // of a picture's rows are shorter, and too many to be copied one after the other.
 constexpr u32 PERIODIC_ROUNDS = 16;
+// A chunk in which this many pieces are still wrong by then has no codes that fall into step.
+constexpr u32 HOPELESS_PIECES = (CHUNK - PERIODIC_ROUNDS) * 7 / 8;
 constexpr u32 NONE = 0xFFFFFFFF;
 
 INLINE bool follows(u32 entry, u32 earlier_exit) {
@@ -26,8 +28,10 @@ INLINE bool is_periodic(const u32* words) {
   return has_repeat;
 }
 
+// Unless it `must_finish`, it leaves a hopeless chunk early. Until the blocks are numbered, each
+// piece's `first_block` says whether its chunk is one.
 KERNEL(CHUNK)
-synchronize(const Image* images, u32 count, const u8* input, Piece* pieces) {
+synchronize(const Image* images, u32 count, const u8* input, Piece* pieces, u32 must_finish) {
   __shared__ Image image;
   __shared__ Table tables[MAX_TABLES];
   __shared__ Staged staged[CHUNK];
@@ -40,9 +44,11 @@ synchronize(const Image* images, u32 count, const u8* input, Piece* pieces) {
   entries[t] = intervals[interval].first_piece == first + t ? STARTS_INTERVAL : 0;
 
   // The pieces to redo are gathered, so that few warps run in the later rounds.
+  bool is_hopeless = false;
   for (u32 round = 0, mine = t, busy = is_real;; round++, mine = redo[t]) {
     if (busy) exits[mine] = skim(&image, tables, staged[mine], entries[mine]);
     __syncthreads();
+    if (is_hopeless) break;
     if (t == 0) redo_count = 0;
     __syncthreads();
     bool is_wrong = is_real && t > 0 && !follows(entries[t], exits[t - 1]);
@@ -53,10 +59,12 @@ synchronize(const Image* images, u32 count, const u8* input, Piece* pieces) {
     __syncthreads();
     if (redo_count == 0) break;
     busy = t < redo_count;
+    is_hopeless = !must_finish && round == PERIODIC_ROUNDS && redo_count >= HOPELESS_PIECES;
   }
   if (is_real) {
     pieces[blockIdx.x * CHUNK + t].entry = entries[t];
     pieces[blockIdx.x * CHUNK + t].exit = exits[t];
+    pieces[blockIdx.x * CHUNK + t].first_block = is_hopeless;
   }
 }
 
@@ -230,6 +238,16 @@ INLINE u32 affordable_steps(const Image* image) {
   return CHUNK + image->piece_count / 32 + image->block_count / blocks_in_a_step;
 }
 
+INLINE u32 count_hopeless_chunks(const Scan& scan) {
+  u32 own = 0;
+  for (u32 first = threadIdx.x * CHUNK; first < scan.image->piece_count;
+       first += SCAN_THREADS * CHUNK)
+    own += scan.pieces[first].first_block;
+  u32 total;
+  sum_before<SCAN_THREADS>(own, &total);
+  return total;
+}
+
 // Unless it `must_finish`, it leaves fronts in an image that the CPU would decode sooner, and
 // `unpack` reports that as out of step.
 KERNEL(SCAN_THREADS)
@@ -240,15 +258,16 @@ stitch(const Image* images, const u8* input, Piece* all_pieces, u32 must_finish)
   share(&image, &images[blockIdx.x]);
   Scan scan = {&image, input, tables, all_pieces + image.first_chunk * CHUNK};
 
+  u32 steps = must_finish ? NONE : affordable_steps(&image);
+  bool is_hopeless = count_hopeless_chunks(scan) * CHUNK > steps;
   bool has_tables = image.piece_count > CHUNK;
   if (has_tables) build_tables(tables, &image, input);
-  u32 crossed = cross_chunks(scan, staged[threadIdx.x]);
-  if (!number_blocks(scan)) return;
+  u32 crossed = is_hopeless ? 0 : cross_chunks(scan, staged[threadIdx.x]);
+  if (!number_blocks(scan) || is_hopeless) return;
 
   // A front that has crossed one chunk will likely cross the next.
   u32 all_crossed;
   sum_before<SCAN_THREADS>(crossed, &all_crossed);
-  u32 steps = must_finish ? NONE : affordable_steps(&image);
   if (all_crossed * CHUNK > steps) return;
   if (!has_tables) build_tables(tables, &image, input);
   end_fronts(scan, staged[0], steps);
