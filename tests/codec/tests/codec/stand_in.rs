@@ -5,14 +5,15 @@ use nvjpeg::{Convert, Decode, EncodeOptions, Engine, ErrorKind};
 use nvjpeg_tests::pictures::{Kind, reference};
 use nvjpeg_tests::stand_in;
 
-use crate::{Setup, assert_close};
+use crate::{Setup, assert_close, setting};
 
 #[test]
 fn the_tests_that_need_only_a_driver_pass() {
-    stand_in()
-        .env("DAMAGED_COPIES", "200")
-        .env("SEEDED_PICTURES", "100")
-        .run_ignored(&["kernels::"]);
+    let mut stand_in = stand_in();
+    for (name, count) in [("DAMAGED_COPIES", 200), ("SEEDED_PICTURES", 100)] {
+        stand_in = stand_in.env(name, setting(name, count).to_string());
+    }
+    stand_in.run_ignored(&["kernels::"]);
 }
 
 #[test]
