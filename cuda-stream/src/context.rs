@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use crate::driver::{Handle, call, sys};
 use crate::waiter::Waiter;
-use crate::{Error, ErrorKind, EventFlags, Result};
+use crate::{Error, ErrorKind, EventFlags, Result, capture};
 
 pub(crate) struct Context {
     pub ordinal: usize,
@@ -21,18 +21,10 @@ pub(crate) struct Context {
 
 impl Context {
     pub fn retain(ordinal: usize) -> Result<Arc<Self>> {
-        let count = device_count()?;
-        if ordinal >= count {
-            let message =
-                format!("there is no GPU {ordinal}: this process sees {count}, numbered from 0");
-            return Err(Error::new(ErrorKind::Unavailable, message));
-        }
-        let (mut device, mut raw) = (0, ptr::null_mut());
-        // SAFETY: the driver is initialised, and each call writes one value.
-        unsafe {
-            call!(cuDeviceGet(&mut device, ordinal as i32))?;
-            call!(cuDevicePrimaryCtxRetain(&mut raw, device))?;
-        }
+        let device = find_device(ordinal)?;
+        let mut raw = ptr::null_mut();
+        // SAFETY: the device exists, and it writes one handle.
+        unsafe { call!(cuDevicePrimaryCtxRetain(&mut raw, device)) }?;
         let (waiter, events) = Default::default();
         Ok(Arc::new(Self { ordinal, device, waiter, raw: Handle(raw), events }))
     }
@@ -40,6 +32,7 @@ impl Context {
     /// Makes the context current on this thread. Other libraries change it, so it is not cached.
     #[inline]
     pub fn enter(&self) -> Result<CurrentDevice<'_>> {
+        capture::apply_exemption()?;
         let mut previous = ptr::null_mut();
         // SAFETY: it writes one handle.
         unsafe { call!(cuCtxGetCurrent(&mut previous)) }?;
@@ -55,13 +48,6 @@ impl Context {
     #[cfg(feature = "cudarc-019")]
     pub fn is(&self, raw: sys::CUcontext) -> bool {
         self.raw.0 == raw
-    }
-
-    pub fn attribute(&self, which: sys::CUdevice_attribute) -> Result<u32> {
-        let mut value = 0;
-        // SAFETY: it writes one integer.
-        unsafe { call!(cuDeviceGetAttribute(&mut value, which, self.device)) }?;
-        Ok(value as u32)
     }
 
     pub fn require_same(&self, other: &Self, what: &str) -> Result<()> {
@@ -108,6 +94,26 @@ pub(crate) fn device_count() -> Result<usize> {
     // SAFETY: it writes one integer.
     unsafe { call!(cuDeviceGetCount(&mut count)) }?;
     Ok(count as usize)
+}
+
+pub(crate) fn find_device(ordinal: usize) -> Result<sys::CUdevice> {
+    let count = device_count()?;
+    if ordinal >= count {
+        let message =
+            format!("there is no GPU {ordinal}: this process sees {count}, numbered from 0");
+        return Err(Error::new(ErrorKind::Unavailable, message));
+    }
+    let mut device = 0;
+    // SAFETY: it writes one handle.
+    unsafe { call!(cuDeviceGet(&mut device, ordinal as i32)) }?;
+    Ok(device)
+}
+
+pub(crate) fn attribute(device: sys::CUdevice, which: sys::CUdevice_attribute) -> Result<u32> {
+    let mut value = 0;
+    // SAFETY: it writes one integer.
+    unsafe { call!(cuDeviceGetAttribute(&mut value, which, device)) }?;
+    Ok(value as u32)
 }
 
 /// Keeps a device current on this thread; see [`Device::make_current`](crate::Device::make_current).

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use cudarc::driver::{CudaSlice, CudaStream, DevicePtrMut};
+use cudarc::driver::{CudaSlice, CudaStream, DevicePtrMut, HostSlice, SyncOnDrop};
 
-use crate::{Device, DeviceBuffer, Error, ErrorKind, Pod, Result, Stream};
+use crate::{Device, DeviceBuffer, Error, ErrorKind, PinnedBuffer, Pod, Result, Stream};
 
 impl Stream {
     /// The same stream as cudarc's `stream`, so that work queued through either runs in order.
@@ -74,5 +74,28 @@ impl<T: Pod + Send + cudarc::driver::DeviceRepr> DeviceBuffer<T> {
         // This records cudarc's own write event, which its other streams wait for.
         drop(slice.device_ptr_mut(stream));
         Ok(slice)
+    }
+}
+
+/// Lends the buffer to cudarc's copies, which then wait for their stream before they return.
+///
+/// Pass the buffer itself. cudarc takes a slice of it for pageable memory, and does not wait.
+impl<T: Pod> HostSlice<T> for PinnedBuffer<T> {
+    fn len(&self) -> usize {
+        <[T]>::len(self)
+    }
+
+    unsafe fn stream_synced_slice<'a>(
+        &'a self,
+        stream: &'a CudaStream,
+    ) -> (&'a [T], SyncOnDrop<'a>) {
+        (self, SyncOnDrop::sync_stream(stream))
+    }
+
+    unsafe fn stream_synced_mut_slice<'a>(
+        &'a mut self,
+        stream: &'a CudaStream,
+    ) -> (&'a mut [T], SyncOnDrop<'a>) {
+        (self, SyncOnDrop::sync_stream(stream))
     }
 }

@@ -26,6 +26,10 @@
 //! The rule rests on ownership, not on a borrow, so it holds under [`mem::forget`](std::mem::forget)
 //! (which leaks), early drops (which free later), panics and threads.
 //!
+//! It covers the transfers that this crate queues. cudarc's safe copies take any plain slice for
+//! pageable memory and do not wait, so never give them `&mut pinned[..]`. With the `cudarc-019`
+//! feature they take the [`PinnedBuffer`] itself, and then wait.
+//!
 //! # Where things are
 //!
 //! | To | Use |
@@ -49,6 +53,7 @@
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+mod capture;
 mod context;
 mod device;
 mod driver;
@@ -71,6 +76,7 @@ mod waiter;
 
 pub use bytemuck::{Pod, Zeroable};
 
+pub use capture::exempt_thread_from_capture;
 pub use context::CurrentDevice;
 pub use device::Device;
 pub use error::{Error, ErrorKind, Result};

@@ -1,5 +1,6 @@
 use std::ffi::CStr;
 
+use crate::context::{attribute, find_device};
 use crate::driver::{call, sys};
 use crate::{Device, Result};
 
@@ -34,25 +35,39 @@ impl Device {
     ///
     /// If the driver fails.
     pub fn properties(&self) -> Result<Properties> {
+        Properties::query(self.context().device)
+    }
+}
+
+impl Properties {
+    /// Those of the GPU with this number. It is not opened, so this works even if it is full.
+    ///
+    /// # Errors
+    ///
+    /// [`Unavailable`](crate::ErrorKind::Unavailable) without a driver or without that GPU.
+    pub fn of(ordinal: usize) -> Result<Self> {
+        Self::query(find_device(ordinal)?)
+    }
+
+    fn query(device: sys::CUdevice) -> Result<Self> {
         use sys::CUdevice_attribute::*;
-        let context = self.context();
         let (mut name, mut bus, mut total_memory) = ([0u8; 256], [0u8; 256], 0);
         // SAFETY: they write at most the given number of bytes, and one size.
         unsafe {
-            call!(cuDeviceGetName(name.as_mut_ptr().cast(), 255, context.device))?;
-            call!(cuDeviceGetPCIBusId(bus.as_mut_ptr().cast(), 255, context.device))?;
-            call!(cuDeviceTotalMem_v2(&mut total_memory, context.device))?;
+            call!(cuDeviceGetName(name.as_mut_ptr().cast(), 255, device))?;
+            call!(cuDeviceGetPCIBusId(bus.as_mut_ptr().cast(), 255, device))?;
+            call!(cuDeviceTotalMem_v2(&mut total_memory, device))?;
         }
-        Ok(Properties {
+        Ok(Self {
             name: text(&name),
             compute_capability: (
-                context.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
-                context.attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+                attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
+                attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
             ),
-            multiprocessors: context.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            multiprocessors: attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             total_memory,
-            copy_engines: context.attribute(CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT)?,
-            concurrent_kernels: context.attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS)? != 0,
+            copy_engines: attribute(device, CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT)?,
+            concurrent_kernels: attribute(device, CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS)? != 0,
             pci_bus_id: text(&bus),
         })
     }

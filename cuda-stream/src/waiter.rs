@@ -71,6 +71,7 @@ pub(crate) fn release_after(events: impl IntoIterator<Item = Event>, value: Box<
 
 impl Waiter {
     fn run(&self) {
+        crate::exempt_thread_from_capture();
         let mut watches: Vec<Watch> = Vec::new();
         loop {
             let mut state = self.state.lock();

@@ -54,8 +54,8 @@ impl Library {
         Self::get_for_driver(u32::MAX)
     }
 
-    /// As [`get`](Self::get), but passes over libraries that are too new for a driver of this CUDA
-    /// major version. It has no such effect once a library is loaded.
+    /// As [`get`](Self::get), but passes over libraries that are newer than this major version of
+    /// CUDA, which is the last that suits the driver and the GPU. It has no such effect once a library is loaded.
     ///
     /// # Errors
     ///
@@ -75,7 +75,7 @@ impl Library {
             match unsafe { Self::open(&path) } {
                 Ok(library) if library.version.major <= cuda_major => return Ok(library),
                 Ok(library) => tried.push(format!(
-                    "{}: version {} is too new for this CUDA {cuda_major} driver",
+                    "{}: version {} is too new; this driver and GPU need {cuda_major}",
                     path.display(),
                     library.version
                 )),

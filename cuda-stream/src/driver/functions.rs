@@ -7,7 +7,8 @@ use std::ffi::{c_char, c_int, c_uint, c_void};
 
 use super::sys::{
     CUDA_MEMCPY2D, CUcontext, CUdevice, CUdevice_attribute, CUdeviceptr, CUevent, CUfunction,
-    CUfunction_attribute, CUjit_option, CUmodule, CUstream, CUstreamCaptureStatus,
+    CUfunction_attribute, CUjit_option, CUmodule, CUstream, CUstreamCaptureMode,
+    CUstreamCaptureStatus,
 };
 
 /// A `CUresult`.
@@ -66,6 +67,7 @@ functions! {
     cuStreamIsCapturing(CUstream, *mut CUstreamCaptureStatus);
     cuStreamSynchronize(CUstream);
     cuStreamWaitEvent(CUstream, CUevent, c_uint);
+    cuThreadExchangeStreamCaptureMode(*mut CUstreamCaptureMode);
 
     cuEventCreate(*mut CUevent, c_uint);
     cuEventDestroy_v2(CUevent);

@@ -11,9 +11,9 @@ pub(crate) use functions::Status;
 
 use crate::{Error, ErrorKind, Result};
 
-/// In the order in which cudarc tries them, so that both get the same file.
+/// The driver's own name comes first: a toolkit's stub for linking is called `libcuda.so`.
 const FILES: &[&str] =
-    if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so", "libcuda.so.1"] };
+    if cfg!(windows) { &["nvcuda.dll"] } else { &["libcuda.so.1", "libcuda.so"] };
 
 pub(crate) struct Driver {
     pub functions: Functions,
@@ -97,10 +97,10 @@ impl Functions {
             2 => ErrorKind::OutOfMemory,
             34 | 46 | 100 | 101 | 802..=804 => ErrorKind::Unavailable,
             209 | 218 | 221..=223 => ErrorKind::Compile,
+            // The context is gone, or has met an uncorrectable fault of the hardware's.
+            4 | 214 | 220 | 709 => ErrorKind::DeviceFailed,
             // The codes after which cuda.h says that the process must be restarted.
-            4 | 214 | 220 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721 | 911 | 999 => {
-                ErrorKind::DeviceFailed
-            }
+            226 | 700 | 702 | 710 | 714..=719 | 721 | 810 | 911 => ErrorKind::DeviceFailed,
             _ => ErrorKind::Other,
         };
         let (mut name, mut meaning) = (c"unknown error".as_ptr(), c"".as_ptr());

@@ -23,15 +23,15 @@ fn unavailable(reason: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Unavailable, format!("cannot load NVRTC ({reason}). {advice}"))
 }
 
-fn load() -> Result<libloading::Library> {
+/// `newest` is the last major version that may be loaded.
+fn load(newest: u32) -> Result<libloading::Library> {
     if let Some(file) = env::var_os("NVRTC_LIBRARY") {
         return driver::open_library(&[file]).map_err(unavailable);
     }
     let roots = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"].into_iter().filter_map(env::var_os);
     let roots: Vec<PathBuf> = roots.map(PathBuf::from).chain(["/usr/local/cuda".into()]).collect();
     let mut files = Vec::new();
-    // A driver cannot load the PTX of a newer major version.
-    for major in (12..=driver::get()?.version.0.max(12)).rev() {
+    for major in (12..=newest).rev() {
         let name = if cfg!(windows) {
             format!("nvrtc64_{major}0_0.dll")
         } else {
@@ -51,8 +51,12 @@ fn load() -> Result<libloading::Library> {
 }
 
 pub(super) fn compile(source: &str, (major, minor): (u32, u32)) -> Result<String> {
-    static NVRTC: OnceLock<Result<libloading::Library>> = OnceLock::new();
-    let nvrtc = NVRTC.get_or_init(load).as_ref().map_err(Error::clone)?;
+    static LOADED: [OnceLock<Result<libloading::Library>>; 2] = [const { OnceLock::new() }; 2];
+    // CUDA 13 dropped the GPUs before Turing, and a driver cannot load a newer version's PTX.
+    let is_old = (major, minor) < (7, 5);
+    let newest = if is_old { 12 } else { driver::get()?.version.0.max(12) };
+    let nvrtc = LOADED[usize::from(is_old)].get_or_init(|| load(newest));
+    let nvrtc = nvrtc.as_ref().map_err(Error::clone)?;
     let source = c_string(source, "the source")?;
 
     // SAFETY: the signatures are those of nvrtc.h. Strings are NUL-terminated, each buffer has the

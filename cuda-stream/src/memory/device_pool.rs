@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::pool::{Pool, Source};
-use crate::context::Context;
+use crate::context::{Context, attribute};
 use crate::driver::{call, sys};
 use crate::lane::Lane;
 use crate::tracker::{Access, Tracker};
@@ -29,7 +29,7 @@ impl DevicePool {
     pub fn for_context(context: &Arc<Context>) -> Result<Self> {
         let has_pools = sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED;
         Ok(Self::new(DeviceMemory {
-            stream_ordered: context.attribute(has_pools)? != 0,
+            stream_ordered: attribute(context.device, has_pools)? != 0,
             disposal: Lane::create(context, 0, Some("disposal"), EventFlags::SLEEP)?,
         }))
     }

@@ -40,6 +40,9 @@ impl Source for PinnedMemory {
 ///
 /// It is a slice with a fixed capacity. A transfer takes it by value, so whoever holds it may use
 /// it freely. It works with every GPU.
+///
+/// Never give a slice of it to another library's copy that does not wait, as cudarc's do not: the
+/// copy would go on after the borrow has ended. With the `cudarc-019` feature, give them the buffer.
 pub struct PinnedBuffer<T> {
     block: Handle<c_void>,
     block_size: usize,

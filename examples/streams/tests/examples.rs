@@ -59,7 +59,7 @@ fn an_example_notices_a_wrong_result() {
 /// A useless driver hides the real one, if the machine has it.
 #[test]
 fn each_example_says_what_is_missing() {
-    let driver = compile_c("libcuda.so", "int nothing;");
+    let driver = compile_c("libcuda.so.1", "int nothing;");
     for (name, _) in EXAMPLES {
         let mut command = Command::new(binary(name));
         command.env("LD_LIBRARY_PATH", driver.parent().unwrap());

@@ -4,15 +4,15 @@ use std::ffi::{CStr, c_char};
 use std::ptr;
 
 use crate::api::Out;
-use crate::driver::{CHANGED, GPUS, Handle, PlannedFailure, call, lock};
+use crate::driver::{CHANGED, Capture, GPUS, Handle, PlannedFailure, call, lock};
 use crate::history::Region;
 use crate::schedule::{Clock, Task};
 use crate::status::{Status, violation};
 
 #[unsafe(no_mangle)]
-extern "C" fn stand_in_fail_call(calls_before: u64, sticky: bool) {
+extern "C" fn stand_in_fail_call(calls_before: u64, status: Status) {
     let mut state = lock();
-    state.planned_failure = Some(PlannedFailure { calls_before, sticky });
+    state.planned_failure = Some(PlannedFailure { calls_before, status });
     state.failed_call = None;
 }
 
@@ -32,6 +32,16 @@ extern "C" fn stand_in_fail_device(gpu: usize) {
 #[unsafe(no_mangle)]
 extern "C" fn stand_in_limit_memory(bytes: usize) {
     lock().memory.limit = bytes;
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn stand_in_begin_capture() {
+    lock().capture = Some(Capture { thread: std::thread::current().id(), spoiling_calls: 0 });
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn stand_in_end_capture() -> u64 {
+    lock().capture.take().map_or(0, |capture| capture.spoiling_calls)
 }
 
 /// # Safety

@@ -4,15 +4,14 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, OnceLock};
+use std::thread::{self, ThreadId};
 use std::time::Instant;
 
 use crate::history::{Access, History, Region};
 use crate::kernels::HostKernel;
 use crate::memory::Memory;
 use crate::schedule::{Clock, Schedule, Task};
-use crate::status::{
-    ILLEGAL_ADDRESS, NOT_INITIALIZED, OPERATING_SYSTEM, Result, Status, violation,
-};
+use crate::status::{ILLEGAL_ADDRESS, NOT_INITIALIZED, Result, Status, violation};
 
 /// Never reused, so that a stale one is always recognised.
 pub type Handle = usize;
@@ -24,6 +23,12 @@ pub const FIRST_CONTEXT: Handle = 0x10;
 const FIRST_DEFAULT_STREAM: Handle = 0x20;
 
 thread_local!(pub static CURRENT_GPU: Cell<Option<usize>> = const { Cell::new(None) });
+
+thread_local!(pub static CAPTURE_MODE: Cell<u32> = const { Cell::new(GLOBAL_CAPTURE_MODE) });
+
+const GLOBAL_CAPTURE_MODE: u32 = 0;
+/// What the names hold of the calls that a capture forbids.
+const FORBIDDEN_IN_CAPTURE: [&str; 4] = ["Alloc", "Free", "Query", "Synchronize"];
 
 /// Signalled when a gate opens or a GPU fails.
 pub static CHANGED: Condvar = Condvar::new();
@@ -63,7 +68,14 @@ pub struct Function {
 
 pub struct PlannedFailure {
     pub calls_before: u64,
-    pub sticky: bool,
+    /// [`ILLEGAL_ADDRESS`] also fails the GPU.
+    pub status: Status,
+}
+
+/// A graph capture in the global mode.
+pub struct Capture {
+    pub thread: ThreadId,
+    pub spoiling_calls: u64,
 }
 
 pub struct Driver {
@@ -79,6 +91,7 @@ pub struct Driver {
     pub counts: BTreeMap<&'static str, u64>,
     pub planned_failure: Option<PlannedFailure>,
     pub failed_call: Option<&'static str>,
+    pub capture: Option<Capture>,
     pub blocked_threads: usize,
     /// The name of the call in progress.
     pub call: &'static str,
@@ -97,11 +110,17 @@ pub fn call(name: &'static str, body: impl FnOnce(Locked) -> Result) -> Status {
     *driver.counts.entry(name).or_default() += 1;
     if let Some(failure) = driver.planned_failure.take_if(|failure| failure.calls_before == 0) {
         driver.failed_call = Some(name);
-        if !failure.sticky {
-            return OPERATING_SYSTEM;
+        if failure.status == ILLEGAL_ADDRESS {
+            driver.fail(CURRENT_GPU.get().unwrap_or(0));
         }
-        driver.fail(CURRENT_GPU.get().unwrap_or(0));
-        return ILLEGAL_ADDRESS;
+        return failure.status;
+    }
+    if let Some(capture) = &mut driver.capture
+        && capture.thread != thread::current().id()
+        && CAPTURE_MODE.get() == GLOBAL_CAPTURE_MODE
+        && FORBIDDEN_IN_CAPTURE.iter().any(|word| name.contains(word))
+    {
+        capture.spoiling_calls += 1;
     }
     if let Some(failure) = &mut driver.planned_failure {
         failure.calls_before -= 1;
@@ -151,6 +170,7 @@ impl Driver {
             counts: BTreeMap::new(),
             planned_failure: None,
             failed_call: None,
+            capture: None,
             blocked_threads: 0,
             call: "",
             last_handle: 0x100,

@@ -9,6 +9,7 @@
 //! | `CUDA_STAND_IN_SEED` | a number that picks the order of work |
 //! | `CUDA_STAND_IN_KERNELS` | a path list of libraries with host versions of kernels |
 //! | `CUDA_STAND_IN_NO_POOLS` | if set, the GPUs have no stream-ordered allocator |
+//! | `CUDA_STAND_IN_VERSION`, `CUDA_STAND_IN_CAPABILITY` | the driver's version and the GPUs' compute capability, by default 12000 and 86 |
 //! | `CUDA_STAND_IN_SABOTAGE` | `ignore-waits` or `early-events`, to show that tests can fail |
 //!
 //! For a kernel `NAME`, a library exports:

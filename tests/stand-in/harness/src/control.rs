@@ -17,7 +17,8 @@ pub fn is_active() -> bool {
 static LIBRARY: LazyLock<libloading::Library> = LazyLock::new(|| {
     assert!(is_active(), "this process does not run against the stand-in");
     // SAFETY: the stand-in has no initialisers. The loader shares one copy of a file.
-    unsafe { libloading::Library::new(Path::new(FOLDER).join("libcuda.so")) }.expect("it was built")
+    unsafe { libloading::Library::new(Path::new(FOLDER).join("libcuda.so.1")) }
+        .expect("it was built")
 });
 
 /// Calls a function of the stand-in's `control` module, whose signature the caller repeats.
@@ -39,11 +40,18 @@ pub enum Failure {
     Once,
     /// It returns `CUDA_ERROR_ILLEGAL_ADDRESS`, as do all later calls that use the current GPU.
     Sticky,
+    /// It does nothing, and returns this status.
+    Status(u32),
 }
 
 /// Lets `calls_before` more driver calls through, from any thread, and fails the next.
 pub fn fail_call(calls_before: u64, failure: Failure) {
-    control!(stand_in_fail_call(calls_before => u64, failure == Failure::Sticky => bool));
+    let status = match failure {
+        Failure::Once => 304,
+        Failure::Sticky => 700,
+        Failure::Status(status) => status,
+    };
+    control!(stand_in_fail_call(calls_before => u64, status => u32));
 }
 
 /// The name of the call that [`fail_call`] has failed, once it has.
@@ -60,9 +68,18 @@ pub fn fail_device(ordinal: usize) {
     control!(stand_in_fail_device(ordinal => usize));
 }
 
-/// Sets the size of each GPU's memory, and also how much can be pinned through each.
+/// Sets the size of each GPU's memory, and also how much can be pinned through each. With none, a
+/// GPU cannot be opened.
 pub fn limit_memory(bytes: usize) {
     control!(stand_in_limit_memory(bytes => usize));
+}
+
+/// Runs `work` as if this thread captured a graph in CUDA's global mode meanwhile. Returns how many
+/// calls of other threads would have spoiled the capture.
+pub fn while_capturing(work: impl FnOnce()) -> u64 {
+    control!(stand_in_begin_capture());
+    work();
+    control!(stand_in_end_capture() -> u64)
 }
 
 /// How many calls have been made to the functions whose names start with `prefix`.

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use crate::child::{self, Outcome};
 
-/// Where the build script has put `libcuda.so`.
+/// Where the build script has put `libcuda.so.1`.
 pub(crate) const FOLDER: &str = env!("OUT_DIR");
 /// Set in every process that has the stand-in on its loader's path.
 pub(crate) const ACTIVE: &str = "CUDA_STAND_IN";

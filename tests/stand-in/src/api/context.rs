@@ -1,12 +1,15 @@
 use super::Out;
 use super::device::gpu_number;
-use crate::driver::{CURRENT_GPU, FIRST_CONTEXT, GPUS, Handle, block_until, call};
-use crate::status::{Status, violation};
+use crate::driver::{CAPTURE_MODE, CURRENT_GPU, FIRST_CONTEXT, GPUS, Handle, block_until, call};
+use crate::status::{OUT_OF_MEMORY, Status, violation};
 
 #[unsafe(no_mangle)]
 extern "C" fn cuDevicePrimaryCtxRetain(context: Out<Handle>, device: i32) -> Status {
     call("cuDevicePrimaryCtxRetain", |mut driver| {
         let gpu = gpu_number(device)?;
+        if driver.gpus[gpu].retained == 0 && driver.memory.limit == 0 {
+            return Err(OUT_OF_MEMORY);
+        }
         driver.gpus[gpu].retained += 1;
         context.write(FIRST_CONTEXT + gpu);
         Ok(())
@@ -58,5 +61,13 @@ extern "C" fn cuCtxSynchronize() -> Status {
         let gpu = driver.gpu()?;
         let everything = driver.schedule.everything(gpu);
         block_until(driver, gpu, &everything)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuThreadExchangeStreamCaptureMode(mode: &mut u32) -> Status {
+    call("cuThreadExchangeStreamCaptureMode", |_| {
+        *mode = CAPTURE_MODE.replace(*mode);
+        Ok(())
     })
 }

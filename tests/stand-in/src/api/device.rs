@@ -9,6 +9,10 @@ pub fn gpu_number(device: i32) -> Result<usize> {
     usize::try_from(device).ok().filter(|&gpu| gpu < GPUS).ok_or(INVALID_DEVICE)
 }
 
+fn setting(name: &str, default: i32) -> i32 {
+    std::env::var(name).map_or(default, |number| number.parse().expect("it is a number"))
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn cuInit(flags: u32) -> Status {
     call("cuInit", |mut driver| require(flags == 0).map(|()| driver.initialized = true))
@@ -17,7 +21,7 @@ extern "C" fn cuInit(flags: u32) -> Status {
 #[unsafe(no_mangle)]
 extern "C" fn cuDriverGetVersion(version: Out<i32>) -> Status {
     call("cuDriverGetVersion", |_| {
-        version.write(12_000);
+        version.write(setting("CUDA_STAND_IN_VERSION", 12_000));
         Ok(())
     })
 }
@@ -81,12 +85,13 @@ extern "C" fn cuDeviceGetAttribute(value: Out<i32>, attribute: u32, device: i32)
     const MEMORY_POOLS_SUPPORTED: u32 = 115;
     call("cuDeviceGetAttribute", |driver| {
         gpu_number(device)?;
+        let capability = setting("CUDA_STAND_IN_CAPABILITY", 86);
         value.write(match attribute {
             MULTIPROCESSOR_COUNT => 4,
             CONCURRENT_KERNELS => 1,
             ASYNC_ENGINE_COUNT => 2,
-            COMPUTE_CAPABILITY_MAJOR => 8,
-            COMPUTE_CAPABILITY_MINOR => 6,
+            COMPUTE_CAPABILITY_MAJOR => capability / 10,
+            COMPUTE_CAPABILITY_MINOR => capability % 10,
             MEMORY_POOLS_SUPPORTED => driver.has_pools.into(),
             _ => return Err(INVALID_VALUE),
         });

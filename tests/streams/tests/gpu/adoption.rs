@@ -62,6 +62,22 @@ fn memory_passes_to_and_from_cudarc_in_order() -> TestResult {
     Ok(())
 }
 
+#[test]
+#[ignore = "needs a GPU"]
+fn a_pinned_buffer_is_lent_to_cudarc_until_the_copy_has_ended() -> TestResult {
+    let (gpu, theirs) = (Gpu::open()?, CudaContext::new(0)?.new_stream()?);
+    let stream = Stream::from_cudarc(&gpu.device, &theirs)?;
+    let mut pinned = gpu.device.pinned_from_slice(&[1u32, 2, 3])?;
+    let mut slice = theirs.alloc_zeros::<u32>(3)?;
+    gpu.delay(&stream, 5000)?;
+    theirs.memcpy_htod(&pinned, &mut slice)?;
+    pinned.fill(0);
+    gpu.delay(&stream, 5000)?;
+    theirs.memcpy_dtoh(&slice, &mut pinned)?;
+    assert_eq!(*pinned, [1, 2, 3]);
+    Ok(())
+}
+
 /// A captured fill would not run, and the new buffer would show what its memory held before.
 #[test]
 #[ignore = "needs a GPU"]

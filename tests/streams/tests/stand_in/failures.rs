@@ -7,7 +7,7 @@ use cuda_stand_in_harness::control::{self, Failure, hold};
 use cuda_stream::{
     Device, ErrorKind, LaunchConfig, Priority, Result, Rows, Stream, StreamOptions, Timeline,
 };
-use cuda_stream_tests::{DropFlag, Gpu, PTX, block_on, error_kind, stand_in};
+use cuda_stream_tests::{DropFlag, Gpu, PTX, block_on, error_kind, eventually, stand_in};
 
 /// Values that outlive the tour, since a destructor has no way to report a failure.
 #[derive(Default)]
@@ -24,7 +24,11 @@ impl Kept {
 fn tour(kept: &mut Kept) -> Result<()> {
     let device = kept.keep(Device::new(0)?);
     device.properties()?;
-    device.free_memory()?;
+    let in_the_background = || {
+        cuda_stream::exempt_thread_from_capture();
+        device.free_memory()
+    };
+    std::thread::scope(|scope| scope.spawn(in_the_background).join().unwrap())?;
     let first = kept.keep(device.stream()?);
     let second = kept.keep(device.stream_with(&StreamOptions::new().priority(Priority::High))?);
     let add = kept.keep(device.load_ptx(PTX)?.kernel("add")?);
@@ -155,6 +159,49 @@ fn a_transfer_that_fails_at_any_call_gives_its_buffer_back() {
             pinned = rejected.recover()?;
             assert_eq!(*pinned, [1, 2]);
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn only_a_sticky_status_is_a_failed_device() {
+    crate::on_the_stand_in(|gpu| {
+        for (status, kind) in [(810, ErrorKind::DeviceFailed), (999, ErrorKind::Other)] {
+            control::fail_call(0, Failure::Status(status));
+            assert_eq!(error_kind(gpu.first.synchronize()), Some(kind));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_wait_that_fails_does_not_free_what_the_gpu_still_uses() {
+    crate::on_the_stand_in(|gpu| {
+        let (flag, gate) = (DropFlag::default(), hold(gpu.first.as_raw()));
+        let pending = gpu.first.enqueue_holding(flag.value(), |_, _| Ok(()))?;
+        control::fail_call(1, Failure::Once);
+        assert_eq!(error_kind(pending.wait()), Some(ErrorKind::Other));
+        assert_eq!(control::failed_call().as_deref(), Some("cuEventSynchronize"));
+        assert!(!flag.is_dropped());
+        drop(gate);
+        eventually(|| flag.is_dropped());
+        Ok(())
+    });
+}
+
+#[test]
+fn the_waiter_thread_spoils_no_capture() {
+    crate::on_the_stand_in(|gpu| {
+        let (flag, gate) = (DropFlag::default(), hold(gpu.first.as_raw()));
+        let spoiling_calls = control::while_capturing(|| {
+            drop(gpu.first.enqueue_holding(flag.value(), |_, _| Ok(())));
+            drop(gate);
+            eventually(|| flag.is_dropped());
+        });
+        assert_eq!(spoiling_calls, 0);
+
+        let control = || std::thread::scope(|scope| drop(scope.spawn(|| gpu.first.synchronize())));
+        assert_eq!(control::while_capturing(control), 1);
         Ok(())
     });
 }

@@ -97,7 +97,7 @@ fn with_driver(test: &str, source: &str) -> bool {
     if std::env::var_os("MOCK_DRIVER").is_some() {
         return true;
     }
-    let driver = compile_c("libcuda.so", source);
+    let driver = compile_c("libcuda.so.1", source);
     let mut command = std::process::Command::new(std::env::current_exe().unwrap());
     command.arg(test).env("MOCK_DRIVER", "1").env("LD_LIBRARY_PATH", driver.parent().unwrap());
     cuda_stand_in_harness::Outcome::of(command).assert_passed();
@@ -123,5 +123,38 @@ fn a_status_from_a_later_driver_is_reported_by_its_number() {
     if with_driver("libraries::a_status_from_a_later", &source) {
         let error = Device::new(0).unwrap_err();
         assert!(error.to_string().contains("cuInit failed with unknown error (54321)"), "{error}");
+    }
+}
+
+#[test]
+fn a_toolkits_stub_does_not_hide_the_driver() {
+    let functions =
+        crate::driver_functions().map(|name| format!("int {name}(void) {{ return 34; }}"));
+    let stub = compile_c("libcuda.so", &String::from_iter(functions));
+    let mut command = StandIn::new().command(std::env::current_exe().unwrap());
+    let driver =
+        command.get_envs().find(|(name, _)| *name == "LD_LIBRARY_PATH").unwrap().1.unwrap();
+    let path = format!("{}:{}", stub.parent().unwrap().display(), driver.display());
+    if cuda_stand_in_harness::control::is_active() {
+        assert_eq!(Device::new(0).unwrap().properties().unwrap().name, "Stand-in GPU 0");
+    } else {
+        command.arg("libraries::a_toolkits_stub").env("LD_LIBRARY_PATH", path);
+        cuda_stand_in_harness::Outcome::of(command).assert_passed();
+    }
+}
+
+#[test]
+fn a_gpu_before_turing_is_not_given_nvrtc_13() {
+    let nvrtc = compile_c("libnvrtc.so.13", "int nothing;");
+    for capability in ["70", "75"] {
+        let stand_in = StandIn::new().env("LD_LIBRARY_PATH", nvrtc.parent().unwrap());
+        let stand_in = stand_in.env("CUDA_STAND_IN_VERSION", "13000");
+        stand_in.env("CUDA_STAND_IN_CAPABILITY", capability).isolate(|| {
+            let device = Device::new(0).unwrap();
+            let _ = device.compile("");
+            let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+            let is_turing = device.properties().unwrap().compute_capability == (7, 5);
+            assert_eq!(maps.contains("libnvrtc.so.13"), is_turing);
+        });
     }
 }
