@@ -33,7 +33,7 @@ pub enum ErrorKind {
     Overloaded,
     /// Host or device memory, or the codec's budget, ran out. Later jobs can succeed.
     OutOfMemory,
-    /// The job needs a GPU, a library or an engine that is not there.
+    /// The job needs a GPU, a library or an engine that is not there, or the codec was made before a fork.
     Unavailable,
     /// The driver, the GPU or nvJPEG failed. Later jobs can succeed.
     Device,
@@ -74,6 +74,16 @@ impl Error {
 
     pub(crate) fn internal(cause: impl std::fmt::Display) -> Self {
         Self::new(ErrorKind::Internal, format!("internal fault: {cause}"))
+    }
+
+    pub(crate) fn no_thread(cause: std::io::Error) -> Self {
+        Self::new(ErrorKind::OutOfMemory, format!("cannot start a thread: {cause}"))
+    }
+
+    /// `what` needs `bytes`, and the caller allows `cap`.
+    pub(crate) fn past_host_memory(what: &str, bytes: u64, cap: u64) -> Self {
+        let message = format!("{what} needs {bytes} bytes, past the budget host_memory = {cap}");
+        Self::new(ErrorKind::OutOfMemory, message)
     }
 
     pub(crate) fn cut_off() -> Self {
@@ -136,10 +146,32 @@ impl From<std::io::Error> for Error {
     }
 }
 
+fn no_room(bytes: usize) -> Error {
+    Error::new(ErrorKind::OutOfMemory, format!("the host has no room for {bytes} bytes"))
+}
+
 /// `len` zeros, or an error where `vec!` would abort.
 pub(crate) fn try_zeros<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>> {
-    bytemuck::try_zeroed_vec(len).map_err(|()| {
-        let bytes = len.saturating_mul(size_of::<T>());
-        Error::new(ErrorKind::OutOfMemory, format!("the host has no room for {bytes} bytes"))
-    })
+    bytemuck::try_zeroed_vec(len).map_err(|()| no_room(len.saturating_mul(size_of::<T>())))
+}
+
+/// An empty vector with room for `len` elements, or an error.
+pub(crate) fn try_with_capacity<T>(len: usize) -> Result<Vec<T>> {
+    let mut vector = Vec::new();
+    vector.try_reserve_exact(len).map_err(|_| no_room(len.saturating_mul(size_of::<T>())))?;
+    Ok(vector)
+}
+
+pub(crate) fn try_copy<T: Copy>(elements: &[T]) -> Result<Vec<T>> {
+    let mut copy = try_with_capacity(elements.len())?;
+    copy.extend_from_slice(elements);
+    Ok(copy)
+}
+
+/// Fails unless `bytes` could be allocated now. It comes before a call into a library that would abort.
+pub(crate) fn check_room(bytes: u64) -> Result<()> {
+    let bytes = usize::try_from(bytes).unwrap_or(usize::MAX);
+    // The optimiser would take an unused allocation for granted.
+    std::hint::black_box(try_with_capacity::<u8>(bytes)?);
+    Ok(())
 }

@@ -85,6 +85,7 @@ pub mod handle;
 mod image;
 mod job;
 mod pixels;
+mod process;
 mod request;
 mod schedule;
 mod software;

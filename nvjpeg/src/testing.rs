@@ -28,5 +28,7 @@ pub fn source(jpeg: Vec<u8>) -> Source<'static> {
         strict: false,
         allow_truncated: false,
         limits: Limits::new(),
+        treatment: Default::default(),
+        abandoned: Default::default(),
     }
 }

@@ -50,6 +50,6 @@ def psnr(a, b):
 
 def read_deep_pnm(path):
     kind, size, maximum, samples = path.read_bytes().split(b"\n", 3)
-    assert maximum == b"65535"
+    assert maximum in (b"255", b"65535")
     width, height = map(int, size.split())
-    return np.frombuffer(samples, ">u2").reshape(height, width, 3 if kind == b"P6" else 1).squeeze()
+    return np.frombuffer(samples, "u1" if maximum == b"255" else ">u2").reshape(height, width, 3 if kind == b"P6" else 1).squeeze()

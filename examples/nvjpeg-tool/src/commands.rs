@@ -5,56 +5,102 @@ use std::path::Path;
 
 use nvjpeg::{
     ColorSpace, Convert, Converted, Decode, Decoded, Encode, EncodeOptions, Encoded, HostImage,
-    KeepMetadata, Limits, Metadata, PixelFormat,
+    Info, KeepMetadata, Limits, Metadata, PixelFormat,
 };
 
+use crate::Outcome;
 use crate::arguments::{
     ConvertArguments, DecodeArguments, Decoding, EncodeArguments, MetadataChoice, RasterFormat,
 };
 use crate::files::{self, JPEG_EXTENSIONS, RASTER_EXTENSIONS};
 use crate::flow::{self, Conversion, Written};
-use crate::{Outcome, raster};
+use crate::raster::{self, Raster};
 
-struct Decoder(Decoding, RasterFormat);
+/// Says so if the colours of `request` rest on a guess.
+fn warn_of_guess(request: &Decode<'_>) -> Option<String> {
+    let guess = request.info().ok().filter(|info| info.is_color_space_guessed())?.color_space();
+    Some(format!(
+        "the header leaves the colour space open, and it is taken as {guess}; --color-space states it"
+    ))
+}
+
+struct Decoder {
+    decoding: Decoding,
+    format: RasterFormat,
+    is_signed: bool,
+}
+
+/// What the writing of a decoded picture needs to know of its file.
+#[derive(Default)]
+struct Notes {
+    /// The ICC profile, where it describes the decoded pixels.
+    profile: Option<Vec<u8>>,
+    guess: Option<String>,
+}
+
+fn output_format(info: &Info) -> PixelFormat {
+    let as_they_are = PixelFormat::Components(info.components() as u8);
+    match info.color_space() {
+        ColorSpace::Gray => PixelFormat::Gray,
+        ColorSpace::Unknown => as_they_are,
+        // Four lossless components are far more often a raw camera's than inks.
+        ColorSpace::Cmyk if info.is_color_space_guessed() => as_they_are,
+        _ => PixelFormat::Rgb,
+    }
+}
 
 impl Conversion for Decoder {
     type Job = Decode<'static>;
-    /// The ICC profile, where it describes the decoded pixels.
-    type Extra = Option<Vec<u8>>;
+    type Extra = Notes;
     const VERB: &str = "decoded";
 
-    fn read(&self, path: &Path) -> io::Result<(Self::Job, Self::Extra)> {
-        let jpeg = files::read(path, self.0.max_input_bytes)?;
-        let metadata =
-            if self.1 == RasterFormat::Png { Metadata::read(&jpeg) } else { Metadata::default() };
-        let request = self.0.request(jpeg);
-        let is_gray = request.info().is_ok_and(|info| info.color_space() == ColorSpace::Gray);
-        let format = if is_gray { PixelFormat::Gray } else { PixelFormat::Rgb };
-        Ok((request.format(format), metadata.for_format(format).icc_profile))
+    fn read(&self, path: &Path) -> io::Result<(Self::Job, Notes)> {
+        let jpeg = files::read(path, self.decoding.max_input_bytes)?;
+        let is_png = self.format == RasterFormat::Png;
+        let metadata = if is_png { Metadata::read(&jpeg) } else { Metadata::default() };
+        let request = self.decoding.request(jpeg).signed(self.is_signed);
+        let format = request.info().map_or(PixelFormat::Rgb, output_format);
+        let notes = Notes {
+            profile: metadata.for_format(format).icc_profile,
+            guess: warn_of_guess(&request),
+        };
+        Ok((request.format(format), notes))
+    }
+
+    fn bytes(image: &Decoded<HostImage>) -> usize {
+        image.as_bytes().len()
     }
 
     fn write(
         &self,
         image: Decoded<HostImage>,
-        profile: Self::Extra,
+        notes: Notes,
         to: &mut dyn Write,
     ) -> anyhow::Result<Written> {
-        match self.1 {
-            RasterFormat::Png => raster::write_png(&image, profile, to)?,
-            RasterFormat::Pnm => raster::write_pnm(&image, to)?,
+        let written = Written {
+            engine: image.engine(),
+            truncated: image.is_truncated(),
+            warnings: Vec::from_iter(notes.guess.filter(|_| image.is_color_space_guessed())),
+        };
+        let raster = Raster::new(image.into_image());
+        match self.format {
+            RasterFormat::Png => raster.write_png(notes.profile, to)?,
+            RasterFormat::Pnm => raster.write_pnm(to)?,
         }
-        Ok(Written { engine: image.engine(), truncated: image.is_truncated() })
+        Ok(written)
     }
 }
 
-pub fn decode(DecodeArguments { files, format, decoding, codec }: DecodeArguments) -> Outcome {
+pub fn decode(
+    DecodeArguments { files, format, signed, decoding, codec }: DecodeArguments,
+) -> Outcome {
     let agenda = files::plan(
         &files,
         JPEG_EXTENSIONS,
         if format == RasterFormat::Png { "png" } else { "pnm" },
     )?;
     let limits = decoding.limits();
-    flow::run(&Decoder(decoding, format), agenda, &codec, limits)
+    flow::run(&Decoder { decoding, format, is_signed: signed }, agenda, &codec, limits)
 }
 
 struct Encoder(EncodeOptions);
@@ -69,9 +115,13 @@ impl Conversion for Encoder {
         Ok((Encode::new(image, &self.0.clone().metadata(metadata)), ()))
     }
 
+    fn bytes(jpeg: &Encoded) -> usize {
+        jpeg.as_bytes().len()
+    }
+
     fn write(&self, jpeg: Encoded, (): (), to: &mut dyn Write) -> anyhow::Result<Written> {
         to.write_all(jpeg.as_bytes())?;
-        Ok(Written { engine: jpeg.engine(), truncated: false })
+        Ok(Written { engine: jpeg.engine(), truncated: false, warnings: Vec::new() })
     }
 }
 
@@ -88,17 +138,30 @@ struct Converter(Decoding, EncodeOptions, KeepMetadata);
 
 impl Conversion for Converter {
     type Job = Convert<'static>;
-    type Extra = ();
+    /// A warning, if the colour space is a guess.
+    type Extra = Option<String>;
     const VERB: &str = "converted";
 
-    fn read(&self, path: &Path) -> io::Result<(Self::Job, ())> {
+    fn read(&self, path: &Path) -> io::Result<(Self::Job, Self::Extra)> {
         let request = self.0.request(files::read(path, self.0.max_input_bytes)?);
-        Ok((Convert::new(request, &self.1).keep_metadata(self.2), ()))
+        let guess = warn_of_guess(&request);
+        Ok((Convert::new(request, &self.1).keep_metadata(self.2), guess))
     }
 
-    fn write(&self, jpeg: Converted, (): (), to: &mut dyn Write) -> anyhow::Result<Written> {
+    fn bytes(jpeg: &Converted) -> usize {
+        jpeg.as_bytes().len()
+    }
+
+    fn write(
+        &self,
+        jpeg: Converted,
+        guess: Self::Extra,
+        to: &mut dyn Write,
+    ) -> anyhow::Result<Written> {
         to.write_all(jpeg.as_bytes())?;
-        Ok(Written { engine: jpeg.decoding_engine(), truncated: jpeg.is_truncated() })
+        let losses = jpeg.lost_metadata().map(|what| format!("not kept: {what}"));
+        let warnings = guess.into_iter().chain(losses).collect();
+        Ok(Written { engine: jpeg.decoding_engine(), truncated: jpeg.is_truncated(), warnings })
     }
 }
 

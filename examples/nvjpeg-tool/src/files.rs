@@ -1,15 +1,16 @@
-//! Finds the inputs, names the outputs, and writes them whole or not at all.
+//! Finds and reads the inputs, and names the outputs.
 
 use std::collections::{HashMap, HashSet};
+use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
 use crate::Usage;
-use crate::arguments::Files;
-use crate::terminal::{complain_about, name};
+use crate::arguments::{Files, ShardKey};
+use crate::terminal::{complain_about, name, warn_about};
 
 pub const JPEG_EXTENSIONS: &[&str] = &["jpg", "jpeg", "jpe", "jfif", "jif", "mpo"];
 pub const RASTER_EXTENSIONS: &[&str] = &["png", "pnm", "ppm", "pgm", "pbm", "pam"];
@@ -61,9 +62,22 @@ pub fn find(
                     });
                 }
                 Ok(_) => {}
-                // A link that loops leads to nothing new, and a broken one may be to nothing wanted.
-                Err(error)
-                    if error.path().is_some_and(|path| path.is_symlink() && !is_wanted(path)) => {}
+                // A link that loops back leads to nothing new.
+                Err(error) if error.loop_ancestor().is_some() => {}
+                Err(error) if error.path().is_some_and(Path::is_symlink) => {
+                    let link = error.path().unwrap_or(input);
+                    let cause = format!(
+                        "the link leads nowhere: {}",
+                        error.io_error().map_or(&error as &dyn Display, |cause| cause)
+                    );
+                    // Without an extension, it may be to a folder of inputs that is not mounted.
+                    if is_wanted(link) || link.extension().is_none() {
+                        complain_about(link, &cause);
+                        failures += 1;
+                    } else {
+                        warn_about(link, &cause);
+                    }
+                }
                 Err(error) => {
                     complain_about(
                         error.path().unwrap_or(input),
@@ -93,9 +107,21 @@ pub struct Agenda {
     pub failures: usize,
 }
 
+/// The CRC-32 of the path with `/` between its parts, which is the same on every machine.
+fn checksum(relative: &Path) -> u32 {
+    let parts = Vec::from_iter(relative.iter().map(|part| part.as_encoded_bytes()));
+    crc32fast::hash(&parts.join(&b'/'))
+}
+
 /// Gives each input its output. Clashes are found among all inputs, whichever shard they are in.
 pub fn plan(files: &Files, extensions: &[&str], output_extension: &str) -> anyhow::Result<Agenda> {
     let (found, failures) = find(&files.inputs, extensions, Some(&files.out))?;
+    let (index, count) = files.shard.unwrap_or((0, 1));
+    let key = |(position, found): (usize, &Found)| match files.shard_by {
+        ShardKey::Position => position,
+        ShardKey::Name => checksum(&found.relative) as usize,
+    };
+    let is_own = Vec::from_iter(found.iter().enumerate().map(key).map(|key| key % count == index));
     let pair = |Found { path, relative }| Pair {
         input: path,
         output: files.out.join(relative).with_extension(output_extension),
@@ -130,12 +156,9 @@ pub fn plan(files: &Files, extensions: &[&str], output_extension: &str) -> anyho
     fs::create_dir_all(&files.out)
         .with_context(|| format!("cannot make the folder {}", name(&files.out)))?;
 
-    let (index, count) = files.shard.unwrap_or((0, 1));
-    let (skipped, pairs): (Vec<_>, _) = pairs
-        .into_iter()
-        .skip(index)
-        .step_by(count)
-        .partition(|pair| files.skip_existing && pair.output.is_file());
+    let own = pairs.into_iter().zip(is_own).filter_map(|(pair, is_own)| is_own.then_some(pair));
+    let (skipped, pairs): (Vec<_>, _) =
+        own.partition(|pair| files.skip_existing && pair.output.is_file());
     Ok(Agenda { pairs, skipped: skipped.len(), failures })
 }
 
@@ -153,29 +176,4 @@ pub fn read(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
         )));
     }
     Ok(bytes)
-}
-
-/// Lets `fill` write a temporary file, which then takes the name `path`.
-pub fn write_whole<T>(
-    path: &Path,
-    fill: impl FnOnce(&mut dyn Write) -> anyhow::Result<T>,
-) -> anyhow::Result<T> {
-    let write = || {
-        let folder =
-            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        if !folder.is_dir() {
-            fs::create_dir_all(folder)?;
-        }
-        // `create_new` leaves the permissions to the umask, as for any other file.
-        let mut temporary = tempfile::Builder::new()
-            .prefix(".nvjpeg-")
-            .suffix(".part")
-            .make_in(folder, |path| File::create_new(path))?;
-        let mut writer = BufWriter::new(temporary.as_file_mut());
-        let result = fill(&mut writer)?;
-        writer.into_inner().map_err(io::IntoInnerError::into_error)?;
-        temporary.persist(path).map_err(|failure| failure.error)?;
-        anyhow::Ok(result)
-    };
-    write().with_context(|| format!("cannot write {}", name(path)))
 }

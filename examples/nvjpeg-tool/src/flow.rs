@@ -7,24 +7,30 @@ use std::sync::Mutex;
 use std::thread;
 use std::time::Instant;
 
-use crossbeam_channel::bounded;
+use crossbeam_channel::{Receiver, bounded};
 use indicatif::{ProgressBar, ProgressStyle};
 use nvjpeg::cuda_stream::Timeline;
 use nvjpeg::{Engine, Job, Limits};
 
 use crate::Outcome;
+use crate::allowance::{Allowance, Share};
 use crate::arguments::CodecArguments;
-use crate::files::{Agenda, Pair, write_whole};
-use crate::terminal::{complain_about, name};
+use crate::files::{Agenda, Pair};
+use crate::terminal::{complain_about, warn_about};
+use crate::whole::write_whole;
 
 /// What one core gets through while a GPU starts, and the most files that are worth looking at for it.
 const QUICK_BYTES: u64 = 1 << 20;
 const QUICK_FILES: usize = 64;
+/// Results that wait to be written may have one part in this many of the host memory, or else these bytes.
+const WRITING_SHARE: usize = 4;
+const WRITING_BYTES: usize = 1 << 30;
 
 /// What became of one file.
 pub struct Written {
     pub engine: Engine,
     pub truncated: bool,
+    pub warnings: Vec<String>,
 }
 
 /// The steps of a command that turns each file into another.
@@ -37,6 +43,8 @@ pub trait Conversion: Sync {
     const VERB: &str;
 
     fn read(&self, path: &Path) -> std::io::Result<(Self::Job, Self::Extra)>;
+    /// The memory that a result holds.
+    fn bytes(result: &<Self::Job as Job>::Output) -> usize;
     fn write(
         &self,
         result: <Self::Job as Job>::Output,
@@ -44,6 +52,13 @@ pub trait Conversion: Sync {
         to: &mut dyn Write,
     ) -> anyhow::Result<Written>;
 }
+
+/// A file on its way to a writer.
+type Finished<'a, C> = (
+    (Pair, <C as Conversion>::Extra),
+    nvjpeg::Result<<<C as Conversion>::Job as Job>::Output>,
+    Share<'a>,
+);
 
 #[derive(Default)]
 struct Tally {
@@ -91,13 +106,12 @@ pub fn run<C: Conversion>(
     let record = |input: &Path, outcome: anyhow::Result<Written>| {
         let mut tally = tally.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
         match outcome {
-            Ok(Written { engine, truncated }) => {
+            Ok(Written { engine, truncated, warnings }) => {
                 *tally.engines.entry(engine).or_default() += 1;
                 tally.truncated += usize::from(truncated);
-                if truncated {
-                    let _ = bar.suspend(|| {
-                        writeln!(std::io::stderr(), "warning: {}: the file is cut off", name(input))
-                    });
+                let cut_off = truncated.then_some("the file is cut off");
+                for warning in cut_off.into_iter().chain(warnings.iter().map(String::as_str)) {
+                    bar.suspend(|| warn_about(input, warning));
                 }
             }
             Err(error) => {
@@ -108,6 +122,9 @@ pub fn run<C: Conversion>(
         bar.inc(1);
     };
 
+    let writing = Allowance::new(
+        arguments.host_memory().map_or(WRITING_BYTES, |bytes| bytes / WRITING_SHARE),
+    );
     thread::scope(|scope| {
         let ((jobs, queued), (results, finished)) = (bounded(threads), bounded(threads));
         for number in 0..threads.min(count) {
@@ -126,10 +143,9 @@ pub fn run<C: Conversion>(
                 }
             };
             thread::Builder::new().name(format!("reader {number}")).spawn_scoped(scope, reader)?;
-            let finished: crossbeam_channel::Receiver<((Pair, C::Extra), nvjpeg::Result<_>)> =
-                finished.clone();
+            let finished: Receiver<Finished<'_, C>> = finished.clone();
             let writer = move || {
-                for ((pair, extra), result) in finished {
+                for ((pair, extra), result, _share) in finished {
                     let _writing = span("write");
                     record(
                         &pair.input,
@@ -145,7 +161,10 @@ pub fn run<C: Conversion>(
         let codec = builder.build()?;
         codec
             .pipeline(queued)?
-            .try_for_each(|result| results.send(result))
+            .try_for_each(|(tag, result)| {
+                let share = writing.take(result.as_ref().map_or(0, C::bytes));
+                results.send((tag, result, share)).map_err(drop)
+            })
             .map_err(|_| anyhow::anyhow!("the writers have stopped"))?;
         // The process is about to end, which frees the GPU faster than freeing each pool would.
         std::mem::forget(codec);

@@ -24,6 +24,7 @@ fn to_json(path: &Path, info: &Info, profile: Option<usize>) -> Value {
         "height": info.height(),
         "components": info.components(),
         "color_space": info.color_space().to_string().to_lowercase(),
+        "color_space_guessed": info.is_color_space_guessed(),
         "subsampling": info.subsampling().map(|subsampling| subsampling.to_string()),
         "sampling_factors": Vec::from_iter(info.sampling_factors()),
         "precision": info.precision(),

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod allowance;
 mod arguments;
 mod bench;
 mod commands;
@@ -12,6 +13,7 @@ mod info;
 mod raster;
 mod samples;
 mod terminal;
+mod whole;
 
 use std::process::ExitCode;
 
@@ -38,8 +40,9 @@ impl std::error::Error for Usage {}
 /// Whether every file succeeded.
 type Outcome = anyhow::Result<bool>;
 
-fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+fn run(command: Command) -> Outcome {
+    whole::clean_up_on_signals()?;
+    match command {
         Command::Doctor => doctor::run(),
         Command::Info(arguments) => info::run(&arguments),
         Command::Decode(arguments) => commands::decode(arguments),
@@ -47,8 +50,11 @@ fn main() -> ExitCode {
         Command::Convert(arguments) => commands::convert(arguments),
         Command::Bench(arguments) => bench::run(&arguments),
         Command::Samples { out } => samples::run(&out),
-    };
-    match outcome {
+    }
+}
+
+fn main() -> ExitCode {
+    match run(Command::parse()) {
         Ok(true) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
         Err(error) => {

@@ -6,8 +6,8 @@ use std::path::Path;
 use nvjpeg::{Codec, EncodeOptions, Engine, HostImage, Layout, PixelFormat, Subsampling};
 
 use crate::Outcome;
-use crate::files::write_whole;
 use crate::terminal::name;
+use crate::whole::write_whole;
 
 /// A Julia set. Each `variant` is another one.
 pub fn draw(width: u32, height: u32, variant: u32) -> nvjpeg::Result<HostImage> {

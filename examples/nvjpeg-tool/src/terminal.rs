@@ -28,3 +28,7 @@ pub fn complain(message: &str) {
 pub fn complain_about(path: &Path, cause: &dyn std::fmt::Display) {
     complain(&format!("{}: {cause:#}", name(path)));
 }
+
+pub fn warn_about(path: &Path, warning: &str) {
+    let _ = writeln!(std::io::stderr(), "warning: {}: {}", name(path), escape(warning, ' '));
+}

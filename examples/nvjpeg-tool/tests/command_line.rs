@@ -79,6 +79,8 @@ fn wrong_usage_writes_nothing() {
         "decode in --out out --shard 2/2",
         "encode in --out out --quality 0",
         "bench decode in --seconds nan",
+        "decode in --out out --threads 18446744073709551615",
+        "decode in --out out --shard-by name",
     ] {
         let (status, _, errors) = tool(&folder, arguments);
         assert!(status == 2 && errors.starts_with("error: "), "{arguments}: {errors}");
@@ -100,6 +102,39 @@ fn shards_split_the_work_and_a_run_resumes() {
         Info::read(&fs::read(folder.path().join("in/small").join(name)).unwrap()).unwrap().width()
     };
     assert_eq!(["a.jpg", "b.jpg", "c.jpg"].map(width), [20, 8, 20]);
+}
+
+#[test]
+fn a_files_shard_by_name_is_the_same_whatever_else_is_there() {
+    let folder = folder_with(&["in/b.jpg", "in/deep/c.jpg", "in/d.jpg", "in/e.jpg"]);
+    assert_eq!(tool(&folder, "convert in --out out --shard 0/2 --shard-by name").0, 0);
+    let first = listing(&folder.path().join("out"));
+    assert!(first.iter().all(|name| crc32fast::hash(name.as_bytes()).is_multiple_of(2)));
+    fs::copy(folder.path().join("in/b.jpg"), folder.path().join("in/a.jpg")).unwrap();
+    assert_eq!(tool(&folder, "convert in --out out --shard 1/2 --shard-by name").0, 0);
+    let mut all = listing(&folder.path().join("out"));
+    all.retain(|name| name != "a.jpg");
+    assert!((1..4).contains(&first.len()) && all.len() == 4, "{first:?}, then {all:?}");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_dangling_link_is_reported() {
+    let folder = folder_with(&["in/a.jpg"]);
+    let link = |target, name| std::os::unix::fs::symlink(target, folder.path().join(name)).unwrap();
+    link(".", "in/loop");
+    link("gone", "in/notes.txt");
+    let (status, _, errors) = tool(&folder, "decode in --out out");
+    assert!(
+        status == 0 && errors.starts_with("warning: in/notes.txt: the link leads nowhere"),
+        "{errors}"
+    );
+    link("unmounted", "in/more");
+    let (status, out, errors) = tool(&folder, "decode in --out out");
+    assert!(
+        status == 1 && out.starts_with("decoded 1 file") && errors.contains("error: in/more: "),
+        "{errors}"
+    );
 }
 
 #[test]

@@ -5,14 +5,17 @@ use cuda_stream::Timeline;
 use super::{Codec, Shared};
 use crate::engines::{Lane, Platform};
 use crate::gpu::Gpu;
-use crate::gpu::tuning::Tuning;
+use crate::gpu::tuning::{HOST_MEMORY_SHARE, Tuning};
 use crate::handle::Installation;
-use crate::job::Planner;
+use crate::job::{Footprint, Planner, Wakers};
 use crate::pixels::gpu::Painter;
-use crate::schedule::{Backends, Policy, Scheduler};
-use crate::{Engine, Error, Limits, Result};
+use crate::process::{Origin, usable_memory};
+use crate::schedule::{Backends, Budget, Policy, Scheduler};
+use crate::{Engine, Error, ErrorKind, Limits, Result};
 
 const DEFAULT_QUEUE_CAPACITY: usize = 1024;
+/// Far more than any machine has cores, and about as many as a system lets a process have.
+const MOST_THREADS: usize = 1 << 15;
 
 /// The settings of a [`Codec`].
 ///
@@ -32,6 +35,7 @@ pub struct CodecBuilder {
     reproducible: bool,
     threads: Option<usize>,
     device_memory: Option<usize>,
+    host_memory: Option<usize>,
     queue_capacity: Option<usize>,
     limits: Limits,
     timeline: Option<Timeline>,
@@ -60,7 +64,7 @@ impl CodecBuilder {
         Self { reproducible, ..self }
     }
 
-    /// Sets how many threads work at once. The default is one for each core.
+    /// Sets how many threads work at once. The default is one for each core, and the most 32,768.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: Some(threads), ..self }
     }
@@ -70,6 +74,17 @@ impl CodecBuilder {
     /// memory come on top. By default it works within about a fifth of the GPU's memory.
     pub fn device_memory(self, bytes: usize) -> Self {
         Self { device_memory: Some(bytes), ..self }
+    }
+
+    /// Caps the host memory of the pictures that are being decoded or encoded, in bytes, however many
+    /// threads there are. A picture or a new tensor that needs more by itself fails with
+    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory). The files, and the results once they are
+    /// done, come on top; a [pipeline](crate::PipelineOptions) holds at most as much again of those.
+    ///
+    /// By default pictures share half of what the machine, the container and `ulimit -v` allow, and
+    /// one that needs more runs alone.
+    pub fn host_memory(self, bytes: usize) -> Self {
+        Self { host_memory: Some(bytes), ..self }
     }
 
     /// Sets how many [submitted](Codec::submit) pictures may wait for a thread. The default is 1,024.
@@ -88,17 +103,21 @@ impl CodecBuilder {
     }
 
     /// Opens the GPU and starts the threads. With [`Engine::Cpu`], the GPU is opened only if a job
-    /// uses device memory.
+    /// uses device memory. A GPU that is full, and was not demanded, is opened when it has room.
     ///
     /// # Errors
     ///
     /// [`Unavailable`](crate::ErrorKind::Unavailable) if a GPU or an engine that was demanded is not
-    /// there, and [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for a setting of 0.
+    /// there or is too old, and [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for a setting of 0.
     pub fn build(self) -> Result<Codec> {
-        if [self.threads, self.device_memory, self.queue_capacity].contains(&Some(0)) {
+        let settings = [self.threads, self.device_memory, self.host_memory, self.queue_capacity];
+        if settings.contains(&Some(0)) {
             return Err(Error::invalid(
-                "the threads, the device memory and the queue's capacity cannot be 0",
+                "the threads, the memory and the queue's capacity cannot be 0",
             ));
+        }
+        if let Some(threads) = self.threads.filter(|&threads| threads > MOST_THREADS) {
+            return Err(Error::invalid(format!("{threads} threads are more than {MOST_THREADS}")));
         }
         let on_cpu = self.engine == Some(Engine::Cpu);
         if on_cpu && self.require_gpu {
@@ -106,12 +125,17 @@ impl CodecBuilder {
         }
         let gpu = Arc::new(Gpu::new(self.device.unwrap_or(0), self.device_memory, self.timeline));
         let is_demanded = self.require_gpu || self.device.is_some() || self.engine.is_some();
-        let properties = match (!on_cpu).then(|| Ok(gpu.device()?.properties()?)) {
+        let is_demanded = is_demanded && !on_cpu;
+        let found = (!on_cpu).then(|| gpu.properties());
+        let is_missing = |error: &Error| error.kind() == ErrorKind::Unavailable;
+        let has_gpu = found.as_ref().is_some_and(|found| !found.as_ref().is_err_and(is_missing));
+        let properties = if is_demanded { found.transpose()? } else { found.and_then(Result::ok) };
+        match has_gpu.then(|| gpu.device()) {
             Some(Err(error)) if is_demanded => return Err(error),
-            found => found.and_then(Result::ok),
-        };
+            _ => {}
+        }
         if matches!(self.engine, Some(Engine::Hardware | Engine::Gpu | Engine::Hybrid)) {
-            Installation::load()?;
+            Installation::load_for(gpu.device()?)?;
         }
 
         let tuning = Tuning::new(properties.as_ref(), self.device_memory);
@@ -123,19 +147,32 @@ impl CodecBuilder {
         });
         let policy = Policy {
             forced: self.engine,
-            has_gpu: properties.is_some(),
+            has_gpu,
             require_gpu: self.require_gpu,
             reproducible: self.reproducible,
         };
         let backends = Backends::new(&platform);
         let first_lane = &backends.decoders[policy.decode_lanes()[0].index()];
-        let pipeline_device_bytes = tuning.pipeline_bytes(&first_lane.limits());
+        first_lane.check()?;
+        let host_cap = self.host_memory.map(|bytes| bytes as u64);
+        let host_budget = host_cap.unwrap_or_else(|| usable_memory() / HOST_MEMORY_SHARE);
+        let pipeline_bytes = Footprint {
+            host: usize::try_from(host_budget).unwrap_or(usize::MAX),
+            device: tuning.pipeline_bytes(&first_lane.limits()),
+        };
 
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let threads = self.threads.unwrap_or_else(cores);
         let capacity = self.queue_capacity.unwrap_or(DEFAULT_QUEUE_CAPACITY);
-        let scheduler = Scheduler::new(backends, gpu, threads, capacity, tuning.scratch_budget())?;
-        let planner = Arc::new(Planner { policy, limits: self.limits, platform, stream: None });
-        Ok(Codec(Arc::new(Shared { scheduler, planner, pipeline_device_bytes })))
+        let budget = Budget::new(tuning.scratch_budget(), host_budget);
+        let planner = Planner { policy, limits: self.limits, host_cap, platform, stream: None };
+        let shared = Shared {
+            scheduler: Scheduler::new(backends, gpu, threads, capacity, budget)?,
+            planner: Arc::new(planner),
+            pipeline_bytes,
+            is_gpu_demanded: is_demanded,
+            wakers: Wakers::default(),
+        };
+        Ok(Codec(Arc::new(shared), Origin::here()))
     }
 }

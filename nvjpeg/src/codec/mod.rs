@@ -17,9 +17,10 @@ pub use overloaded::Overloaded;
 pub use pending::Pending;
 pub use pipeline::{Pipeline, PipelineOptions};
 
-use crate::engines::{DecodeLane, Lane};
+use crate::engines::{self, DecodeLane, Lane};
 use crate::handle::{Backend, Handle, Installation};
-use crate::job::{Footprint, Mailbox, Planner, Started};
+use crate::job::{Footprint, Mailbox, Planner, Started, Wakers};
+use crate::process::{Origin, exit};
 use crate::schedule::{Scheduler, Tasks};
 use crate::{
     Decode, Decoded, Encode, EncodeInput, EncodeOptions, Encoded, Engine, HostImage, Input, Job,
@@ -29,16 +30,30 @@ use crate::{
 struct Shared {
     scheduler: Scheduler,
     planner: Arc<Planner>,
-    /// The device memory that the jobs in one pipeline may hold.
-    pipeline_device_bytes: usize,
+    /// The most that the jobs in one pipeline may hold.
+    pipeline_bytes: Footprint,
+    is_gpu_demanded: bool,
+    wakers: Wakers,
 }
 
 /// Decodes and encodes JPEGs on one GPU, or on the CPU if there is none.
 ///
 /// It owns worker threads, which sleep when idle, and pools of memory and of nvJPEG's states. Make
 /// one and share it: clones are the same codec, and any number of threads may use it at once.
+///
+/// Threads and GPUs do not survive a `fork`, so in the child every call on an inherited codec is an
+/// error. The process may exit with work in flight.
 #[derive(Clone)]
-pub struct Codec(Arc<Shared>);
+pub struct Codec(Arc<Shared>, Origin);
+
+impl Drop for Codec {
+    fn drop(&mut self) {
+        // Its threads could not be joined, nor its GPU's objects freed.
+        if self.1.check().is_err() {
+            std::mem::forget(self.0.clone());
+        }
+    }
+}
 
 /// The nvJPEG library that a codec uses.
 #[derive(Clone, Debug)]
@@ -122,6 +137,9 @@ impl Codec {
         jobs: impl IntoIterator<Item = J>,
         run: impl FnOnce(Tasks<'static>),
     ) -> Vec<Result<J::Output>> {
+        if let Err(error) = self.1.check() {
+            return jobs.into_iter().map(|_| Err(error.clone())).collect();
+        }
         let mut scope = Scope(Vec::new());
         #[allow(unsafe_code)]
         // SAFETY: `scope` waits for every reply before this function ends. On unwinding, `started`
@@ -151,6 +169,9 @@ impl Codec {
     /// input, and leaves the line if its [`Pending`] is dropped. That line has no bound: a server that
     /// must shed load uses [`try_submit`](Self::try_submit).
     pub fn submit<J: Job<Output: 'static> + 'static>(&self, job: J) -> Pending<J::Output> {
+        if self.1.check().is_err() {
+            return Pending::new(self.clone(), Mailbox::new().0, None);
+        }
         let (mailbox, tasks, _) = self.start(job);
         Pending::new(self.clone(), mailbox, self.0.scheduler.push_bounded(tasks))
     }
@@ -173,7 +194,8 @@ impl Codec {
         &self,
         job: J,
     ) -> Result<Pending<J::Output>, Overloaded<J>> {
-        if self.0.scheduler.is_full() { Err(Overloaded::new(job)) } else { Ok(self.submit(job)) }
+        let is_full = self.1.check().is_ok() && self.0.scheduler.is_full();
+        if is_full { Err(Overloaded::new(job)) } else { Ok(self.submit(job)) }
     }
 
     fn start<J: Job + 'static>(
@@ -194,9 +216,11 @@ impl Codec {
     ///
     /// # Errors
     ///
-    /// If an engine that was demanded cannot be set up. Others are then simply left out.
+    /// If an engine that was demanded cannot be set up, or the native engine on a GPU that was
+    /// demanded. Others are then simply left out.
     pub fn warm_up(&self) -> Result<()> {
-        let Shared { scheduler, planner, .. } = &*self.0;
+        self.1.check()?;
+        let Shared { scheduler, planner, is_gpu_demanded, .. } = &*self.0;
         let policy = &planner.policy;
         let backends = scheduler.backends();
         // The hybrid engine's states take much memory, and by default it gets hardly any file.
@@ -204,15 +228,17 @@ impl Codec {
             |lane: &&DecodeLane| policy.forced.is_some() || lane.engine() != Engine::Hybrid;
         let decode_lanes =
             policy.decode_lanes().iter().filter(is_wanted).copied().chain(policy.helper());
-        let decoders =
-            decode_lanes.map(|lane| backends.decoders[lane.index()].warm_up(scheduler.threads()));
-        let encode_lanes = policy.encode_lanes().iter();
-        let encoders =
-            encode_lanes.map(|lane| backends.encoders[lane.index()].warm_up(scheduler.threads()));
-        for outcome in decoders.chain(encoders) {
-            if policy.forced.is_some() {
-                outcome?;
-            }
+        let warm_up = |engine: Engine, backend: &dyn engines::Backend| {
+            let is_needed =
+                policy.forced.is_some() || (*is_gpu_demanded && engine == Engine::Native);
+            let outcome = exit::delay_for(|| backend.warm_up(scheduler.threads()));
+            if is_needed { outcome } else { Ok(()) }
+        };
+        for lane in decode_lanes {
+            warm_up(lane.engine(), &*backends.decoders[lane.index()])?;
+        }
+        for lane in policy.encode_lanes() {
+            warm_up(lane.engine(), &*backends.encoders[lane.index()])?;
         }
         Ok(())
     }
@@ -223,6 +249,7 @@ impl Codec {
     ///
     /// [`Unavailable`](crate::ErrorKind::Unavailable), which says what is missing and how to get it.
     pub fn device(&self) -> Result<&Device> {
+        self.1.check()?;
         self.0.planner.platform.gpu.device()
     }
 
@@ -232,7 +259,9 @@ impl Codec {
     ///
     /// [`Unavailable`](crate::ErrorKind::Unavailable), which says what was tried and what to install.
     pub fn nvjpeg(&self) -> Result<NvjpegInfo> {
-        let installation = Installation::load()?;
+        self.1.check()?;
+        let installation =
+            self.device().map_or_else(|_| Installation::load(), Installation::load_for)?;
         let hardware = self.device().and_then(|device| Handle::new(device, Backend::Hardware));
         Ok(NvjpegInfo {
             version: installation.version(),

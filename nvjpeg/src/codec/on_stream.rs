@@ -9,8 +9,8 @@ use super::{Codec, Pending};
 use crate::engines::{EncodeLane, Lane};
 use crate::image::Memory;
 use crate::job::{Mailbox, Planner, Reply, named};
-use crate::request::{DecodeWork, EncodeWork, Method, Pixels};
-use crate::schedule::{Abandoned, Made, Report, Task, TaskList, Tasks, Work};
+use crate::request::{Abandoned, DecodeWork, EncodeWork, Method, Pixels};
+use crate::schedule::{Made, Report, Task, TaskList, Tasks, Work};
 use crate::{
     Decoded, DeviceImage, Element, Encode, Encoded, Error, HostImage, ImageViewMut, Job, Result,
     Tensor, TensorMemory, ToTensor,

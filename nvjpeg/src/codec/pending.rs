@@ -11,7 +11,9 @@ use crate::{Codec, Result};
 /// The result of a [submitted](Codec::submit) job, from [`wait`](Self::wait) or from `.await` on any
 /// executor. Calls [on a stream](Codec::decode_on) give one too.
 ///
-/// Dropping it cancels the job if that has not begun, and harms no other.
+/// Dropping it cancels the job, and harms no other. A decode on the CPU stops where it is.
+///
+/// Wakers are called on a thread that does nothing else, so one may block, or run another job.
 #[must_use = "dropping it cancels the job"]
 pub struct Pending<T> {
     mailbox: Arc<Mailbox<T>>,
@@ -31,17 +33,18 @@ impl<T> Pending<T> {
     ///
     /// The job's.
     pub fn wait(self) -> Result<T> {
+        self.codec.1.check()?;
         self.mailbox.wait()
     }
 
     /// Whether [`wait`](Self::wait) would return at once.
     pub fn is_done(&self) -> bool {
-        self.mailbox.is_done()
+        self.codec.1.check().is_err() || self.mailbox.is_done()
     }
 
     /// Blocks for at most `timeout`. After `true`, [`wait`](Self::wait) returns at once.
     pub fn wait_timeout(&self, timeout: Duration) -> bool {
-        self.mailbox.wait_timeout(timeout)
+        self.codec.1.check().is_err() || self.mailbox.wait_timeout(timeout)
     }
 }
 
@@ -49,12 +52,16 @@ impl<T> Future for Pending<T> {
     type Output = Result<T>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
-        self.mailbox.poll(context.waker())
+        self.codec.1.check()?;
+        self.mailbox.poll(context.waker(), &self.codec.0.wakers)
     }
 }
 
 impl<T> Drop for Pending<T> {
     fn drop(&mut self) {
+        if self.codec.1.check().is_err() {
+            return std::mem::forget(self.mailbox.clone());
+        }
         self.mailbox.abandon();
         if let Some(number) = self.parked {
             self.codec.0.scheduler.withdraw(number);

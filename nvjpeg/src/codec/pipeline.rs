@@ -1,18 +1,20 @@
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::thread::JoinHandle;
 use std::{fmt, panic, thread};
 
 use parking_lot::{Condvar, Mutex};
 
 use crate::job::{Footprint, Mailbox};
+use crate::process::Origin;
 use crate::schedule::lock_promptly;
-use crate::{Codec, Job, Result};
+use crate::{Codec, Error, Job, Result};
 
 /// How far a [`Pipeline`] runs ahead of its consumer. It stops at whichever bound comes first, and
 /// also when its jobs hold a quarter of the codec's [device memory](crate::CodecBuilder::device_memory),
 /// or what keeps its engine busy: 2 GiB on an H100 and less on smaller GPUs, or 4 GiB under
 /// [`Engine::Hardware`](crate::Engine::Hardware). A job holds its device images from its start.
+/// The codec's [host memory](crate::CodecBuilder::host_memory) bounds it too.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct PipelineOptions {
@@ -83,12 +85,13 @@ impl<Tag, T> Drop for EndOfFeed<'_, Tag, T> {
 
 /// Yields each job's tag and result, in order; see [`Codec::pipeline`].
 ///
-/// Dropping it cancels the jobs that have not begun. A panic of the input iterator is passed on,
-/// after the results before it.
+/// Dropping it cancels its jobs. A panic of the input iterator is passed on, after the results
+/// before it. In a forked process it yields an error for each job that had started, and then ends;
+/// with no such job to carry the error, it panics.
 pub struct Pipeline<Tag, T> {
     shared: Arc<Shared<Tag, T>>,
     feeder: Option<JoinHandle<()>>,
-    _codec: Codec,
+    codec: Codec,
 }
 
 impl Codec {
@@ -139,6 +142,8 @@ impl Codec {
         Tag: Send + 'static,
         J: Job<Output: 'static> + 'static,
     {
+        self.1.check()?;
+        let most = self.0.pipeline_bytes;
         let shared = Arc::new(Shared {
             window: Mutex::new(Window {
                 jobs: VecDeque::new(),
@@ -150,29 +155,34 @@ impl Codec {
             has_room: Condvar::new(),
             has_job: Condvar::new(),
             max_jobs: options.jobs,
-            max: Footprint { host: options.host_bytes, device: self.0.pipeline_device_bytes },
+            max: Footprint { host: options.host_bytes.min(most.host), ..most },
         });
-        let (codec, fed, jobs) = (self.clone(), shared.clone(), jobs.into_iter());
+        // The source may keep the feeder for ever, and the feeder must not keep the codec then.
+        let (codec, origin) = (Arc::downgrade(&self.0), self.1);
+        let (fed, jobs) = (shared.clone(), jobs.into_iter());
         let feeder = thread::Builder::new()
             .name("nvjpeg feeder".into())
-            .spawn(move || codec.feed(jobs, &fed))?;
-        Ok(Pipeline { shared, feeder: Some(feeder), _codec: self.clone() })
+            .spawn(move || Self::feed(&codec, origin, jobs, &fed))?;
+        Ok(Pipeline { shared, feeder: Some(feeder), codec: self.clone() })
     }
 
     fn feed<Tag, J: Job + 'static>(
-        &self,
+        codec: &Weak<super::Shared>,
+        origin: Origin,
         jobs: impl Iterator<Item = (Tag, J)>,
         shared: &Shared<Tag, J::Output>,
     ) {
+        cuda_stream::exempt_thread_from_capture();
         let _end = EndOfFeed(shared);
         for (tag, job) in jobs {
-            let (mailbox, mut tasks, footprint) = self.start(job);
+            let Some(codec) = codec.upgrade().map(|codec| Self(codec, origin)) else { return };
+            let (mailbox, mut tasks, footprint) = codec.start(job);
             for task in &mut tasks.decodes {
                 // The pool then has its full size at once, and does not grow with each later delay of the
                 // consumer. If there is no room now, the engine tries again.
-                let _ = self.0.planner.reserve(&mut task.work);
+                let _ = codec.0.planner.reserve(&mut task.work);
             }
-            self.0.scheduler.push(tasks);
+            codec.0.scheduler.push(tasks);
             let mut window = lock_promptly(&shared.window);
             if window.closed {
                 return mailbox.abandon();
@@ -191,10 +201,30 @@ impl Codec {
     }
 }
 
+impl<Tag, T> Pipeline<Tag, T> {
+    /// The next item of a pipeline whose threads are not there.
+    fn next_orphan(&mut self, error: Error) -> Option<(Tag, Result<T>)> {
+        let is_first = self.feeder.take().map(std::mem::forget).is_some();
+        let mut window = self.shared.window.try_lock();
+        match window.as_mut().and_then(|window| window.jobs.pop_front()) {
+            Some((tag, mailbox, _)) => {
+                std::mem::forget(mailbox);
+                Some((tag, Err(error)))
+            }
+            // Ending here would pass for the end of the jobs.
+            None if is_first && !window.is_some_and(|window| window.fed) => panic!("{error}"),
+            None => None,
+        }
+    }
+}
+
 impl<Tag, T> Iterator for Pipeline<Tag, T> {
     type Item = (Tag, Result<T>);
 
     fn next(&mut self) -> Option<Self::Item> {
+        if let Err(error) = self.codec.1.check() {
+            return self.next_orphan(error);
+        }
         let shared = &*self.shared;
         let mut window = lock_promptly(&shared.window);
         shared.has_job.wait_while(&mut window, |window| window.jobs.is_empty() && !window.fed);
@@ -223,6 +253,9 @@ impl<Tag, T> std::iter::FusedIterator for Pipeline<Tag, T> {}
 
 impl<Tag, T> Drop for Pipeline<Tag, T> {
     fn drop(&mut self) {
+        if self.codec.1.check().is_err() {
+            return std::mem::forget((self.shared.clone(), self.feeder.take()));
+        }
         let mut window = self.shared.window.lock();
         window.closed = true;
         let jobs = std::mem::take(&mut window.jobs);

@@ -80,6 +80,11 @@ pub(crate) trait Backend: Send + Sync + 'static {
         false
     }
 
+    /// Fails if the GPU lacks what it needs.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Pays the set-up costs of being used by `threads` at once.
     fn warm_up(&self, _threads: usize) -> Result<()> {
         Ok(())

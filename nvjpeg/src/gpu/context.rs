@@ -1,9 +1,24 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Once, OnceLock};
+use std::time::Instant;
 
-use cuda_stream::{Device, Priority, Span, Stream, StreamOptions, Timeline};
+use cuda_stream::{Device, Priority, Properties, Span, Stream, StreamOptions, Timeline};
+use parking_lot::Mutex;
 
+use super::tuning::REOPENING_PAUSE_FACTOR;
 use super::{Lazy, Pool};
-use crate::Result;
+use crate::process::exit;
+use crate::{Error, ErrorKind, Result};
+
+/// What the kernels' PTX was compiled with, and for.
+const OLDEST_DRIVER: (u32, u32) = (12, 0);
+const OLDEST_COMPUTE_CAPABILITY: (u32, u32) = (6, 0);
+
+/// Why the GPU could not be opened.
+struct Failure {
+    error: Error,
+    worth_another_try: Instant,
+}
 
 /// A codec's GPU, which is opened on first use, with its streams and its timeline.
 #[derive(Default)]
@@ -15,7 +30,9 @@ pub(crate) struct Gpu {
     allocation_stream: Lazy<Stream>,
     clearing_stream: Lazy<Stream>,
     stream_count: AtomicUsize,
-    device: Lazy<Device>,
+    /// Locked while the GPU is being opened.
+    last_failure: Mutex<Option<Failure>>,
+    device: OnceLock<Device>,
 }
 
 impl Gpu {
@@ -23,12 +40,57 @@ impl Gpu {
         Self { ordinal, memory_cap, timeline, ..Self::default() }
     }
 
+    /// What the GPU is, if the kernels can run on it. It is not opened.
+    pub fn properties(&self) -> Result<Properties> {
+        let properties = Properties::of(self.ordinal)?;
+        let driver = Device::driver_version()?;
+        let (what, found, needed) = if driver < OLDEST_DRIVER {
+            ("the driver is for CUDA".to_owned(), driver, OLDEST_DRIVER)
+        } else if properties.compute_capability < OLDEST_COMPUTE_CAPABILITY {
+            let what = format!("{} has compute capability", properties.name);
+            (what, properties.compute_capability, OLDEST_COMPUTE_CAPABILITY)
+        } else {
+            return Ok(properties);
+        };
+        let [found, needed] = [found, needed].map(|(major, minor)| format!("{major}.{minor}"));
+        let message = format!("{what} {found}, and the codec needs {needed} or later");
+        Err(Error::new(ErrorKind::Unavailable, message))
+    }
+
+    /// Opens the GPU, if need be. A failure may pass: others may have all its memory, or its sole use.
     pub fn device(&self) -> Result<&Device> {
-        self.device.get(|| {
-            let device = Device::new(self.ordinal)?;
+        self.open(|_| true)
+    }
+
+    /// As [`device`](Self::device), for work that the CPU could do, which is not to pay for a failing
+    /// try with every picture.
+    pub fn device_unless_failing(&self) -> Result<&Device> {
+        self.open(|failure| Instant::now() >= failure.worth_another_try)
+    }
+
+    fn open(&self, tries_again: impl FnOnce(&Failure) -> bool) -> Result<&Device> {
+        static FIRST_USE: Once = Once::new();
+        if let Some(device) = self.device.get() {
+            return Ok(device);
+        }
+        let mut last_failure = self.last_failure.lock();
+        if let Some(device) = self.device.get() {
+            return Ok(device);
+        }
+        if let Some(failure) = last_failure.as_ref().filter(|failure| !tries_again(failure)) {
+            return Err(failure.error.clone());
+        }
+        let start = Instant::now();
+        let opened = Device::new(self.ordinal).and_then(|device| {
             device.device_pool().set_cap(self.memory_cap)?;
             Ok(device)
-        })
+        });
+        let device = opened.map_err(Error::from).inspect_err(|error| {
+            let worth_another_try = Instant::now() + start.elapsed() * REOPENING_PAUSE_FACTOR;
+            *last_failure = Some(Failure { error: error.clone(), worth_another_try });
+        })?;
+        exit::go_first(&FIRST_USE);
+        Ok(self.device.get_or_init(|| device))
     }
 
     pub fn new_stream(&self, role: &str, priority: Priority) -> Result<Stream> {

@@ -20,6 +20,12 @@ pub(crate) const POLL_INTERVAL: Duration = Duration::from_micros(40);
 pub(crate) const POLLS_PER_AGE: u32 = 16;
 pub(crate) const LONGEST_POLL_INTERVAL: Duration = Duration::from_millis(1);
 
+/// After a failure to open the GPU, the CPU works for this many times as long as that took.
+pub(crate) const REOPENING_PAUSE_FACTOR: u32 = 4;
+/// By default, pictures in progress may have one part in this many of the process's memory. The rest
+/// is for their files, for the results, and for the caller.
+pub(crate) const HOST_MEMORY_SHARE: u64 = 2;
+
 /// A lane with fewer batches than this under way starts another however small, so that a lone
 /// picture never waits for company. With more, the GPU has work enough, and a batch is left to grow.
 pub(crate) const EAGER_BATCHES: usize = 3;

@@ -1,6 +1,6 @@
 use nvjpeg_sys::nvjpegBackend_t;
 
-use crate::{Info, Process, Subsampling};
+use crate::{ColorSpace, Info, Process, Subsampling};
 
 /// The hardware's limit on a side.
 const HARDWARE_SIDE: u32 = 16_384;
@@ -35,6 +35,7 @@ impl Backend {
             _ if frame.process == Process::Lossless || frame.precision != 8 => {
                 Some("it is a 12-bit or lossless file")
             }
+            _ if info.color_space() == ColorSpace::Unknown => Some("it has no colour space"),
             _ if frame.arithmetic => Some("it uses arithmetic coding"),
             Self::GpuHybrid | Self::Hardware if !has_one_scan => Some("it has more than one scan"),
             Self::Hardware if info.components() == 4 => Some("it has four components"),

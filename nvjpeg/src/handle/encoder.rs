@@ -7,6 +7,7 @@ use super::backend::size_refusal;
 use super::library::{Object, call, planes};
 use super::valid::check_layout;
 use super::{Backend, Handle, Refused};
+use crate::error::try_copy;
 use crate::image::Memory;
 use crate::syntax::metadata::append_with_segments;
 use crate::{EncodeOptions, Error, ImageView, Layout, PixelFormat, Result, Subsampling};
@@ -90,7 +91,7 @@ impl<'a> Request<'a> {
             layout: layout.clone().rebased(),
             rgb_format,
             settings,
-            segments: options.metadata.to_segments()?,
+            segments: options.segments()?,
         })
     }
 
@@ -269,7 +270,7 @@ impl Encoder {
     ///
     /// If nothing has been encoded since the last call, or nvJPEG fails.
     pub fn retrieve(&mut self) -> Result<Vec<u8>> {
-        self.retrieve_in_place().map(<[u8]>::to_vec)
+        try_copy(self.retrieve_in_place()?)
     }
 
     /// As [`retrieve`](Self::retrieve), without the copy out of the encoder's own memory.

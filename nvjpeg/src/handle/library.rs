@@ -2,17 +2,21 @@
 
 use std::ptr;
 
-use cuda_stream::Device;
+use cuda_stream::{Device, Properties};
 use nvjpeg_sys::{Library, nvjpegImage_t, nvjpegStatus_t};
 
 use super::Handle;
+use crate::process::exit;
 use crate::{Error, ErrorKind, Layout, Result};
 
 /// Calls an nvJPEG function, and names it in the error. Needs an `unsafe` block around it.
 macro_rules! call {
-    ($library:expr, $function:ident($($argument:expr),* $(,)?)) => {
-        $crate::handle::library::check(stringify!($function), $library.$function($($argument),*))
-    };
+    ($library:expr, $function:ident($($argument:expr),* $(,)?)) => {{
+        static FIRST_USE: std::sync::Once = std::sync::Once::new();
+        let outcome = $crate::process::exit::delay_for(|| $library.$function($($argument),*));
+        $crate::process::exit::go_first(&FIRST_USE);
+        $crate::handle::library::check(stringify!($function), outcome)
+    }};
 }
 pub(super) use call;
 
@@ -40,9 +44,28 @@ fn unavailable(error: nvjpeg_sys::Error) -> Error {
     Error::new(ErrorKind::Unavailable, error.to_string())
 }
 
-pub(super) fn load() -> Result<&'static Library> {
-    Library::get_for_driver(Device::driver_version().map_or(u32::MAX, |(major, _)| major))
-        .map_err(unavailable)
+/// The last major version for a GPU of this compute capability: CUDA 13 dropped those before Turing.
+fn newest_for(compute_capability: (u32, u32)) -> u32 {
+    if compute_capability < (7, 5) { 12 } else { u32::MAX }
+}
+
+/// The library for the driver, and for `gpu` or else the newest that there is.
+pub(super) fn load(gpu: Option<&Properties>) -> Result<&'static Library> {
+    let capability = gpu.map(|gpu| gpu.compute_capability).or_else(|| {
+        let all = (0..Device::count().ok()?).filter_map(|ordinal| Properties::of(ordinal).ok());
+        all.map(|gpu| gpu.compute_capability).max()
+    });
+    let for_driver = Device::driver_version().map_or(u32::MAX, |(major, _)| major);
+    let newest = for_driver.min(capability.map_or(u32::MAX, newest_for));
+    let library = Library::get_for_driver(newest).map_err(unavailable)?;
+    match gpu {
+        Some(Properties { name, .. }) if library.version().major > newest => {
+            let loaded = library.version();
+            let message = format!("{name} needs nvJPEG {newest}, and {loaded} is already loaded");
+            Err(Error::new(ErrorKind::Unavailable, message))
+        }
+        _ => Ok(library),
+    }
 }
 
 type Destroy<T> = unsafe fn(&Library, *mut T) -> Result<nvjpegStatus_t, nvjpeg_sys::Error>;
@@ -80,7 +103,7 @@ impl<T> Drop for Object<T> {
         if let Ok(_current) = self.handle.device().make_current() {
             // SAFETY: this is the only owner. While the GPU works on an object, a `Pending` holds
             // it, which drops it only after that work.
-            let _ = unsafe { (self.destroy)(self.handle.library(), self.raw) };
+            let _ = exit::delay_for(|| unsafe { (self.destroy)(self.handle.library(), self.raw) });
         }
     }
 }

@@ -101,7 +101,16 @@ impl Installation {
     ///
     /// [`Unavailable`](crate::ErrorKind::Unavailable), which says what was tried and what to install.
     pub fn load() -> Result<Self> {
-        library::load().map(Self)
+        library::load(None).map(Self)
+    }
+
+    /// As [`load`](Self::load), for this GPU. Before compute capability 7.5 that takes version 12.
+    ///
+    /// # Errors
+    ///
+    /// As for [`load`](Self::load), or if a version that lacks this GPU has been loaded for another.
+    pub fn load_for(device: &Device) -> Result<Self> {
+        library::load(Some(&device.properties()?)).map(Self)
     }
 
     /// Major, minor and patch (`nvjpegGetProperty`).
@@ -146,7 +155,7 @@ impl Drop for Shared {
     fn drop(&mut self) {
         if let Ok(_current) = self.device.make_current() {
             // SAFETY: every object that was made from the handle held a clone of it.
-            let _ = unsafe { self.installation.0.nvjpegDestroy(self.raw) };
+            let _ = unsafe { call!(self.installation.0, nvjpegDestroy(self.raw)) };
         }
     }
 }
@@ -172,7 +181,7 @@ impl Handle {
     ///
     /// As for [`new`](Self::new).
     pub fn with_chroma(device: &Device, backend: Backend, chroma: Chroma) -> Result<Self> {
-        let installation = Installation::load()?;
+        let installation = Installation::load_for(device)?;
         let library = installation.0;
         let flags = match chroma {
             Chroma::Smooth => NVJPEG_FLAGS_UPSAMPLING_WITH_INTERPOLATION,

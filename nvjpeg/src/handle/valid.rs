@@ -71,10 +71,12 @@ impl Validator<'_> {
             strict: false,
             allow_truncated: false,
             limits: self.limits.clone(),
+            treatment: Default::default(),
+            abandoned: Default::default(),
         };
         let structure = source.regular_structure()?;
         let color_space = source.info.color_space();
-        self.check_scans(&structure)?;
+        self.check_scans(&source, &structure)?;
         // The hardware takes no file of several scans, nor of four components.
         let may_leak = self.backend.may_use_hardware()
             && structure.scans.len() == 1
@@ -90,7 +92,7 @@ impl Validator<'_> {
         Ok(ValidJpeg { bytes, info: source.info, backend: self.backend })
     }
 
-    fn check_scans(&self, structure: &Structure<'_>) -> Result<()> {
+    fn check_scans(&self, source: &Source<'_>, structure: &Structure<'_>) -> Result<()> {
         let scans = &structure.scans;
         if scans.len() > 1 && scans.iter().any(|scan| scan.restart_interval != 0) {
             return Err(Error::unsupported(
@@ -99,7 +101,7 @@ impl Validator<'_> {
         }
         let may_decode_on_gpu =
             matches!(self.backend, Backend::Default | Backend::GpuHybrid) && scans.len() == 1;
-        if may_decode_on_gpu && self.is_outdated && !software::has_sound_scans(structure)? {
+        if may_decode_on_gpu && self.is_outdated && !software::has_sound_scans(source, structure)? {
             return Err(Error::unsupported(
                 "it is damaged, and nvJPEG before 13.0.1 could show an earlier picture in it",
             ));

@@ -70,6 +70,8 @@ pub enum PixelFormat {
     Nv12,
     /// Y, U, Y, V for each two pixels, as cameras give it. The width must be even.
     Yuyv,
+    /// A file's own 1 to 4 components, interleaved, with no conversion of colour. The CPU decodes to it.
+    Components(u8),
 }
 
 /// Where a channel's samples lie: in which plane, from which sample of a row, and how many apart.
@@ -79,10 +81,12 @@ impl PixelFormat {
     /// For R, G, B and A, or for Y, U and V.
     pub(crate) fn arrangement(self) -> Arrangement {
         match self {
-            Self::Rgb => &[(0, 0, 3), (0, 1, 3), (0, 2, 3)],
+            Self::Rgb | Self::Components(3) => &[(0, 0, 3), (0, 1, 3), (0, 2, 3)],
             Self::Bgr => &[(0, 2, 3), (0, 1, 3), (0, 0, 3)],
-            Self::Rgba => &[(0, 0, 4), (0, 1, 4), (0, 2, 4), (0, 3, 4)],
-            Self::Gray => &[(0, 0, 1)],
+            Self::Rgba | Self::Components(4) => &[(0, 0, 4), (0, 1, 4), (0, 2, 4), (0, 3, 4)],
+            Self::Gray | Self::Components(1) => &[(0, 0, 1)],
+            Self::Components(2) => &[(0, 0, 2), (0, 1, 2)],
+            Self::Components(_) => &[],
             Self::RgbPlanar | Self::Yuv(_) => &[(0, 0, 1), (1, 0, 1), (2, 0, 1)],
             Self::BgrPlanar => &[(2, 0, 1), (1, 0, 1), (0, 0, 1)],
             Self::RgbaPlanar => &[(0, 0, 1), (1, 0, 1), (2, 0, 1), (3, 0, 1)],

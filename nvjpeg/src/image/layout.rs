@@ -131,6 +131,7 @@ impl Layout {
             || Error::invalid(format!("a {format:?} image cannot be {width}x{height} pixels"));
         if width == 0
             || height == 0
+            || format.channels() == 0
             || width.max(height) > 1 << 24
             || (format == PixelFormat::Yuyv && width % 2 == 1)
         {

@@ -6,6 +6,7 @@ use super::gather::Gather;
 use super::{Decode, Decoded, Encode, Encoded, Footprint, Job, Planner, Reply, Start, Started};
 use crate::request::{Output, Place, Sizing};
 use crate::schedule::Tasks;
+use crate::syntax::carry::{self, Carried};
 use crate::{ColorSpace, EncodeOptions, Engine, Error, Layout, Metadata, PixelFormat, Result};
 
 /// What a [`Convert`] carries over from its input.
@@ -17,8 +18,9 @@ pub enum KeepMetadata {
     /// The ICC profile, where it still describes the pixels: not that of a CMYK file.
     #[default]
     Color,
-    /// EXIF and XMP too, GPS position and embedded thumbnail included. An orientation that has been
-    /// applied is reset.
+    /// EXIF with its GPS position, XMP, IPTC, comments and the density too. What is kept is whole and
+    /// true of the output: sizes and densities follow it, an orientation that has been applied is
+    /// reset, and nothing shows what was cut away. [`Converted::lost_metadata`] names the rest.
     All,
 }
 
@@ -49,7 +51,7 @@ pub struct ConvertEach<'a>(Convert<'a>, Vec<Sizing>);
 
 /// A JPEG that was made from another. It dereferences to the file.
 #[derive(Clone, Debug)]
-pub struct Converted(Decoded<Encoded>);
+pub struct Converted(Decoded<Encoded>, Vec<String>);
 
 impl Converted {
     /// The engine that decoded the input. [`Encoded::engine`] is the one that encoded.
@@ -65,6 +67,16 @@ impl Converted {
     /// Whether the input was cut off; see [`Decode::allow_truncated`].
     pub fn is_truncated(&self) -> bool {
         self.0.truncated
+    }
+
+    /// Whether the input's colour space was a guess; see [`Info::is_color_space_guessed`](crate::Info::is_color_space_guessed).
+    pub fn is_color_space_guessed(&self) -> bool {
+        self.0.is_color_space_guessed()
+    }
+
+    /// What [`KeepMetadata::All`] could not keep, in words for people, such as "the EXIF thumbnail".
+    pub fn lost_metadata(&self) -> impl Iterator<Item = &str> {
+        self.1.iter().map(String::as_str)
     }
 
     /// The file's bytes.
@@ -107,23 +119,21 @@ impl<'a> Convert<'a> {
         Self { keep, ..self }
     }
 
-    fn metadata(&self, format: PixelFormat) -> Metadata {
-        let mut kept = if self.keep == KeepMetadata::None {
-            Metadata::default()
-        } else {
-            Metadata::read(self.decode.jpeg.as_bytes()).for_format(format)
-        };
-        if self.keep != KeepMetadata::All {
-            (kept.exif, kept.xmp) = (None, None);
-        } else if self.decode.apply_orientation {
-            kept.reset_orientation();
+    /// The options for `output`, with its metadata, and the names of what that lacks.
+    fn options_for(&self, output: &Output<'_>) -> Result<(EncodeOptions, Vec<String>)> {
+        let jpeg = self.decode.jpeg.as_bytes();
+        let format = output.layout.format();
+        let mut given = Metadata::clone(&self.options.metadata);
+        if self.keep == KeepMetadata::All {
+            let change = self.decode.change(&output.geometry)?;
+            let Carried { metadata, extras, losses } = carry::all(jpeg, &change, format, given)?;
+            let options = self.options.clone().metadata(metadata);
+            return Ok((EncodeOptions { extras: Some(Arc::new(extras)), ..options }, losses));
         }
-        let Metadata { icc_profile, exif, xmp } = Metadata::clone(&self.options.metadata);
-        Metadata {
-            icc_profile: icc_profile.or(kept.icc_profile),
-            exif: exif.or(kept.exif),
-            xmp: xmp.or(kept.xmp),
+        if self.keep == KeepMetadata::Color && given.icc_profile.is_none() {
+            given.icc_profile = Metadata::read(jpeg).for_format(format).icc_profile;
         }
+        Ok((self.options.clone().metadata(given), Vec::new()))
     }
 
     fn output(&self, sizing: Sizing, format: PixelFormat) -> Result<Output<'a>> {
@@ -137,6 +147,9 @@ impl<'a> Convert<'a> {
             return Err(Error::unsupported(format!(
                 "the file has {precision}-bit samples; decode it, and choose how they become 8 bits"
             )));
+        }
+        if output.is_signed {
+            return Err(Error::invalid("signed samples cannot be encoded"));
         }
         Ok(Output { layout: Layout::new(width, height, format)?, anywhere: true, ..output })
     }
@@ -156,8 +169,15 @@ impl<'a> Convert<'a> {
         } else {
             PixelFormat::Rgb
         });
-        let outputs = sizes.iter().map(|&sizing| self.output(sizing, format)).collect();
-        let options = self.options.clone().metadata(self.metadata(format));
+        let planned = sizes.iter().map(|&sizing| {
+            let output = self.output(sizing, format)?;
+            let options = self.options_for(&output)?;
+            Ok((output, options))
+        });
+        let (outputs, (options, losses)): (_, (Vec<_>, Vec<_>)) = match planned.collect() {
+            Ok((outputs, options)) => (Ok(outputs), options),
+            Err(error) => (Err(error), Default::default()),
+        };
         let name = self.decode.name.clone();
         let later = planner.clone();
         let abandoned = reply.abandoned();
@@ -169,14 +189,15 @@ impl<'a> Convert<'a> {
                 };
                 let abandoned = reply.abandoned();
                 let files = Gather::new(outputs.len(), move |files: Vec<Result<Encoded>>| {
-                    let files = files.into_iter().map(|file| Ok(Converted(decoded.with(file?))));
+                    let files = files.into_iter().zip(losses);
+                    let files = files.map(|(file, lost)| Ok(Converted(decoded.with(file?), lost)));
                     let files: Result<_> = files.collect();
                     reply.send(files.map(shape).map_err(|error| named(name.as_deref(), error)));
                 });
                 for (index, output) in outputs.into_iter().enumerate() {
                     let encode = match output.place {
-                        Place::Device(image) => Encode::new(image, &options),
-                        Place::Host(image) => Encode::new(image, &options),
+                        Place::Device(image) => Encode::new(image, &options[index]),
+                        Place::Host(image) => Encode::new(image, &options[index]),
                         _ => continue,
                     };
                     let files = files.clone();

@@ -1,8 +1,11 @@
 use std::sync::Arc;
 
 use super::{Decoded, Footprint, Planner};
-use crate::request::{DecodeWork, Geometry, Output, Place, Sizing, Source, Tone};
-use crate::schedule::{Abandoned, Conclusion, Outcome, Tasks};
+use crate::request::{
+    Abandoned, DecodeWork, Geometry, Output, Place, Sizing, Source, Tone, Treatment,
+};
+use crate::schedule::{Conclusion, Outcome, Tasks};
+use crate::syntax::carry::Change;
 use crate::{
     Chroma, ColorSpace, Error, Info, Input, Layout, Orientation, PixelFormat, Process, Region,
     Result, SampleType, YuvSpace,
@@ -38,7 +41,8 @@ pub struct Decode<'a> {
     chroma: Chroma,
     strict: bool,
     allow_truncated: bool,
-    pub(super) apply_orientation: bool,
+    is_signed: bool,
+    apply_orientation: bool,
     reduce: u32,
     region: Option<Region>,
     mirror: bool,
@@ -59,6 +63,7 @@ impl<'a> Decode<'a> {
             chroma: Chroma::Smooth,
             strict: false,
             allow_truncated: false,
+            is_signed: false,
             apply_orientation: true,
             reduce: 1,
             region: None,
@@ -92,6 +97,13 @@ impl<'a> Decode<'a> {
         self
     }
 
+    /// States that the samples are in two's complement, as DICOM's may be. They are then reduced and
+    /// resized as such, on the CPU, and come with their sign extended, for
+    /// [`as_i16`](crate::HostImage::as_i16). It is for gray files and [`PixelFormat::Components`].
+    pub fn signed(self, is_signed: bool) -> Self {
+        Self { is_signed, ..self }
+    }
+
     /// Sets the output's format. The default is [`PixelFormat::Rgb`], for gray files too.
     pub fn format(self, format: PixelFormat) -> Self {
         Self { format: Some(format), ..self }
@@ -118,7 +130,7 @@ impl<'a> Decode<'a> {
         Self { allow_truncated, ..self }
     }
 
-    /// Whether to apply the EXIF orientation. The default is to do so.
+    /// Whether to apply the [orientation](Info::orientation). The default is to do so.
     pub fn apply_orientation(self, apply_orientation: bool) -> Self {
         Self { apply_orientation, ..self }
     }
@@ -158,8 +170,7 @@ impl<'a> Decode<'a> {
         given: Option<&mut Layout>,
     ) -> Result<Output<'p>> {
         let info = self.info.as_ref().map_err(Error::clone)?;
-        let orientation =
-            if self.apply_orientation { info.orientation() } else { Orientation::Normal };
+        let orientation = self.turn(info);
         let stored = (info.width(), info.height());
         let geometry =
             Geometry::new(stored, self.reduce, orientation, self.region, self.mirror, sizing)?;
@@ -176,13 +187,57 @@ impl<'a> Decode<'a> {
             Layout::packed(width, height, format, sample_type, precision)?
                 .with_yuv_space(self.yuv_space)
         };
+        self.check_format(info, layout.format())?;
         Ok(Output {
             layout,
             geometry,
             tone: Tone::default(),
             place: Place::NewHost,
             anywhere: false,
+            is_signed: self.is_signed,
         })
+    }
+
+    fn turn(&self, info: &Info) -> Orientation {
+        if self.apply_orientation { info.orientation() } else { Orientation::Normal }
+    }
+
+    /// What an output of this `geometry` makes of the picture.
+    pub(super) fn change(&self, geometry: &Geometry) -> Result<Change> {
+        let info = self.info.as_ref().map_err(Error::clone)?;
+        let area = |(width, height): (u32, u32)| u64::from(width) * u64::from(height);
+        let whole = (info.width().div_ceil(self.reduce), info.height().div_ceil(self.reduce));
+        let mut scale = geometry.placement.map(|(scale, _)| scale.abs());
+        if !matches!(self.sizing, Sizing::Stretch(..)) {
+            // The sides are rounded each by itself, and the longer tells the scale better.
+            scale = [scale[usize::from(geometry.size.1 > geometry.size.0)]; 2];
+        }
+        Ok(Change {
+            size: geometry.size,
+            scale,
+            turn: self.turn(info),
+            is_cropped: area(geometry.window) < area(whole),
+            is_mirrored: self.mirror,
+        })
+    }
+
+    fn check_format(&self, info: &Info, format: PixelFormat) -> Result<()> {
+        let count = info.components();
+        let is_plain = format.subsampling().is_none() && format.channels() < 4;
+        match format {
+            PixelFormat::Components(wanted) if usize::from(wanted) == count => Ok(()),
+            PixelFormat::Components(wanted) => {
+                Err(Error::invalid(format!("the file has {count} components, not {wanted}")))
+            }
+            _ if info.color_space() == ColorSpace::Unknown => Err(Error::unsupported(format!(
+                "{count} components make no known colour space; `PixelFormat::Components` gives them as they are"
+            ))),
+            _ if self.is_signed && !(count == 1 && is_plain) => Err(Error::invalid(format!(
+                "signed samples cannot be converted from {} to {format:?}",
+                info.color_space()
+            ))),
+            _ => Ok(()),
+        }
     }
 
     fn check_destination(
@@ -250,6 +305,11 @@ impl<'a> Decode<'a> {
             }
             Err(error) => (Vec::new(), self.check(planner, &[]).and(Err(error))),
         };
+        let treatment = match outputs.first().map(|output| output.layout.format()) {
+            Some(PixelFormat::Components(_)) => Treatment::Components,
+            _ if self.is_signed => Treatment::Signed,
+            _ => Treatment::Colors,
+        };
         let Self { jpeg, name, tables, chroma, strict, allow_truncated, .. } = self;
         let info = match checked {
             Ok(info) => info,
@@ -265,7 +325,17 @@ impl<'a> Decode<'a> {
         }
 
         let limits = planner.limits.clone();
-        let source = Source { jpeg, tables, info, chroma, strict, allow_truncated, limits };
+        let source = Source {
+            jpeg,
+            tables,
+            info,
+            chroma,
+            strict,
+            allow_truncated,
+            limits,
+            treatment,
+            abandoned: abandoned.clone(),
+        };
         let conclusion: Conclusion<'t, DecodeWork<'t>> = Box::new(move |work, outcome, tasks| {
             let (outputs, decoded) = conclude(*work, outcome);
             then(outputs, decoded, tasks);
@@ -281,8 +351,11 @@ fn conclude<'t>(
     work: DecodeWork<'t>,
     outcome: Outcome<DecodeWork<'t>>,
 ) -> (Vec<Output<'t>>, Result<Decoded<()>>) {
+    let is_guess =
+        work.source.info.is_color_space_guessed() && work.source.treatment == Treatment::Colors;
     let DecodeWork { outputs, name, truncated, .. } = work;
-    let decoded = outcome.map(|made| Decoded { image: (), method: made.method, truncated });
+    let decoded =
+        outcome.map(|made| Decoded { image: (), method: made.method, truncated, is_guess });
     (outputs, decoded.map_err(|error| named(name.as_deref(), error)))
 }
 

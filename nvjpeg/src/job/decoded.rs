@@ -9,6 +9,7 @@ pub struct Decoded<I> {
     pub(super) image: I,
     pub(super) method: Method,
     pub(super) truncated: bool,
+    pub(super) is_guess: bool,
 }
 
 impl<I> Decoded<I> {
@@ -28,6 +29,11 @@ impl<I> Decoded<I> {
         self.truncated
     }
 
+    /// Whether its colours rest on a guess; see [`Info::is_color_space_guessed`](crate::Info::is_color_space_guessed).
+    pub fn is_color_space_guessed(&self) -> bool {
+        self.is_guess
+    }
+
     /// The image alone.
     pub fn into_image(self) -> I {
         self.image
@@ -36,7 +42,7 @@ impl<I> Decoded<I> {
 
 impl Decoded<()> {
     pub(super) fn with<I>(&self, image: I) -> Decoded<I> {
-        Decoded { image, method: self.method, truncated: self.truncated }
+        Decoded { image, method: self.method, truncated: self.truncated, is_guess: self.is_guess }
     }
 }
 

@@ -3,8 +3,8 @@ use std::sync::Arc;
 
 use super::{Footprint, Job, Planner, Reply, Start, Started};
 use crate::image::Memory;
-use crate::request::{EncodeWork, Method, Pixels};
-use crate::schedule::{Abandoned, Conclusion, Made, Outcome, Tasks};
+use crate::request::{Abandoned, EncodeWork, Method, Pixels};
+use crate::schedule::{Conclusion, Made, Outcome, Tasks};
 use crate::{Decoded, DeviceImage, EncodeOptions, Engine, HostImage, ImageView, Input, Result};
 
 /// The pixels of an [`Encode`]: a [`HostImage`] or [`DeviceImage`] that is owned, borrowed or in an

@@ -12,6 +12,7 @@ mod started;
 mod tensor;
 mod tensor_memory;
 mod tensor_options;
+mod wakers;
 
 use std::sync::Arc;
 
@@ -27,6 +28,7 @@ pub(crate) use started::Started;
 pub use tensor::{Element, Member, Tensor, TensorInput, ToTensor};
 pub use tensor_memory::TensorMemory;
 pub use tensor_options::{Resize, TensorLayout, TensorOptions};
+pub(crate) use wakers::Wakers;
 
 use crate::Error;
 

@@ -7,13 +7,14 @@ use std::time::Duration;
 use parking_lot::{Condvar, Mutex};
 
 use super::Footprint;
-use crate::schedule::Abandoned;
+use super::wakers::{Handover, Wakers};
+use crate::request::Abandoned;
 use crate::{Error, Result};
 
 struct State<T> {
     done: bool,
     result: Option<Result<T>>,
-    waker: Option<Waker>,
+    waker: Option<Handover>,
 }
 
 pub(crate) struct Mailbox<T> {
@@ -56,12 +57,13 @@ impl<T> Mailbox<T> {
         state.done
     }
 
-    pub fn poll(&self, waker: &Waker) -> Poll<Result<T>> {
+    pub fn poll(&self, waker: &Waker, wakers: &Wakers) -> Poll<Result<T>> {
+        let waker = wakers.hand_over(waker)?;
         let mut state = self.state.lock();
         if state.done {
             return Poll::Ready(state.take());
         }
-        let replaced = state.waker.replace(waker.clone());
+        let replaced = state.waker.replace(waker);
         drop((state, replaced));
         Poll::Pending
     }
@@ -103,6 +105,6 @@ impl<T> Drop for Reply<T> {
         let waker = state.waker.take();
         drop(state);
         self.0.filled.notify_all();
-        waker.into_iter().for_each(Waker::wake);
+        waker.into_iter().for_each(Handover::wake);
     }
 }

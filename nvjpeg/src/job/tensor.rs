@@ -37,6 +37,7 @@ elements!(half::f16 => F16, half::bf16 => Bf16);
 pub struct Member {
     method: Method,
     truncated: bool,
+    is_guess: bool,
     scale: [f64; 2],
     offset: [f64; 2],
 }
@@ -44,8 +45,8 @@ pub struct Member {
 impl Member {
     fn new(decoded: &Decoded<()>, output: &Output<'_>) -> Self {
         let [(across, left), (down, top)] = output.geometry.placement;
-        let Decoded { method, truncated, .. } = *decoded;
-        Self { method, truncated, scale: [across, down], offset: [left, top] }
+        let Decoded { method, truncated, is_guess, .. } = *decoded;
+        Self { method, truncated, is_guess, scale: [across, down], offset: [left, top] }
     }
 
     /// The engine that decoded it.
@@ -61,6 +62,11 @@ impl Member {
     /// Whether its file was cut off; see [`Decode::allow_truncated`].
     pub fn is_truncated(&self) -> bool {
         self.truncated
+    }
+
+    /// Whether its colours rest on a guess; see [`Decoded::is_color_space_guessed`].
+    pub fn is_color_space_guessed(&self) -> bool {
+        self.is_guess
     }
 
     /// Across and down: `tensor = scale * picture + offset`, between the edges of pixels in the
@@ -277,7 +283,7 @@ impl<'a, M: TensorMemory + 'a> Start<Tensor<M>> for ToTensor<'a, M> {
             let data = Lent::finish(memory, failed, &later);
             drop(reply.holding(data.map(|data| Tensor { data, shape, members })));
         });
-        let mut footprint = Footprint::default();
+        let mut footprint = lent.footprint;
         queue.collect(|tasks| {
             for (index, picture) in pictures.into_iter().enumerate() {
                 let members = members.clone();
@@ -300,7 +306,8 @@ impl<'a, M: TensorMemory + 'a> Start<Tensor<M>> for ToTensor<'a, M> {
                         drop(outputs);
                         members.put(index, member);
                     };
-                footprint.add(decode.start_with(planner, outputs, abandoned.clone(), tasks, then));
+                footprint.host += decode.jpeg.as_bytes().len();
+                decode.start_with(planner, outputs, abandoned.clone(), tasks, then);
                 tasks.decodes[earlier..].iter_mut().for_each(|task| task.member = index);
             }
         });

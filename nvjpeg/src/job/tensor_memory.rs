@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use cuda_stream::{DeviceBuffer, DeviceSliceMut};
 
-use super::{Element, Planner};
+use super::{Element, Footprint, Planner};
 use crate::error::try_zeros;
 use crate::{Error, ImageViewMut, Layout, Result};
 
@@ -18,6 +18,7 @@ pub(crate) enum Bytes<'a> {
 
 pub(crate) trait Storage: Sized + Send {
     type Element: Element;
+    const IS_ON_HOST: bool;
 
     /// # Safety
     ///
@@ -41,6 +42,7 @@ impl<T: Element> TensorMemory for DeviceSliceMut<'_, T> {}
 
 impl<T: Element> Storage for Vec<T> {
     type Element = T;
+    const IS_ON_HOST: bool = true;
 
     unsafe fn allocate(len: usize, _: &Planner) -> Result<Self> {
         try_zeros(len)
@@ -53,6 +55,7 @@ impl<T: Element> Storage for Vec<T> {
 
 impl<T: Element> Storage for &mut [T] {
     type Element = T;
+    const IS_ON_HOST: bool = true;
 
     fn bytes(&mut self) -> Result<Bytes<'_>> {
         Ok(Bytes::Host(bytemuck::cast_slice_mut(self)))
@@ -61,6 +64,7 @@ impl<T: Element> Storage for &mut [T] {
 
 impl<T: Element> Storage for DeviceBuffer<T> {
     type Element = T;
+    const IS_ON_HOST: bool = false;
 
     unsafe fn allocate(len: usize, planner: &Planner) -> Result<Self> {
         // SAFETY: the caller writes every element.
@@ -74,6 +78,7 @@ impl<T: Element> Storage for DeviceBuffer<T> {
 
 impl<T: Element> Storage for DeviceSliceMut<'_, T> {
     type Element = T;
+    const IS_ON_HOST: bool = false;
 
     fn bytes(&mut self) -> Result<Bytes<'_>> {
         Ok(Bytes::Device(self.reborrow().cast()?))
@@ -90,6 +95,8 @@ pub(super) struct Lent<M> {
     base: Base,
     slot: Layout,
     count: usize,
+    /// All of the memory, however many pictures fail.
+    pub footprint: Footprint,
     /// From a box. `None` once it has been taken back.
     memory: Option<NonNull<M>>,
 }
@@ -106,14 +113,24 @@ impl<M: Storage> Lent<M> {
             .byte_len()
             .checked_mul(count)
             .ok_or_else(|| Error::invalid("the tensor is too large to address"))?;
+        planner.limits.check_resize(slot.size(), slot.size())?;
+        let is_past = |&cap: &u64| M::IS_ON_HOST && memory.is_none() && needed as u64 > cap;
+        if let Some(cap) = planner.host_cap.filter(is_past) {
+            return Err(Error::past_host_memory("the tensor", needed as u64, cap));
+        }
         // SAFETY: the memory comes back only from `finish`, which zeroes each slot that was not written.
         let memory = memory.map_or_else(
             || unsafe { M::allocate(needed / size_of::<M::Element>(), planner) },
             Ok,
         )?;
         let mut memory = NonNull::from(Box::leak(Box::new(memory)));
-        let mut lent =
-            Self { base: Base::Host(std::ptr::null_mut()), slot, count, memory: Some(memory) };
+        let mut lent = Self {
+            base: Base::Host(std::ptr::null_mut()),
+            slot,
+            count,
+            footprint: Footprint::default(),
+            memory: Some(memory),
+        };
         // SAFETY: the box is live and not otherwise used until it is taken back, and `base`, which
         // borrows from it, is not used after that.
         let (base, len) = unsafe {
@@ -137,6 +154,10 @@ impl<M: Storage> Lent<M> {
             )));
         }
         lent.base = base;
+        lent.footprint = match M::IS_ON_HOST {
+            true => Footprint { host: len, device: 0 },
+            false => Footprint { host: 0, device: len },
+        };
         Ok(lent)
     }
 

@@ -38,7 +38,7 @@ impl Space {
     fn decoding(self) -> Linear {
         match self {
             Self::Gray => [[1.0, 0.0, 0.0]; 3],
-            Self::Rgb => IDENTITY,
+            Self::Rgb | Self::Components(_) => IDENTITY,
             Self::Yuv(space) => {
                 let (red, blue, luma, chroma) = constants(space);
                 let (y, green) = (1.0 / luma, 1.0 - red - blue);
@@ -51,7 +51,7 @@ impl Space {
     fn encoding(self) -> Linear {
         match self {
             Self::Gray => [Self::YCBCR.encoding()[0]; 3],
-            Self::Rgb => IDENTITY,
+            Self::Rgb | Self::Components(_) => IDENTITY,
             Self::Yuv(space) => {
                 let (red, blue, luma, chroma) = constants(space);
                 let green = 1.0 - red - blue;

@@ -61,6 +61,7 @@ impl Surface {
             ColorSpace::Rgb => (Space::Rgb, Ink::None),
             ColorSpace::Cmyk => (Space::Rgb, Ink::Cmyk),
             ColorSpace::Ycck => (Space::Rgb, Ink::Ycck),
+            ColorSpace::Unknown => (Space::Components(frame.components().len() as u8), Ink::None),
         };
         Self {
             channels: frame.components().iter().map(place).collect(),

@@ -1,7 +1,8 @@
 use std::sync::Arc;
 
+use crate::syntax::carry::Extras;
 use crate::syntax::frame::MAX_SIDE;
-use crate::{Error, Layout, Metadata, Result, SampleType, Subsampling};
+use crate::{Error, Layout, Metadata, PixelFormat, Result, SampleType, Subsampling};
 
 /// How to encode: by default baseline, at quality 90, 4:2:0, with the standard Huffman tables.
 #[derive(Clone, Debug)]
@@ -12,6 +13,8 @@ pub struct EncodeOptions {
     pub(crate) optimize: bool,
     pub(crate) progressive: bool,
     pub(crate) metadata: Arc<Metadata>,
+    /// What else a conversion carries over.
+    pub(crate) extras: Option<Arc<Extras>>,
 }
 
 impl Default for EncodeOptions {
@@ -22,6 +25,7 @@ impl Default for EncodeOptions {
             optimize: false,
             progressive: false,
             metadata: Arc::default(),
+            extras: None,
         }
     }
 }
@@ -52,9 +56,18 @@ impl EncodeOptions {
         Self { progressive, ..self }
     }
 
-    /// Embeds an ICC profile, EXIF or XMP. EXIF and XMP must each fit one segment of 64 kB.
+    /// Embeds an ICC profile, EXIF or XMP. XMP must fit one segment of 64 kB.
     pub fn metadata(self, metadata: Metadata) -> Self {
         Self { metadata: Arc::new(metadata), ..self }
+    }
+
+    /// All its metadata, ready to insert.
+    pub(crate) fn segments(&self) -> Result<Vec<u8>> {
+        let Extras { jfif, others } = self.extras.as_deref().unwrap_or(const { &Extras::NONE });
+        let mut segments = jfif.clone();
+        self.metadata.write(&mut segments)?;
+        segments.extend_from_slice(others);
+        Ok(segments)
     }
 
     /// Checks that pixels of `layout` can be encoded in this way.
@@ -70,6 +83,11 @@ impl EncodeOptions {
                 "only 8-bit pixels can be encoded, not {}-bit ones in {:?}",
                 layout.precision(),
                 layout.sample_type()
+            )));
+        }
+        if let PixelFormat::Components(count) = layout.format() {
+            return Err(Error::invalid(format!(
+                "{count} components of no colour cannot be encoded"
             )));
         }
         if layout.width().max(layout.height()) > MAX_SIDE {

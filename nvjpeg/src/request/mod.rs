@@ -1,21 +1,25 @@
 //! What is to be done, as plain data: the input, the options, the geometry and the outputs.
 
+mod abandoned;
 mod encode_options;
 mod engine;
 mod geometry;
+mod host_memory;
 mod input;
 mod output;
 mod source;
 mod space;
 mod work;
 
+pub(crate) use abandoned::Abandoned;
 pub use encode_options::EncodeOptions;
 pub use engine::Engine;
 pub(crate) use engine::Method;
 pub(crate) use geometry::{Geometry, Scaling, Sizing};
+pub(crate) use host_memory::{encoding_bytes, smoothing_bytes};
 pub use input::Input;
 pub(crate) use output::{Output, Place, Tone};
 pub use source::Chroma;
-pub(crate) use source::Source;
+pub(crate) use source::{Source, Treatment};
 pub(crate) use space::Space;
 pub(crate) use work::{DecodeWork, EncodeWork, Pixels};

@@ -37,6 +37,8 @@ pub(crate) struct Output<'a> {
     pub place: Place<'a>,
     /// Whether a GPU engine may put a new host image on the device instead.
     pub anywhere: bool,
+    /// Whether the samples are in two's complement.
+    pub is_signed: bool,
 }
 
 impl<'a> Output<'a> {
@@ -48,6 +50,7 @@ impl<'a> Output<'a> {
             tone: Tone::default(),
             place,
             anywhere: false,
+            is_signed: false,
         }
     }
 

@@ -1,6 +1,6 @@
 //! A file to decode, and how to treat it.
 
-use super::Input;
+use super::{Abandoned, Input};
 use crate::syntax::frame::Frame;
 use crate::syntax::scan::ScanReader;
 use crate::syntax::structure::Structure;
@@ -17,6 +17,16 @@ pub enum Chroma {
     Nearest,
 }
 
+/// What the samples are taken for.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Treatment {
+    #[default]
+    Colors,
+    /// They are handed out as they are stored.
+    Components,
+    Signed,
+}
+
 pub(crate) struct Source<'a> {
     pub jpeg: Input<'a>,
     pub tables: Option<Input<'a>>,
@@ -25,6 +35,8 @@ pub(crate) struct Source<'a> {
     pub strict: bool,
     pub allow_truncated: bool,
     pub limits: Limits,
+    pub treatment: Treatment,
+    pub abandoned: Abandoned,
 }
 
 impl Source<'_> {

@@ -6,6 +6,8 @@ pub(crate) enum Space {
     Gray,
     Rgb,
     Yuv(YuvSpace),
+    /// So many, of no colour.
+    Components(u8),
 }
 
 impl Space {
@@ -15,12 +17,17 @@ impl Space {
     pub fn of(layout: &Layout) -> Self {
         match layout.format() {
             PixelFormat::Gray => Self::Gray,
+            PixelFormat::Components(count) => Self::Components(count),
             format if format.subsampling().is_some() => Self::Yuv(layout.yuv_space()),
             _ => Self::Rgb,
         }
     }
 
     pub fn channels(self) -> usize {
-        if self == Self::Gray { 1 } else { 3 }
+        match self {
+            Self::Gray => 1,
+            Self::Rgb | Self::Yuv(_) => 3,
+            Self::Components(count) => count.into(),
+        }
     }
 }

@@ -68,7 +68,7 @@ pub(crate) struct EncodeWork<'a> {
 impl<'a> EncodeWork<'a> {
     pub fn new(pixels: Pixels<'a>, options: EncodeOptions) -> Result<Self> {
         options.check(pixels.view().layout())?;
-        Ok(Self { segments: options.metadata.to_segments()?, pixels, options })
+        Ok(Self { segments: options.segments()?, pixels, options })
     }
 
     pub fn pixel_count(&self) -> u64 {

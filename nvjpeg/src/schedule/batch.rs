@@ -13,6 +13,7 @@ use super::task::{Made, Task, TaskList, Tasks, works_of};
 use super::watchlist::Watch;
 use super::workers::Shared;
 use crate::engines::{Admission, Lane, Progress, Target};
+use crate::process::exit;
 use crate::{Engine, Error, ErrorKind, Result};
 
 /// What a lane came to for one task.
@@ -32,9 +33,11 @@ pub(super) fn attempt<R>(
     lane: impl Lane,
     step: impl FnOnce() -> Result<R>,
 ) -> Result<R> {
-    if let Some(error) = shared.lost.get().filter(|_| lane.engine() != Engine::Cpu) {
+    let needs_gpu = lane.engine() != Engine::Cpu;
+    if let Some(error) = shared.lost.get().filter(|_| needs_gpu) {
         return Err(error.clone());
     }
+    let step = || if needs_gpu { exit::delay_for(step) } else { step() };
     let outcome = catch_unwind(AssertUnwindSafe(step)).unwrap_or_else(|panic| {
         let text = panic.downcast_ref::<String>().map(String::as_str);
         Err(Error::internal(text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("a panic")))
@@ -61,16 +64,25 @@ pub(super) fn stage<W: Scheduled>(
     mut tasks: TaskList<'static, W>,
     load: Load,
 ) -> (Option<Part<W>>, Verdicts<W>) {
+    let mut verdicts = Vec::new();
+    let is_too_large =
+        |task: &mut Box<Task<'_, W>>| task.host_cap.is_some() && task.need_of_host().is_err();
+    for task in tasks.extract_if(.., is_too_large) {
+        verdicts.extend(task.need_of_host().err().map(|error| (task, Verdict::Failed(error))));
+    }
     if tasks.is_empty() {
-        return (None, Vec::new());
+        return (None, verdicts);
     }
     let backend = W::backend(&shared.backends, lane);
-    let prepared = match attempt(shared, lane, || backend.prepare(&mut works_of(&mut tasks))) {
+    let prepare = || backend.prepare(&mut works_of(&mut tasks));
+    let prepared = match attempt(shared, lane, prepare) {
         Ok(prepared) => prepared,
-        Err(error) => return (None, fail_all(tasks, &error)),
+        Err(error) => {
+            verdicts.extend(fail_all(tasks, &error));
+            return (None, verdicts);
+        }
     };
     let mut staged = TaskList::with_capacity(tasks.len());
-    let mut verdicts = Vec::new();
     for (task, admission) in tasks.into_iter().zip(prepared.admissions) {
         match admission {
             Admission::Staged => staged.push(task),
@@ -107,7 +119,7 @@ pub(super) fn prepare<W: Scheduled>(shared: &Shared, assignment: Assignment<W>) 
     drop(crew);
 
     let watch = batch.and_then(|batch| enqueue(shared, lane, batch));
-    // A caller's waker may panic as its job is dropped, which must not lose the batch.
+    // A caller's destructor may panic as its job is dropped, which must not lose the batch.
     let _ = catch_unwind(AssertUnwindSafe(|| drop(abandoned)));
     conclude(shared, lane, verdicts);
     watch
@@ -236,7 +248,7 @@ fn conclude<W: Scheduled>(shared: &Shared, lane: W::Lane, verdicts: Verdicts<W>)
                 W::list(&mut next).push(task);
             }
         };
-        // This runs the caller's waker and destructors, whose panic must harm no other task.
+        // This runs the caller's destructors, whose panic must harm no other task.
         let _ = catch_unwind(AssertUnwindSafe(conclude_one));
     }
     if next.len() > 0 {

@@ -1,22 +1,34 @@
-/// The device memory that batches may take from their preparation to their end, and what they do take.
-pub(super) struct Budget {
+/// The memory that batches may take from their preparation to their end.
+pub(crate) struct Budget {
+    pub(super) device: Account,
+    pub(super) host: Account,
+}
+
+impl Budget {
+    pub fn new(device_bytes: u64, host_bytes: u64) -> Self {
+        let account = |limit| Account { limit, taken: 0 };
+        Self { device: account(device_bytes), host: account(host_bytes) }
+    }
+}
+
+pub(super) struct Account {
     limit: u64,
     taken: u64,
 }
 
-impl Budget {
-    pub fn new(limit: u64) -> Self {
-        Self { limit, taken: 0 }
+impl Account {
+    pub fn left(&self) -> u64 {
+        self.limit.saturating_sub(self.taken)
     }
 
     /// The weight for which there is room, at `scratch` bytes for each unit of it.
     pub fn affordable(&self, scratch: u64) -> u64 {
-        self.limit.saturating_sub(self.taken).checked_div(scratch).unwrap_or(u64::MAX)
+        self.left().checked_div(scratch).unwrap_or(u64::MAX)
     }
 
     /// Whether a picture may start now. One that is larger than the whole budget runs alone.
-    pub fn admits(&self, weight: u64, scratch: u64) -> bool {
-        self.taken == 0 || weight <= self.affordable(scratch)
+    pub fn admits(&self, bytes: u64) -> bool {
+        self.taken == 0 || bytes <= self.left()
     }
 
     pub fn take(&mut self, bytes: u64) {

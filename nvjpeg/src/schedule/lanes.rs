@@ -68,7 +68,8 @@ impl<W: Work> Lanes<W> {
         let wanting = W::Lane::ALL.iter().zip(&self.0).filter(|(_, queue)| queue.wants_a_part());
         let (&lane, queue) = wanting.min_by_key(|(_, queue)| queue.waiting[0].serial)?;
         let first = &queue.waiting[0];
-        let is_affordable = budget.admits(first.weight, queue.limits.scratch);
+        let is_affordable = budget.device.admits(first.weight * queue.limits.scratch)
+            && budget.host.admits(first.host_bytes);
         let is_long = !lane.method().entropy_on_gpu && first.weight > LONG_STEP_WEIGHT;
         Some(Candidate { lane, serial: first.serial, is_affordable, is_long })
     }
@@ -87,13 +88,15 @@ impl<W: Work> Lanes<W> {
         tasks.iter_mut().for_each(|task| task.route.helper = None);
         let weight = tasks.iter().map(|task| task.weight).sum();
         let bulk = tasks.iter().map(|task| task.bulk).sum();
+        let host_bytes = tasks.iter().map(|task| task.host_bytes).sum();
         let queue = self.queue(lane);
         queue.preparing += 1;
         queue.begun_weight += weight;
-        budget.take(weight * queue.limits.scratch);
+        budget.device.take(weight * queue.limits.scratch);
+        budget.host.take(host_bytes);
         Assignment {
             lane,
-            load: Load { pictures: tasks.len(), weight, bulk, ..Load::default() },
+            load: Load { pictures: tasks.len(), weight, bulk, host_bytes, ..Load::default() },
             tasks,
         }
     }
@@ -110,12 +113,13 @@ impl<W: Work> Lanes<W> {
             queue.limits = queue.backend.limits();
         }
         let limits = queue.limits;
-        let most_weight = limits.weight.min(budget.affordable(limits.scratch));
+        let most_weight = limits.weight.min(budget.device.affordable(limits.scratch));
         let share = queue.waiting_weight / free_threads as u64;
         queue.take_tasks(&Wanted {
             limits: &limits,
             weight: share.max(limits.least_part_weight).min(limits.part_weight).min(most_weight),
             most_weight,
+            most_host_bytes: budget.host.left(),
             group: &|task| Some(task.group),
             from_the_end: false,
         })
@@ -134,7 +138,8 @@ impl<W: Work> Lanes<W> {
         let helper = queue.waiting.back()?.route.helper?;
         let helping = &self.0[helper.index()];
         let is_free = helping.backend.is_warm() && helping.under_way() == 0;
-        if !is_free || queue.waiting.len() < 2 * FEWEST_HELPED {
+        let is_affordable = budget.host.admits(queue.waiting.back()?.host_bytes);
+        if !is_free || !is_affordable || queue.waiting.len() < 2 * FEWEST_HELPED {
             return None;
         }
 
@@ -150,7 +155,7 @@ impl<W: Work> Lanes<W> {
         };
         let backend = helping.backend.clone();
         let limits = backend.limits();
-        let most_weight = limits.weight.min(budget.affordable(limits.scratch));
+        let most_weight = limits.weight.min(budget.device.affordable(limits.scratch));
         let weight = wanted.min(queue.waiting_weight / 2).min(most_weight);
         if weight < least {
             return None;
@@ -159,8 +164,14 @@ impl<W: Work> Lanes<W> {
         let group = |task: &Task<'static, W>| {
             (task.route.helper == Some(helper)).then(|| backend.group(&task.work))
         };
-        let wanted =
-            Wanted { limits: &limits, weight, most_weight, group: &group, from_the_end: true };
+        let wanted = Wanted {
+            limits: &limits,
+            weight,
+            most_weight,
+            most_host_bytes: budget.host.left(),
+            group: &group,
+            from_the_end: true,
+        };
         let mut tasks = self.queue(lane).take_tasks(&wanted);
         tasks.iter_mut().for_each(|task| task.route.lanes.insert(0, helper));
         Some((helper, tasks))
@@ -170,7 +181,8 @@ impl<W: Work> Lanes<W> {
     pub fn settle(&mut self, lane: W::Lane, load: &Load, budget: &mut Budget, now: Instant) {
         let queue = self.queue(lane);
         queue.begun_weight -= load.weight;
-        budget.give_back(load.weight * queue.limits.scratch);
+        budget.device.give_back(load.weight * queue.limits.scratch);
+        budget.host.give_back(load.host_bytes);
         queue.paces.observe(load.pictures, load.weight, load.took, now);
     }
 }

@@ -37,6 +37,7 @@ mod workers;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
+pub(crate) use budget::Budget;
 use cuda_stream::Stream;
 pub(crate) use lock::lock_promptly;
 pub(crate) use on_stream::Report;
@@ -44,13 +45,13 @@ use parking_lot::MutexGuard;
 pub(crate) use route::Policy;
 use state::{Scheduled, State};
 pub(crate) use steps::Backends;
-pub(crate) use task::{Abandoned, Conclusion, Made, Outcome, Task, TaskList, Tasks, Work};
+pub(crate) use task::{Conclusion, Made, Outcome, Task, TaskList, Tasks, Work};
 use workers::Shared;
 
 use crate::gpu::Gpu;
 use crate::gpu::tuning::Tuning;
 use crate::request::Method;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 pub(crate) struct Scheduler {
     shared: Arc<Shared>,
@@ -64,17 +65,15 @@ impl Scheduler {
         gpu: Arc<Gpu>,
         threads: usize,
         capacity: usize,
-        scratch_budget: u64,
+        budget: Budget,
     ) -> Result<Self> {
-        let state = State::new(&backends, threads, capacity, scratch_budget);
+        let state = State::new(&backends, threads, capacity, budget);
         let shared = Arc::new(Shared::new(state, threads, backends, gpu));
         let mut scheduler = Self { shared, workers: Vec::new() };
         for number in 0..threads {
             let shared = scheduler.shared.clone();
             let builder = thread::Builder::new().name(format!("nvjpeg {number}"));
-            let worker = builder.spawn(move || shared.serve()).map_err(|error| {
-                Error::new(ErrorKind::OutOfMemory, format!("cannot start a thread: {error}"))
-            })?;
+            let worker = builder.spawn(move || shared.serve()).map_err(Error::no_thread)?;
             scheduler.workers.push(worker);
         }
         Ok(scheduler)
@@ -155,7 +154,7 @@ impl Scheduler {
 impl Drop for Scheduler {
     fn drop(&mut self) {
         self.shared.close();
-        // A worker can drop the last handle, by waking a task that holds it.
+        // A worker can drop the last handle, with something of the caller's that holds it.
         let this_thread = thread::current().id();
         for worker in self.workers.drain(..).filter(|worker| worker.thread().id() != this_thread) {
             let _ = worker.join();

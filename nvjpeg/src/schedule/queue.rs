@@ -15,6 +15,7 @@ pub(super) struct Load {
     pub pictures: usize,
     pub weight: u64,
     pub bulk: u64,
+    pub host_bytes: u64,
     /// The time that has been spent on it, without that in queues.
     pub took: Duration,
 }
@@ -24,6 +25,7 @@ impl Load {
         self.pictures += other.pictures;
         self.weight += other.weight;
         self.bulk += other.bulk;
+        self.host_bytes += other.host_bytes;
         self.took += other.took;
     }
 }
@@ -60,6 +62,7 @@ pub(super) struct Wanted<'a, W: Work> {
     /// The part stops here, unless it needs more to fill a round.
     pub weight: u64,
     pub most_weight: u64,
+    pub most_host_bytes: u64,
     /// A task's group, or `None` if the part cannot have it.
     pub group: &'a dyn Fn(&Task<'static, W>) -> Option<u32>,
     pub from_the_end: bool,
@@ -96,6 +99,8 @@ impl<W: Work> Queue<W> {
 
     pub fn push(&mut self, mut task: Box<Task<'static, W>>) {
         task.group = self.backend.group(&task.work);
+        // One that will be refused takes nothing.
+        task.host_bytes = task.need_of_host().unwrap_or(0);
         self.waiting_weight += task.weight;
         if self.waiting.back().is_none_or(|last| last.serial <= task.serial) {
             self.waiting.push_back(task);
@@ -133,6 +138,7 @@ impl<W: Work> Queue<W> {
         let mut tasks = TaskList::new();
         let mut passed = Vec::new();
         let mut weight = 0;
+        let mut host_bytes = 0;
         let mut group = None;
         while tasks.len() < images && passed.len() < LOOK_AHEAD_BATCHES * images {
             let next = if wanted.from_the_end {
@@ -143,7 +149,9 @@ impl<W: Work> Queue<W> {
             let Some(mut task) = next else { break };
             let limit =
                 if tasks.len().is_multiple_of(round) { wanted.weight } else { wanted.most_weight };
-            if !tasks.is_empty() && (task.is_isolated || weight + task.weight > limit) {
+            let fits = weight + task.weight <= limit
+                && host_bytes + task.host_bytes <= wanted.most_host_bytes;
+            if !tasks.is_empty() && (task.is_isolated || !fits) {
                 passed.push(task);
                 break;
             }
@@ -155,6 +163,7 @@ impl<W: Work> Queue<W> {
                 }
             }
             weight += task.weight;
+            host_bytes += task.host_bytes;
             let is_isolated = task.is_isolated;
             tasks.push(task);
             if is_isolated {

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use crate::engines::{DecodeLane, EncodeLane, Lane};
 use crate::gpu::tuning::CPU_TURNS;
 use crate::handle::{self, Backend};
-use crate::request::{EncodeWork, Source};
+use crate::request::{EncodeWork, Source, Treatment};
 use crate::{Engine, Error, Process, Result};
 
 /// The native encoder counts a file's bits in 32 bits, whatever the pixels are.
@@ -47,6 +47,10 @@ fn objection_to_file(lane: DecodeLane, source: &Source<'_>) -> Option<&'static s
     let is_lossless = frame.process == Process::Lossless;
     match lane {
         Cpu => None,
+        _ if source.treatment == Treatment::Components => {
+            Some("its components are wanted as they are")
+        }
+        _ if source.treatment == Treatment::Signed => Some("its samples are signed"),
         Hardware | Gpu | Hybrid if is_lossless || frame.precision != 8 => {
             Some("nvJPEG is given no 12-bit or lossless files")
         }

@@ -79,12 +79,12 @@ impl State {
         backends: &Backends,
         threads: usize,
         capacity: usize,
-        scratch_budget: u64,
+        budget: Budget,
     ) -> Self {
         Self {
             decodes: Lanes::new(&backends.decoders),
             encodes: Lanes::new(&backends.encoders),
-            budget: Budget::new(scratch_budget),
+            budget,
             waiting_room: WaitingRoom::new(capacity),
             watchlist: Watchlist::default(),
             urgent: VecDeque::new(),

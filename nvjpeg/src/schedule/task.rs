@@ -1,14 +1,11 @@
 //! One picture on its way through the engines.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
 use cuda_stream::Event;
 
 use super::route::{Route, note_detour, refused_by};
 use crate::engines::{DecodeLane, EncodeLane, Lane};
 use crate::image::Memory;
-use crate::request::{DecodeWork, EncodeWork, Method, Place};
+use crate::request::{Abandoned, DecodeWork, EncodeWork, Method, Place};
 use crate::{Engine, Error, ErrorKind, Result};
 
 /// A decode or an encode, as the scheduler sees it.
@@ -23,6 +20,9 @@ pub(crate) trait Work: Send {
     fn bulk(&self) -> u64 {
         self.weight()
     }
+
+    /// The most host memory that it takes while it is being done in this way.
+    fn host_bytes(&self, method: Method) -> u64;
 
     /// Events for the queued work that must end before its device memory can be used.
     fn earlier_uses(&mut self) -> Result<Vec<Event>>;
@@ -41,6 +41,10 @@ impl Work for DecodeWork<'_> {
 
     fn bulk(&self) -> u64 {
         self.bulk()
+    }
+
+    fn host_bytes(&self, method: Method) -> u64 {
+        self.host_bytes(method)
     }
 
     fn earlier_uses(&mut self) -> Result<Vec<Event>> {
@@ -69,6 +73,10 @@ impl Work for EncodeWork<'_> {
         self.weight()
     }
 
+    fn host_bytes(&self, method: Method) -> u64 {
+        self.host_bytes(method)
+    }
+
     fn earlier_uses(&mut self) -> Result<Vec<Event>> {
         let view = self.pixels.view();
         let Memory::Device(pixels) = view.memory else { return Ok(Vec::new()) };
@@ -90,20 +98,6 @@ pub(crate) type Outcome<W> = Result<Made<<W as Work>::Product>>;
 /// may end its borrows as soon as it has its reply.
 pub(crate) type Conclusion<'a, W> = Box<dyn FnOnce(Box<W>, Outcome<W>, &mut Tasks<'a>) + Send + 'a>;
 
-/// Set when nobody waits for a job any more.
-#[derive(Clone, Default)]
-pub(crate) struct Abandoned(Arc<AtomicBool>);
-
-impl Abandoned {
-    pub fn set(&self) {
-        self.0.store(true, Relaxed);
-    }
-
-    pub fn is_set(&self) -> bool {
-        self.0.load(Relaxed)
-    }
-}
-
 pub(crate) struct Task<'a, W: Work> {
     /// Declared before `conclusion`, so that a dropped task lets go of its borrows before it reports.
     pub work: Box<W>,
@@ -113,6 +107,10 @@ pub(crate) struct Task<'a, W: Work> {
     pub(super) route: Route<W::Lane>,
     pub(super) weight: u64,
     pub(super) bulk: u64,
+    /// The host memory that it may need by itself, if the caller has set a budget.
+    pub host_cap: Option<u64>,
+    /// What it counts for in that budget, in the lane that it waits for.
+    pub(super) host_bytes: u64,
     pub(super) abandoned: Abandoned,
     /// The caller's work on its memory, which it is kept from the queues for.
     pub(super) gate: Vec<Event>,
@@ -142,6 +140,8 @@ impl<'a, W: Work> Task<'a, W> {
             conclusion,
             member: 0,
             route,
+            host_cap: None,
+            host_bytes: 0,
             abandoned,
             gate: Vec::new(),
             serial: 0,
@@ -162,6 +162,15 @@ impl<'a, W: Work> Task<'a, W> {
     /// The lane that it is in or waits for.
     pub fn lane(&self) -> W::Lane {
         self.route.lanes[0]
+    }
+
+    /// The host memory that it takes in its present lane, or the error if that is past its cap.
+    pub(super) fn need_of_host(&self) -> Result<u64> {
+        let bytes = self.work.host_bytes(self.lane().method());
+        match self.host_cap {
+            Some(cap) if bytes > cap => Err(Error::past_host_memory("the picture", bytes, cap)),
+            _ => Ok(bytes),
+        }
     }
 
     /// Makes a failure of its present lane final.

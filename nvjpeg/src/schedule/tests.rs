@@ -5,16 +5,15 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::budget::Budget;
 use super::lanes::{Assignment, Lanes};
 use super::*;
 use crate::engines::{
     Admission, Backend, DecodeLane, Decoder, Encoder, Lane as _, Prepared, Progress, Target,
 };
 use crate::gpu::tuning::BatchLimits;
-use crate::request::{DecodeWork, EncodeWork, Pixels};
+use crate::request::{Abandoned, DecodeWork, EncodeWork, Pixels};
 use crate::testing::{noise_jpeg, source};
-use crate::{EncodeOptions, Engine, HostImage, Layout, PixelFormat};
+use crate::{EncodeOptions, Engine, ErrorKind, HostImage, Layout, PixelFormat};
 
 type Lane = DecodeLane;
 /// For each picture, whether it succeeded. An outer error fails them all.
@@ -89,7 +88,7 @@ fn fakes(behaviour: impl Fn(Lane, &[u32]) -> Verdicts + Send + Sync + 'static) -
 }
 
 fn one_thread(backends: Backends, capacity: usize) -> Scheduler {
-    Scheduler::new(backends, Arc::default(), 1, capacity, u64::MAX).unwrap()
+    Scheduler::new(backends, Arc::default(), 1, capacity, Budget::new(u64::MAX, u64::MAX)).unwrap()
 }
 
 fn all_succeed(widths: &[u32]) -> Verdicts {
@@ -271,7 +270,7 @@ fn assign(
 /// The lanes of 40 batches from a long queue, when a picture takes these microseconds on each.
 fn lanes_chosen(native: u64, hardware: u64) -> Vec<Lane> {
     let mut lanes = lanes_with(tasks([8; 4000], &channel().0));
-    let mut budget = Budget::new(u64::MAX);
+    let mut budget = Budget::new(u64::MAX, u64::MAX);
     let now = Instant::now();
     let next = |_| {
         let Assignment { lane, mut load, .. } = assign(&mut lanes, &mut budget, now).unwrap();
@@ -293,9 +292,13 @@ fn the_hardware_helps_where_it_has_been_faster() {
 
 #[test]
 fn batches_stay_within_the_memory_budget() {
-    let all = tasks([8; 10], &channel().0);
-    let mut budget = Budget::new(3 * all.decodes[0].weight);
-    let mut lanes = lanes_with(all);
+    let task = tasks([8], &channel().0).decodes.remove(0);
+    check_three_at_a_time(Budget::new(3 * task.weight, u64::MAX));
+    check_three_at_a_time(Budget::new(u64::MAX, 3 * task.need_of_host().unwrap()));
+}
+
+fn check_three_at_a_time(mut budget: Budget) {
+    let mut lanes = lanes_with(tasks([8; 10], &channel().0));
     let now = Instant::now();
     let first = assign(&mut lanes, &mut budget, now).unwrap();
     assert_eq!(first.tasks.len(), 3);

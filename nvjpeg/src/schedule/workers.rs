@@ -13,6 +13,7 @@ use super::steps::Backends;
 use super::watchlist::Watch;
 use crate::Error;
 use crate::gpu::Gpu;
+use crate::process::exit;
 
 /// Host work that waits for nothing. It may leave another step to follow some work of the GPU's.
 pub(super) type Step = Box<dyn FnOnce(&Shared) -> Option<Watch> + Send>;
@@ -69,7 +70,7 @@ impl Shared {
         }
     }
 
-    /// Runs `step` without the lock. A caller's waker or subscriber may panic in it, and each task
+    /// Runs `step` without the lock. A caller's destructor or subscriber may panic in it, and each task
     /// that is lost that way reports an error.
     pub fn run(&self, step: Step) -> Option<Watch> {
         catch_unwind(AssertUnwindSafe(|| step(self))).unwrap_or_default()
@@ -85,6 +86,7 @@ impl Shared {
     }
 
     pub fn serve(&self) {
+        cuda_stream::exempt_thread_from_capture();
         let mut crew = self.lock();
         loop {
             Self::poll_if_due(&mut crew);
@@ -110,7 +112,7 @@ impl Shared {
             return;
         }
         let mut poll = crew.state.watchlist.begin_poll();
-        MutexGuard::unlocked(crew, || poll.run());
+        MutexGuard::unlocked(crew, || exit::delay_for(|| poll.run()));
         let steps = crew.state.watchlist.end_poll(poll, Instant::now());
         crew.state.urgent.extend(steps);
     }

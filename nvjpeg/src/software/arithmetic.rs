@@ -34,6 +34,10 @@ const AFTER_UNLIKELY: [u8; 114] = [
 ];
 const SWITCHING: [u8; 10] = [0, 14, 36, 64, 80, 88, 95, 105, 110, 112];
 
+/// Past the end of its data a scan goes on with zeros, which cost a file nothing. A coefficient may
+/// then take as long as this many empty blocks.
+const BLIND_COEFFICIENT_WORK: u64 = 32;
+
 /// One adaptive probability.
 #[derive(Clone, Copy, Default)]
 struct Context {
@@ -47,11 +51,14 @@ struct Decoder<'a> {
     interval: u32,
     code: u32,
     spare_bits: u32,
+    /// The work for coefficients past the end of the data.
+    blind_work: u64,
 }
 
 impl<'a> Decoder<'a> {
     fn new(data: &'a [u8]) -> Self {
-        let mut decoder = Self { data: data.iter(), interval: 0x10000, code: 0, spare_bits: 0 };
+        let mut decoder =
+            Self { data: data.iter(), interval: 0x10000, code: 0, spare_bits: 0, blind_work: 0 };
         decoder.code = decoder.byte() << 24 | decoder.byte() << 16;
         decoder
     }
@@ -168,6 +175,7 @@ impl<'a> Decoder<'a> {
                 }
                 block[k] = ((sign * (magnitude + 1)) << scan.low_bit) as i16;
             }
+            self.blind_work += if self.data.len() == 0 { BLIND_COEFFICIENT_WORK } else { 0 };
             k += 1;
         }
         Some(())
@@ -193,7 +201,9 @@ pub(super) fn decode(
         let mut decoder = Decoder::new(data);
         let (mut contexts, mut predictions, mut categories) =
             ([[[Context::default(); 256]; 2]; 4], [0i32; 4], [0; 4]);
+        let spare_work = findings.most_work.saturating_sub(findings.work);
         let mut unit = |part: usize, block: &mut [i16; 64]| {
+            (decoder.blind_work <= spare_work).then_some(())?;
             let conditioning = scan.parts[part].conditioning;
             if scan.first == 0 && scan.high_bit == 0 {
                 let difference = decoder.dc(
@@ -216,6 +226,7 @@ pub(super) fn decode(
         while sound && mcus.next(|part, at| sound = sound && unit(part, &mut blocks[at]).is_some())
         {
         }
+        findings.work += decoder.blind_work;
         if !sound {
             findings.damage = Some("a scan holds an invalid arithmetic code");
         }

@@ -5,9 +5,10 @@ use smallvec::SmallVec;
 use super::dct::{self, Group, LANES};
 use super::walk::Store;
 use crate::Result;
+use crate::error::try_zeros;
 use crate::pixels::Surface;
 use crate::pixels::cpu::{ColorConverter, Picture, Sample};
-use crate::request::{Source, Space};
+use crate::request::{Abandoned, Source, Space};
 use crate::syntax::frame::Frame;
 use crate::syntax::structure::Structure;
 
@@ -24,6 +25,7 @@ pub(super) struct Band<'a, T> {
     planes: Vec<u32>,
     surface: Surface,
     converters: Vec<ColorConverter<T>>,
+    abandoned: Abandoned,
 }
 
 impl<'a, T: Sample> Band<'a, T> {
@@ -35,18 +37,16 @@ impl<'a, T: Sample> Band<'a, T> {
         });
         let converter = |&space| ColorConverter::new(&surface, space, HELD_MCU_ROWS as u32);
         Ok(Self {
-            groups: vec![
-                [[0; LANES]; 64];
-                Store::Band.first_unit(frame, frame.components().len()) / LANES
-            ],
+            groups: try_zeros(Store::Band.first_unit(frame, frame.components().len()) / LANES)?,
             row: 0,
             frame,
             quantization: (0..frame.components().len())
                 .map(|index| structure.quantization(index))
                 .collect(),
-            planes: vec![0; bytes / 4],
+            planes: try_zeros(bytes / 4)?,
             converters: spaces.iter().map(converter).collect::<Result<_>>()?,
             surface,
+            abandoned: source.abandoned.clone(),
         })
     }
 
@@ -82,9 +82,10 @@ impl<'a, T: Sample> Band<'a, T> {
     }
 
     /// Finishes every row from `blocks`, which are numbered as [`Store::Whole`] says.
-    pub fn take_from(&mut self, blocks: &[[i16; 64]]) {
+    pub fn take_from(&mut self, blocks: &[[i16; 64]]) -> Result<()> {
         let frame = self.frame;
         while self.row < frame.mcus().1 {
+            self.abandoned.check()?;
             let mut groups = self.groups.iter_mut();
             for (index, component) in frame.components().iter().enumerate() {
                 let (across, down) = (frame.padded_units(component).0, usize::from(component.v));
@@ -101,11 +102,15 @@ impl<'a, T: Sample> Band<'a, T> {
             }
             self.finish_row();
         }
+        Ok(())
     }
 
     /// The picture in each space. Blocks that never came are mid-gray.
-    pub fn finish(mut self) -> Vec<Picture<T>> {
-        self.reach(self.frame.mcus().1);
-        self.converters.into_iter().map(|converter| converter.picture).collect()
+    pub fn finish(mut self) -> Result<Vec<Picture<T>>> {
+        while self.row < self.frame.mcus().1 {
+            self.abandoned.check()?;
+            self.finish_row();
+        }
+        Ok(self.converters.into_iter().map(|converter| converter.picture).collect())
     }
 }

@@ -117,13 +117,18 @@ fn codes<'a>(scan: &Scan<'a>, max_size: u8) -> SmallVec<[[Rc<Codes<'a>>; 2]; 4]>
 
 /// Decodes a sequential scan of all components straight into `band`.
 #[multiversion::multiversion(targets("x86_64+popcnt+lzcnt+bmi1+bmi2"))]
-pub(super) fn stream<T: Sample>(scan: &Scan, frame: &Frame, band: &mut Band<T>) -> Findings {
-    let (codes, mut findings) = (codes(scan, 15), Findings::default());
+pub(super) fn stream<T: Sample>(
+    scan: &Scan,
+    frame: &Frame,
+    band: &mut Band<T>,
+    findings: &mut Findings,
+) {
+    let codes = codes(scan, 15);
     walk::intervals(
         scan,
         frame,
         Store::Band,
-        &mut findings,
+        findings,
         #[inline(always)]
         |data, mcus, findings| {
             let (mut bits, mut predictions) = (Bits::new(data), [0i32; 4]);
@@ -143,7 +148,6 @@ pub(super) fn stream<T: Sample>(scan: &Scan, frame: &Frame, band: &mut Band<T>) 
             bits.report(findings);
         },
     );
-    findings
 }
 
 #[inline(always)]

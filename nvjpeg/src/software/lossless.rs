@@ -6,16 +6,18 @@ use super::walk::{self, Store};
 use crate::error::try_zeros;
 use crate::pixels::Surface;
 use crate::pixels::cpu::Sample;
+use crate::request::Source;
 use crate::syntax::structure::Structure;
 use crate::{Error, Result};
 
 /// Writes the samples into `planes`. Rows that the data does not reach are mid-gray.
 pub(super) fn decode<T: Sample>(
+    source: &Source<'_>,
     structure: &Structure<'_>,
     surface: &Surface,
     planes: &mut [T],
 ) -> Result<Findings> {
-    let (frame, mut findings) = (structure.frame, Findings::default());
+    let (frame, mut findings) = (structure.frame, Findings::new(source, structure)?);
     planes.fill(T::narrow(1 << (frame.precision - 1)));
     // Damage can give samples beyond the precision, which nothing after this expects.
     let max = u16::MAX >> (16 - frame.precision);

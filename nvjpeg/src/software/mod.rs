@@ -12,25 +12,46 @@ mod lossless;
 mod walk;
 
 use band::Band;
+use walk::Unstuffed;
 
-use crate::error::try_zeros;
+use crate::error::{try_with_capacity, try_zeros};
 use crate::pixels::Surface;
 use crate::pixels::cpu::{Picture, Sample, convert_color};
-use crate::request::{Source, Space};
+use crate::request::{Abandoned, Source, Space};
 use crate::syntax::structure::Structure;
 use crate::{Error, Process, Result};
 
 /// What the scans' data turned out to be.
-#[derive(Default)]
 pub(crate) struct Findings {
     /// A scan's data ended before its last block.
     short: bool,
     damage: Option<&'static str>,
+    /// The work so far, and its [limit](crate::Limits::max_work), past which decoding stops.
+    work: u64,
+    most_work: u64,
+    /// Decoding stops within a row of MCUs after this is set.
+    abandoned: Abandoned,
+    /// Room for the longest scan without its stuffing.
+    unstuffed: Vec<u8>,
 }
 
 impl Findings {
+    fn new(source: &Source<'_>, structure: &Structure<'_>) -> Result<Self> {
+        let longest = structure.scans.iter().map(|scan| scan.data.len()).max().unwrap_or(0);
+        Ok(Self {
+            short: false,
+            damage: None,
+            work: structure.work,
+            most_work: source.limits.work(),
+            abandoned: source.abandoned.clone(),
+            unstuffed: try_with_capacity(longest + Unstuffed::PADDING)?,
+        })
+    }
+
     /// Whether the file is cut off; or an error, if the caller does not accept what was found.
     fn judge(self, source: &Source<'_>, structure: &Structure<'_>) -> Result<bool> {
+        source.abandoned.check()?;
+        source.limits.check_work(self.work)?;
         // Arithmetic coding may rightly end early, so only the end marker shows that it is whole.
         let cut_off = !structure.has_end
             && (self.short || !structure.is_complete || structure.frame.arithmetic);
@@ -53,18 +74,22 @@ pub(crate) fn unpack(
     structure: &Structure<'_>,
     blocks: &mut [[i16; 64]],
 ) -> Result<bool> {
-    unpack_scans(structure, blocks)?.judge(source, structure)
+    unpack_scans(source, structure, blocks)?.judge(source, structure)
 }
 
 /// Whether each scan of a DCT file holds exactly its blocks, in valid codes.
-pub(crate) fn has_sound_scans(structure: &Structure<'_>) -> Result<bool> {
+pub(crate) fn has_sound_scans(source: &Source<'_>, structure: &Structure<'_>) -> Result<bool> {
     let mut blocks = try_zeros((structure.frame.padded_samples() / 64) as usize)?;
-    let Findings { short, damage } = unpack_scans(structure, &mut blocks)?;
+    let Findings { short, damage, .. } = unpack_scans(source, structure, &mut blocks)?;
     Ok(!short && damage.is_none())
 }
 
-fn unpack_scans(structure: &Structure<'_>, blocks: &mut [[i16; 64]]) -> Result<Findings> {
-    let (frame, mut findings) = (structure.frame, Findings::default());
+fn unpack_scans(
+    source: &Source<'_>,
+    structure: &Structure<'_>,
+    blocks: &mut [[i16; 64]],
+) -> Result<Findings> {
+    let (frame, mut findings) = (structure.frame, Findings::new(source, structure)?);
     let mut nonzero =
         try_zeros(if frame.process == Process::Progressive { blocks.len() } else { 0 })?;
     for scan in &structure.scans {
@@ -89,7 +114,7 @@ pub(crate) fn decode<T: Sample>(
         let surface = Surface::of_components(source, size_of::<T>(), &mut bytes);
         let mut planes = try_zeros(bytes / size_of::<T>())?;
         let cut_off =
-            lossless::decode(structure, &surface, &mut planes)?.judge(source, structure)?;
+            lossless::decode(source, structure, &surface, &mut planes)?.judge(source, structure)?;
         let pictures = spaces.iter().map(|&space| convert_color(&planes, &surface, space));
         return Ok((pictures.collect::<Result<_>>()?, cut_off));
     }
@@ -97,16 +122,18 @@ pub(crate) fn decode<T: Sample>(
     let is_sequential = frame.process != Process::Progressive && !frame.arithmetic;
     let cut_off = match &structure.scans[..] {
         [scan] if is_sequential && scan.parts.len() == frame.components().len() => {
-            huffman::stream(scan, frame, &mut band).judge(source, structure)?
+            let mut findings = Findings::new(source, structure)?;
+            huffman::stream(scan, frame, &mut band, &mut findings);
+            findings.judge(source, structure)?
         }
         _ => {
             let mut blocks = try_zeros((frame.padded_samples() / 64) as usize)?;
             let cut_off = unpack(source, structure, &mut blocks)?;
-            band.take_from(&blocks);
+            band.take_from(&blocks)?;
             cut_off
         }
     };
-    Ok((band.finish(), cut_off))
+    Ok((band.finish()?, cut_off))
 }
 
 #[cfg(test)]
@@ -114,6 +141,21 @@ mod tests {
     use super::*;
     use crate::EncodeOptions;
     use crate::testing::{noise_jpeg, source};
+
+    #[test]
+    fn an_abandoned_decode_stops_after_one_row() {
+        let options = EncodeOptions::new().progressive(true);
+        let source = source(noise_jpeg(64, 64, &options, 0));
+        let structure = source.structure().unwrap();
+        let decoded_blocks = || {
+            let mut blocks = vec![[0; 64]; 96];
+            let outcome = unpack(&source, &structure, &mut blocks);
+            (outcome.is_ok(), blocks.iter().filter(|block| **block != [0; 64]).count())
+        };
+        assert_eq!(decoded_blocks(), (true, 96));
+        source.abandoned.set();
+        assert!(matches!(decoded_blocks(), (false, ..=24)));
+    }
 
     #[test]
     fn a_scan_that_is_short_long_or_invalid_is_not_sound() {
@@ -126,7 +168,10 @@ mod tests {
             [data, b"more", end].concat(),
             [head, &[0xFF, 0].repeat(6), tail, end].concat(),
         ];
-        let is_sound = |file| has_sound_scans(&source(file).structure().unwrap()).unwrap();
+        let is_sound = |file| {
+            let source = source(file);
+            has_sound_scans(&source, &source.structure().unwrap()).unwrap()
+        };
         assert_eq!(files.map(is_sound), [true, false, false, false]);
     }
 }

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::Findings;
 use super::dct::LANES;
+use crate::request::Abandoned;
 use crate::syntax::entropy::{Intervals, unstuff};
 use crate::syntax::frame::{Component, Frame};
 use crate::syntax::scan::Scan;
@@ -49,6 +50,7 @@ pub(super) struct Mcus<'a> {
     across: usize,
     at: (usize, usize),
     pub remaining: Range<usize>,
+    abandoned: &'a Abandoned,
 }
 
 impl Mcus<'_> {
@@ -67,7 +69,13 @@ impl Mcus<'_> {
         for slot in self.slots {
             unit(slot.part, slot.first + x * slot.right + y * slot.down);
         }
-        self.at = if x + 1 == self.across { (0, y + 1) } else { (x + 1, y) };
+        self.at = (x + 1, y);
+        if x + 1 == self.across {
+            self.at = (0, y + 1);
+            if self.abandoned.is_set() {
+                self.remaining.end = self.remaining.start;
+            }
+        }
         true
     }
 }
@@ -114,12 +122,13 @@ pub(super) fn intervals(
     }
 
     let ((across, down), (length, _)) = (scan.mcus(frame), scan.intervals(frame));
-    let (mut stuffed, mut data) =
-        (Intervals::new(scan.data), Vec::with_capacity(scan.data.len() + Unstuffed::PADDING));
-    for start in (0..across * down).step_by(length) {
+    let mut stuffed = Intervals::new(scan.data);
+    let mut data = std::mem::take(&mut findings.unstuffed);
+    let abandoned = findings.abandoned.clone();
+    for start in (0..across * down).step_by(length).take_while(|_| !abandoned.is_set()) {
         let Some(bytes) = stuffed.next() else {
             findings.short = true;
-            return;
+            break;
         };
         data.clear();
         unstuff(bytes, 0, |run| data.extend_from_slice(run));
@@ -127,8 +136,15 @@ pub(super) fn intervals(
         let remaining = start..(start + length).min(across * down);
         decode(
             Unstuffed(&data),
-            &mut Mcus { slots: &slots, across, at: (start % across, start / across), remaining },
+            &mut Mcus {
+                slots: &slots,
+                across,
+                at: (start % across, start / across),
+                remaining,
+                abandoned: &abandoned,
+            },
             findings,
         );
     }
+    findings.unstuffed = data;
 }

@@ -1,4 +1,4 @@
-//! The one EXIF tag that changes the pixels.
+//! The one tag that changes the pixels.
 
 /// What must be done to the stored pixels to show them upright. The values are EXIF's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -29,8 +29,16 @@ impl Orientation {
         self as u8 >= 5
     }
 
-    /// Reads it from the TIFF structure of an EXIF segment. Anything broken counts as none.
-    pub(super) fn read(tiff: &[u8]) -> Option<Self> {
+    /// As Pillow finds it: XMP counts only if the TIFF structure of EXIF lacks the tag.
+    pub(super) fn find(tiff: Option<&[u8]>, xmp: Option<&[u8]>) -> Self {
+        let in_exif = tiff.and_then(|tiff| {
+            let field = locate(tiff)?;
+            number(tiff, field.start, field.len())
+        });
+        in_exif.or_else(|| digit_in(xmp?)).and_then(Self::numbered).unwrap_or_default()
+    }
+
+    fn numbered(value: usize) -> Option<Self> {
         use Orientation::*;
         let all = [
             Normal,
@@ -42,10 +50,19 @@ impl Orientation {
             Transverse,
             Rotate270,
         ];
-        let field = locate(tiff)?;
-        let value = number(tiff, field.start, field.len())?;
         all.get(value.checked_sub(1)?).copied()
     }
+}
+
+/// The orientation in an XMP packet, as an attribute or as an element.
+fn digit_in(xmp: &[u8]) -> Option<usize> {
+    const NAME: &[u8] = b"tiff:Orientation";
+    memchr::memmem::find_iter(xmp, NAME).find_map(|at| match xmp[at + NAME.len()..] {
+        [b'=', b'"', digit @ b'0'..=b'9', ..] | [b'>', digit @ b'0'..=b'9', ..] => {
+            Some(usize::from(digit - b'0'))
+        }
+        _ => None,
+    })
 }
 
 /// Marks the picture as upright.
@@ -57,7 +74,8 @@ pub(super) fn reset_orientation(tiff: &mut [u8]) {
     }
 }
 
-fn number(tiff: &[u8], at: usize, size: usize) -> Option<usize> {
+/// The number of `size` bytes at `at`, in the structure's byte order.
+pub(super) fn number(tiff: &[u8], at: usize, size: usize) -> Option<usize> {
     let bytes = tiff.get(at..)?.get(..size)?;
     let push = |value: usize, &byte: &u8| value << 8 | usize::from(byte);
     match tiff.first_chunk()? {
@@ -76,8 +94,9 @@ fn locate(tiff: &[u8]) -> Option<std::ops::Range<usize>> {
         .take_while(|&entry| entry + 12 <= tiff.len())
         .find(|&entry| number(tiff, entry, 2) == Some(ORIENTATION))?;
     let size = match (number(tiff, entry + 2, 2)?, number(tiff, entry + 4, 4)?) {
-        (3, 1) => 2,
-        (4, 1) => 4,
+        // Unsigned or signed, short or long.
+        (3 | 8, 1 | 2) => 2,
+        (4 | 9, 1) => 4,
         _ => return None,
     };
     Some(entry + 8..entry + 8 + size)

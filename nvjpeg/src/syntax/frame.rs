@@ -78,9 +78,9 @@ impl Frame {
         if payload.len() != 6 + 3 * usize::from(count) || count == 0 {
             return Err(Error::malformed("the frame header's length does not fit its components"));
         }
-        if !matches!(count, 1 | 3 | 4) {
+        if count > 4 {
             return Err(Error::unsupported(format!(
-                "{count} components make no known colour space"
+                "{count} components are more than the 4 that are supported"
             )));
         }
         if !matches!((process, precision), (_, 8 | 12) | (Process::Lossless, 2..=16)) {

@@ -2,7 +2,7 @@ use std::fmt;
 
 use super::frame::{Frame, MAX_SIDE};
 use super::marker::{self, APP0, APP1, APP2, APP14, Segments};
-use super::metadata::{EXIF, ICC};
+use super::metadata::{Exif, ICC, XMP};
 use super::{Orientation, Process, sniff};
 use crate::{Error, ErrorKind, Result, Subsampling};
 
@@ -20,14 +20,18 @@ pub enum ColorSpace {
     Cmyk,
     /// As `Cmyk`, with the first three coded as YCbCr.
     Ycck,
+    /// No colours, such as two components or a raw camera's tile. It decodes only to
+    /// [`PixelFormat::Components`](crate::PixelFormat::Components).
+    Unknown,
 }
 
 impl ColorSpace {
-    pub(crate) fn components(self) -> usize {
+    fn suits(self, components: usize) -> bool {
         match self {
-            Self::Gray => 1,
-            Self::YCbCr | Self::Rgb => 3,
-            Self::Cmyk | Self::Ycck => 4,
+            Self::Gray => components == 1,
+            Self::YCbCr | Self::Rgb => components == 3,
+            Self::Cmyk | Self::Ycck => components == 4,
+            Self::Unknown => true,
         }
     }
 }
@@ -40,11 +44,12 @@ impl fmt::Display for ColorSpace {
             Self::Rgb => "RGB",
             Self::Cmyk => "CMYK",
             Self::Ycck => "YCCK",
+            Self::Unknown => "unknown",
         })
     }
 }
 
-/// What a JPEG's header says. Reading it needs no GPU and allocates nothing.
+/// What a JPEG's header says. Reading it needs no GPU.
 #[derive(Clone, Debug)]
 pub struct Info {
     pub(crate) frame: Frame,
@@ -52,6 +57,7 @@ pub struct Info {
     pub(crate) metadata_bytes: usize,
     /// Whether the first scan has all the components, so that a sequential file needs no other.
     pub(crate) interleaved: bool,
+    is_color_space_guessed: bool,
     orientation: Orientation,
     has_icc_profile: bool,
 }
@@ -65,7 +71,8 @@ impl Info {
     pub fn read(jpeg: &[u8]) -> Result<Self> {
         let rest = jpeg.strip_prefix(&[0xFF, marker::SOI]).ok_or_else(|| sniff::not_jpeg(jpeg))?;
         let mut segments = Segments { rest };
-        let (mut frame, mut exif, mut adobe_transform) = (None, None, None);
+        let (mut frame, mut adobe_transform) = (None, None);
+        let (mut exif, mut xmp) = (Exif::default(), None);
         let (mut jfif, mut has_icc_profile, mut metadata_bytes) = (false, false, 0);
         let first_scan = loop {
             let (code, payload) = segments.next().ok_or_else(|| {
@@ -73,12 +80,19 @@ impl Info {
             })?;
             match code {
                 marker::SOS => break payload,
+                // A stream of tables may come first.
+                marker::EOI if frame.is_none() && starts_stream(segments.rest) => {
+                    (jfif, adobe_transform) = (false, None)
+                }
                 marker::EOI => return Err(Error::malformed("it ends without a picture")),
                 0xF7 if frame.is_none() => {
                     return Err(Error::unsupported("it is JPEG-LS, which is not supported"));
                 }
                 APP0 => jfif |= payload.len() >= 14 && payload.starts_with(b"JFIF\0"),
-                APP1 => exif = exif.or(payload.strip_prefix(EXIF)),
+                APP1 => {
+                    exif.add(payload);
+                    xmp = xmp.or(payload.strip_prefix(XMP));
+                }
                 APP2 => has_icc_profile |= payload.starts_with(ICC),
                 APP14 if payload.starts_with(b"Adobe") => {
                     adobe_transform = payload.get(11).copied().or(adobe_transform)
@@ -89,18 +103,16 @@ impl Info {
                 _ if marker::starts_frame(code) => frame = Some(Frame::parse(code, payload)?),
                 _ => {}
             }
-            if matches!(code, APP0..=0xEF | marker::COM) {
+            if matches!(code, APP0..=marker::APP15 | marker::COM) {
                 metadata_bytes += payload.len() + 4;
             }
         };
 
         let mut frame =
             frame.ok_or_else(|| Error::malformed("a scan comes before the frame header"))?;
-        if frame.height == 0
-            && let Some((marker::DNL, lines)) = segments.next()
-        {
-            frame.height = marker::be16(lines, 0).unwrap_or(0).into();
-        }
+        let interleaved =
+            first_scan.first().is_some_and(|&count| usize::from(count) == frame.components().len());
+        frame.height = height_from_dnl(&frame, interleaved, segments).unwrap_or(frame.height);
         let (width, height) = (frame.width, frame.height);
         if width == 0 || height == 0 {
             return Err(Error::malformed(format_args!("the picture is {width}x{height} pixels")));
@@ -112,10 +124,9 @@ impl Info {
         }
         Ok(Self {
             color_space: guess_color_space(&frame, jfif, adobe_transform),
-            interleaved: first_scan
-                .first()
-                .is_some_and(|&count| usize::from(count) == frame.components().len()),
-            orientation: exif.and_then(Orientation::read).unwrap_or_default(),
+            is_color_space_guessed: is_ambiguous(&frame, jfif, adobe_transform),
+            interleaved,
+            orientation: Orientation::find(exif.tiff.as_deref(), xmp),
             frame,
             metadata_bytes,
             has_icc_profile,
@@ -125,10 +136,10 @@ impl Info {
     /// The same header, with components that mean `color_space`.
     pub(crate) fn with_color_space(self, color_space: ColorSpace) -> Result<Self> {
         let count = self.components();
-        if color_space.components() != count {
+        if !color_space.suits(count) {
             return Err(Error::invalid(format!("{count} components cannot be {color_space}")));
         }
-        Ok(Self { color_space, ..self })
+        Ok(Self { color_space, is_color_space_guessed: false, ..self })
     }
 
     /// The width as stored, before any [orientation](Self::orientation) is applied.
@@ -150,7 +161,7 @@ impl Info {
         }
     }
 
-    /// 1, 3 or 4.
+    /// From 1 to 4.
     pub fn components(&self) -> usize {
         self.frame.components().len()
     }
@@ -158,6 +169,13 @@ impl Info {
     /// What the components mean.
     pub fn color_space(&self) -> ColorSpace {
         self.color_space
+    }
+
+    /// Whether the [colour space](Self::color_space) is a guess: such headers are written for others
+    /// too, as those of most lossless colour files are. [`Decode::color_space`](crate::Decode::color_space)
+    /// settles it.
+    pub fn is_color_space_guessed(&self) -> bool {
+        self.is_color_space_guessed
     }
 
     /// The chroma subsampling, if there are three components and their sampling has a usual name.
@@ -185,7 +203,7 @@ impl Info {
         self.frame.arithmetic
     }
 
-    /// The EXIF orientation. Missing or broken EXIF counts as [`Orientation::Normal`].
+    /// The orientation in EXIF or, failing that, in XMP. A missing or broken one counts as [`Orientation::Normal`].
     pub fn orientation(&self) -> Orientation {
         self.orientation
     }
@@ -196,10 +214,46 @@ impl Info {
     }
 }
 
+fn starts_stream(bytes: &[u8]) -> bool {
+    marker::next_marker(bytes, 0).is_some_and(|marker| marker.code == marker::SOI)
+}
+
+/// The height in a DNL segment after the first scan, whose data `segments` begin with. A scanner
+/// writes any height before it knows the page's.
+fn height_from_dnl(frame: &Frame, interleaved: bool, mut segments: Segments<'_>) -> Option<u32> {
+    const TAIL_BYTES: usize = 64;
+    // A search through every file would take longer than the GPU does. The end of a file's only
+    // scan is near the end of the file.
+    let tail = &segments.rest[segments.rest.len().saturating_sub(TAIL_BYTES)..];
+    let has_one_scan = interleaved && frame.process != Process::Progressive;
+    let is_plausible = (1..MAX_SIDE).contains(&frame.height);
+    let is_dnl = |at: usize| tail.get(at + 1) == Some(&marker::DNL);
+    let ends_plainly =
+        tail.ends_with(&[0xFF, marker::EOI]) && !memchr::memchr_iter(0xFF, tail).any(is_dnl);
+    if has_one_scan && is_plausible && ends_plainly {
+        return None;
+    }
+    let (_, lines) = segments.next().filter(|&(code, _)| code == marker::DNL)?;
+    marker::be16(lines, 0).filter(|&lines| lines > 0).map(u32::from)
+}
+
+/// Whether writers use these markers for more than one colour space.
+fn is_ambiguous(frame: &Frame, jfif: bool, adobe_transform: Option<u8>) -> bool {
+    let is_lossless = frame.process == Process::Lossless;
+    match (frame.components(), adobe_transform) {
+        ([_] | [_, _], _) => false,
+        ([_, _, _], Some(transform)) => jfif && transform == 0,
+        (_, Some(_)) => false,
+        ([r, g, b], None) if [r.id, g.id, b.id] == *b"RGB" => jfif,
+        (_, None) => is_lossless,
+    }
+}
+
 /// The standard leaves this open. These are libjpeg's rules, which writers rely on.
 fn guess_color_space(frame: &Frame, jfif: bool, adobe_transform: Option<u8>) -> ColorSpace {
     match (frame.components(), adobe_transform) {
         ([_], _) => ColorSpace::Gray,
+        ([_, _], _) => ColorSpace::Unknown,
         ([_, _, _, _], None | Some(0)) => ColorSpace::Cmyk,
         ([_, _, _, _], _) => ColorSpace::Ycck,
         _ if jfif => ColorSpace::YCbCr,

@@ -7,12 +7,19 @@ pub struct Limits {
     pixels: u64,
     input_bytes: usize,
     scans: usize,
+    work: Option<u64>,
     metadata_bytes: usize,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { pixels: 1 << 28, input_bytes: 1 << 30, scans: 500, metadata_bytes: 64 << 20 }
+        Self {
+            pixels: 1 << 28,
+            input_bytes: 1 << 30,
+            scans: 500,
+            work: None,
+            metadata_bytes: 64 << 20,
+        }
     }
 }
 
@@ -37,6 +44,16 @@ impl Limits {
         Self { scans, ..self }
     }
 
+    /// Limits the work in all scans together, so that a tiny file cannot take long. Each block of 64
+    /// samples counts once for every scan that has it, and an arithmetic-coded coefficient that lies
+    /// past the end of its data counts as 32 blocks.
+    ///
+    /// The default is 2²⁷, or half of [`max_pixels`](Self::max_pixels) if that is more. A progressive
+    /// 200-megapixel photo takes a quarter of it.
+    pub fn max_work(self, blocks: u64) -> Self {
+        Self { work: Some(blocks), ..self }
+    }
+
     /// Limits the EXIF, ICC, XMP and other segments before the picture. The default is 64 MiB.
     pub fn max_metadata_bytes(self, metadata_bytes: usize) -> Self {
         Self { metadata_bytes, ..self }
@@ -56,7 +73,8 @@ impl Limits {
             "max_metadata_bytes",
             self.metadata_bytes as u64,
         )?;
-        self.check_scans(1)
+        self.check_scans(1)?;
+        self.check_work(info.frame.padded_samples() / 64)
     }
 
     /// Resizing goes one axis at a time, so the picture in between counts too.
@@ -69,6 +87,14 @@ impl Limits {
             "max_pixels",
             self.pixels,
         )
+    }
+
+    pub(crate) fn work(&self) -> u64 {
+        self.work.unwrap_or((self.pixels / 2).max(1 << 27))
+    }
+
+    pub(crate) fn check_work(&self, blocks: u64) -> Result<()> {
+        check("blocks or more in its scans", blocks, "max_work", self.work())
     }
 
     pub(crate) fn check_scans(&self, scans: usize) -> Result<()> {

@@ -1,10 +1,36 @@
-use super::exif;
+use std::borrow::Cow;
+
 use super::marker::{self, APP0, APP1, APP2, MAX_PAYLOAD, Segments, write_segment};
-use crate::{Error, PixelFormat, Result};
+use crate::{Error, Orientation, PixelFormat, Result};
 
 pub(super) const EXIF: &[u8] = b"Exif\0\0";
 pub(super) const ICC: &[u8] = b"ICC_PROFILE\0";
-const XMP: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
+pub(super) const XMP: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
+
+/// EXIF, which goes on in further segments if it does not fit one.
+#[derive(Default)]
+pub(super) struct Exif<'a> {
+    pub tiff: Option<Cow<'a, [u8]>>,
+    /// Whether another has begun, which is left out.
+    pub has_second: bool,
+}
+
+impl<'a> Exif<'a> {
+    /// Takes the payload of any APP1 segment.
+    pub fn add(&mut self, payload: &'a [u8]) {
+        let Some(part) = payload.strip_prefix(EXIF) else { return };
+        let Some(tiff) = &mut self.tiff else { return self.tiff = Some(part.into()) };
+        self.has_second |= part.starts_with(b"II*\0") || part.starts_with(b"MM\0*");
+        if !self.has_second {
+            tiff.to_mut().extend_from_slice(part);
+        }
+    }
+}
+
+/// The segments before the first scan.
+pub(super) fn header_segments(jpeg: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
+    Segments { rest: jpeg }.take_while(|&(code, _)| code != marker::SOS)
+}
 
 /// A JPEG's colour profile, EXIF and XMP, as bytes.
 #[derive(Clone, Debug, Default)]
@@ -12,7 +38,7 @@ const XMP: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
 pub struct Metadata {
     /// The ICC profile.
     pub icc_profile: Option<Vec<u8>>,
-    /// The TIFF structure of the EXIF segment, which starts with `II` or `MM`.
+    /// The TIFF structure of EXIF, which starts with `II` or `MM`.
     pub exif: Option<Vec<u8>>,
     /// The main XMP packet.
     pub xmp: Option<Vec<u8>>,
@@ -23,14 +49,13 @@ impl Metadata {
     pub fn read(jpeg: &[u8]) -> Self {
         let mut metadata = Self::default();
         let mut parts = Vec::new();
-        for (code, payload) in
-            (Segments { rest: jpeg }).take_while(|&(code, _)| code != marker::SOS)
-        {
-            let after = |prefix| payload.strip_prefix(prefix).map(<[u8]>::to_vec);
+        let mut exif = Exif::default();
+        for (code, payload) in header_segments(jpeg) {
             match (code, payload.strip_prefix(ICC)) {
                 (APP1, _) => {
-                    metadata.exif = metadata.exif.or_else(|| after(EXIF));
-                    metadata.xmp = metadata.xmp.or_else(|| after(XMP));
+                    exif.add(payload);
+                    metadata.xmp =
+                        metadata.xmp.or_else(|| Some(payload.strip_prefix(XMP)?.to_vec()));
                 }
                 (APP2, Some([number, count, part @ ..])) if parts.len() < 256 => {
                     parts.push((*number, *count, part))
@@ -38,6 +63,7 @@ impl Metadata {
                 _ => {}
             }
         }
+        metadata.exif = exif.tiff.map(Cow::into_owned);
         parts.sort_by_key(|&(number, ..)| number);
         let in_place = |(index, &(number, count, _)): (usize, &(u8, u8, _))| {
             usize::from(number) == index + 1 && usize::from(count) == parts.len()
@@ -53,57 +79,59 @@ impl Metadata {
     /// which has been decoded to RGB.
     #[must_use]
     pub fn for_format(mut self, format: PixelFormat) -> Self {
-        let space = if format == PixelFormat::Gray { b"GRAY" } else { b"RGB " };
+        let space = match format {
+            PixelFormat::Gray | PixelFormat::Components(1 | 2) => b"GRAY",
+            _ => b"RGB ",
+        };
         // A profile names its colour space at byte 16.
         self.icc_profile.take_if(|profile| profile.get(16..20) != Some(space));
         self
     }
 
-    /// Marks the picture as upright, in EXIF and in XMP.
-    pub(crate) fn reset_orientation(&mut self) {
-        const NAME: &[u8] = b"tiff:Orientation";
-        self.exif.as_deref_mut().map(exif::reset_orientation);
-        let Some(xmp) = &mut self.xmp else { return };
-        let ends: Vec<_> = memchr::memmem::find_iter(xmp, NAME).map(|at| at + NAME.len()).collect();
-        for end in ends {
-            let value = xmp[end..]
-                .iter_mut()
-                .find(|byte| !byte.is_ascii_whitespace() && !b"=\"'>".contains(byte));
-            if let Some(digit @ b'1'..=b'8') = value {
-                *digit = b'1';
-            }
-        }
+    /// The orientation that its EXIF or XMP states, as [`Info::orientation`](crate::Info::orientation) finds it.
+    pub fn orientation(&self) -> Orientation {
+        Orientation::find(self.tiff(), self.xmp.as_deref())
     }
 
-    /// The segments that carry it.
-    pub(crate) fn to_segments(&self) -> Result<Vec<u8>> {
-        let mut out = Vec::new();
-        if let Some(exif) = &self.exif {
-            write_segment(&mut out, APP1, &[EXIF, exif.strip_prefix(EXIF).unwrap_or(exif)])?;
+    fn tiff(&self) -> Option<&[u8]> {
+        self.exif.as_deref().map(|exif| exif.strip_prefix(EXIF).unwrap_or(exif))
+    }
+
+    /// Appends the segments that carry it.
+    pub(crate) fn write(&self, out: &mut Vec<u8>) -> Result<()> {
+        for part in self.tiff().unwrap_or_default().chunks(MAX_PAYLOAD - EXIF.len()) {
+            write_segment(out, APP1, &[EXIF, part])?;
         }
         if let Some(xmp) = &self.xmp {
-            write_segment(&mut out, APP1, &[XMP, xmp])?;
+            write_segment(out, APP1, &[XMP, xmp])?;
         }
         let parts =
             self.icc_profile.as_deref().unwrap_or_default().chunks(MAX_PAYLOAD - ICC.len() - 2);
         let count = u8::try_from(parts.len())
             .map_err(|_| Error::invalid("an ICC profile can have at most 16 MB"))?;
         for (number, part) in (1..=count).zip(parts) {
-            write_segment(&mut out, APP2, &[ICC, &[number, count], part])?;
+            write_segment(out, APP2, &[ICC, &[number, count], part])?;
         }
-        Ok(out)
+        Ok(())
     }
+}
+
+/// Whether `segments` bring a JFIF segment, which then stands in for the encoder's.
+pub(super) fn brings_jfif(segments: &[u8]) -> bool {
+    segments.starts_with(&[0xFF, APP0])
 }
 
 /// Appends `jpeg` to `out`, with `segments` after its start marker and JFIF segment.
 pub(crate) fn append_with_segments(out: &mut Vec<u8>, jpeg: &[u8], segments: &[u8]) {
+    let start = jpeg.len().min(2);
     let mut walk = Segments { rest: jpeg };
-    let at = match walk.nth(1) {
+    let after_jfif = match walk.nth(1) {
         Some((APP0, _)) => jpeg.len() - walk.rest.len(),
-        _ => jpeg.len().min(2),
+        _ => start,
     };
+    let head = if brings_jfif(segments) { start } else { after_jfif };
     out.reserve(jpeg.len() + segments.len());
-    for part in [&jpeg[..at], segments, &jpeg[at..]] {
+    for part in [&jpeg[..head], segments, &jpeg[after_jfif..]] {
         out.extend_from_slice(part);
     }
 }

@@ -1,6 +1,7 @@
 //! The JPEG file format, in safe Rust and without CUDA. Every file is read here before any engine
 //! sees it, and other decoders get only streams that are written anew from what was validated.
 
+pub(crate) mod carry;
 pub(crate) mod entropy;
 mod exif;
 pub(crate) mod frame;

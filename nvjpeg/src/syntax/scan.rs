@@ -65,6 +65,13 @@ impl Scan<'_> {
         (length, (across * down).div_ceil(length))
     }
 
+    /// How many blocks of 64 samples it has.
+    pub fn blocks(&self, frame: &Frame) -> u64 {
+        let (across, down) = self.mcus(frame);
+        let units = across as u64 * down as u64 * self.mcu_parts(frame).len() as u64;
+        if frame.process == Process::Lossless { units / 64 } else { units }
+    }
+
     /// The data units of `part` across and down an MCU.
     pub fn factors(&self, part: &Part<'_>, frame: &Frame) -> (u8, u8) {
         let component = frame.components()[part.component];
@@ -93,6 +100,7 @@ pub(crate) struct ScanReader<'a> {
     huffman: [[Option<HuffmanTable<'a>>; 4]; 2],
     conditioning: [[u8; 16]; 2],
     restart_interval: u16,
+    has_seen_frame: bool,
 }
 
 impl<'a> ScanReader<'a> {
@@ -105,15 +113,20 @@ impl<'a> ScanReader<'a> {
             huffman: [0, 1].map(|class| [0, 1, 2, 3].map(|id| HuffmanTable::standard(class, id))),
             conditioning: [[0x10; 16], [5; 16]],
             restart_interval: 0,
+            has_seen_frame: false,
         };
         for (code, payload) in (Segments { rest: tables.unwrap_or_default() })
             .take_while(|&(code, _)| code != marker::SOS)
         {
             reader.define(code, payload)?;
         }
-        // As in libjpeg, only the tables carry over from one stream to the next.
-        reader.restart_interval = 0;
+        reader.begin_stream();
         Ok(reader)
+    }
+
+    /// As in libjpeg, only the tables carry over from one stream to the next.
+    fn begin_stream(&mut self) {
+        self.restart_interval = 0;
     }
 
     /// The next scan, or `None` at the end marker or where the bytes run out.
@@ -121,7 +134,9 @@ impl<'a> ScanReader<'a> {
         while let Some((code, payload)) = self.segments.next() {
             match code {
                 marker::SOS => return self.scan(payload).map(Some),
-                marker::EOI => break,
+                marker::EOI if self.has_seen_frame => break,
+                marker::EOI => self.begin_stream(),
+                _ if marker::starts_frame(code) => self.has_seen_frame = true,
                 _ => self.define(code, payload)?,
             }
         }

@@ -40,20 +40,30 @@ pub(crate) struct Structure<'a> {
     pub has_end: bool,
     /// Whether every bit of every coefficient has its scan.
     pub is_complete: bool,
+    /// The blocks in all its scans.
+    pub work: u64,
     /// Damage that shows without decoding.
     pub damage: Option<&'static str>,
 }
 
 impl<'a> Structure<'a> {
     pub fn read(mut reader: ScanReader<'a>, frame: &'a Frame, limits: &Limits) -> Result<Self> {
-        let mut structure =
-            Self { frame, scans: Vec::new(), has_end: false, is_complete: false, damage: None };
+        let mut structure = Self {
+            frame,
+            scans: Vec::new(),
+            has_end: false,
+            is_complete: false,
+            work: 0,
+            damage: None,
+        };
         let mut progress = Progress([[None; 64]; 4]);
         let mut after_scans: &[u8] = &[];
         // A sequential picture ends with its last component, whatever follows.
         while !structure.is_complete || frame.process == Process::Progressive {
             let Some(mut scan) = reader.next_scan()? else { break };
             limits.check_scans(structure.scans.len() + 1)?;
+            structure.work += scan.blocks(frame);
+            limits.check_work(structure.work)?;
             let (length, regular) = entropy::measure(scan.data, scan.intervals(frame).1);
             (scan.data, after_scans) = scan.data.split_at(length);
             reader.segments.rest = after_scans;

@@ -10,6 +10,7 @@ use smallvec::SmallVec;
 use super::frame::{Component, Frame};
 use super::huffman::HuffmanTable;
 use super::marker::{self, write_segment};
+use super::metadata::brings_jfif;
 use super::scan::{Part, QuantizationTable, Scan};
 use super::structure::Structure;
 use crate::{ColorSpace, Layout, Process, Result};
@@ -81,11 +82,16 @@ pub(crate) fn baseline_header(
         scans: vec![scan],
         has_end: true,
         is_complete: true,
+        work: 0,
         damage: None,
     };
 
     let mut out = Vec::with_capacity(1024 + segments.len());
-    write_start(ColorSpace::YCbCr, &mut out)?;
+    if brings_jfif(segments) {
+        out.extend([0xFF, marker::SOI]);
+    } else {
+        write_start(ColorSpace::YCbCr, &mut out)?;
+    }
     out.extend_from_slice(segments);
     write_frame(&structure, &mut out)?;
     write_scan_header(&structure.scans[0], 0, &mut out)?;

@@ -2,6 +2,7 @@
 //! code under test, damage to do to them, and the kernels for the stand-in driver.
 
 pub mod damage;
+pub mod metadata;
 pub mod pictures;
 pub mod seeded;
 

@@ -131,6 +131,15 @@ pub fn with_segment(jpeg: &[u8], code: u8, payload: &[u8]) -> Vec<u8> {
         .concat()
 }
 
+/// A file of one row of blocks, whose frame header claims a square of this `side`.
+pub fn claiming(kind: &str, side: u16) -> Vec<u8> {
+    let mut jpeg = Kind::named(kind).jpeg((16, 16), 0);
+    let is_frame = |bytes: &[u8]| matches!(bytes, [0xFF, 0xC0 | 0xC2 | 0xC9 | 0xCA, 0, _]);
+    let frame = jpeg.windows(4).position(is_frame).expect("it has a frame");
+    jpeg[frame + 5..frame + 9].copy_from_slice([side.to_be_bytes(); 2].as_flattened());
+    jpeg
+}
+
 /// The TIFF structure of EXIF that holds only this orientation.
 pub fn exif(orientation: u8) -> Vec<u8> {
     [

@@ -112,7 +112,7 @@ fn find_frame(jpeg: &[u8]) -> usize {
 }
 
 /// One file with the scans of gray `files`, each as a component with these sampling factors.
-fn joined(files: &[(Vec<u8>, (u8, u8))], (width, height): Size) -> Vec<u8> {
+pub fn joined(files: &[(Vec<u8>, (u8, u8))], (width, height): Size) -> Vec<u8> {
     let first = &files[0].0;
     let frame = find_frame(first);
     let mut jpeg = first[..frame + 5].to_vec();

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, ValueEnum};
 pub use options::{CodecArguments, Decoding, Encoding};
-use values::{seconds, shard};
+use values::{count, seconds, shard};
 
 /// Decodes and encodes JPEGs on NVIDIA GPUs, or on the CPU where there is none.
 ///
@@ -52,9 +52,12 @@ pub struct InfoArguments {
 pub struct DecodeArguments {
     #[command(flatten)]
     pub files: Files,
-    /// The format to write; 12-bit and lossless files get 16-bit samples, unscaled
+    /// The format to write; files of more than 8 bits get 16-bit samples, unscaled
     #[arg(long, default_value = "png")]
     pub format: RasterFormat,
+    /// Take gray samples as two's complement, and write them so, with their sign extended
+    #[arg(long)]
+    pub signed: bool,
     #[command(flatten)]
     pub decoding: Decoding,
     #[command(flatten)]
@@ -75,7 +78,7 @@ pub struct EncodeArguments {
 pub struct ConvertArguments {
     #[command(flatten)]
     pub files: Files,
-    /// What to keep: the colour profile, also EXIF (with GPS) and XMP, or nothing
+    /// What to keep: the colour profile, also EXIF (with GPS), XMP, IPTC and the rest, or nothing
     #[arg(long, default_value = "color")]
     pub metadata: MetadataChoice,
     #[command(flatten)]
@@ -103,7 +106,7 @@ pub struct BenchArguments {
     #[arg(long, default_value = "pipeline")]
     pub api: Api,
     /// The images in a batch call or a tensor, or the number of async tasks
-    #[arg(long, value_name = "N", default_value = "256")]
+    #[arg(long, value_name = "N", default_value = "256", value_parser = count::<1_000_000>)]
     pub batch: NonZeroUsize,
     /// Print one JSON object
     #[arg(long)]
@@ -124,9 +127,12 @@ pub struct Files {
     /// The folder to write to; an output keeps its input's stem and its place under the input folder
     #[arg(long, value_name = "DIR")]
     pub out: PathBuf,
-    /// Take only every Nth input, from number I on, counted from 0
+    /// Take only part I of N parts of the inputs, counted from 0
     #[arg(long, value_name = "I/N", value_parser = shard)]
     pub shard: Option<(usize, usize)>,
+    /// What decides an input's part; use name if the folder may change between the parts' runs
+    #[arg(long, default_value = "position", requires = "shard")]
+    pub shard_by: ShardKey,
     /// Leave out the inputs whose outputs exist, to resume an interrupted run
     #[arg(long)]
     pub skip_existing: bool,
@@ -136,6 +142,14 @@ pub struct Files {
 pub enum RasterFormat {
     Png,
     Pnm,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ShardKey {
+    /// Its place in the sorted walk, which gives equal parts
+    Position,
+    /// Its path under the input folder alone
+    Name,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

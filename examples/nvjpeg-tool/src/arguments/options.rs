@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use nvjpeg::cuda_stream::Timeline;
 use nvjpeg::{
-    Chroma, Codec, CodecBuilder, Decode, EncodeOptions, Engine, Input, Limits, Region, Subsampling,
+    Chroma, Codec, CodecBuilder, ColorSpace, Decode, EncodeOptions, Engine, Input, Limits, Region,
+    Subsampling,
 };
 
-use super::values::{reduction, region, size, subsampling};
+use super::values::{count, reduction, region, size, subsampling};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Decoding")]
@@ -17,7 +18,10 @@ pub struct Decoding {
     /// How to upsample chroma; smooth is what libjpeg-turbo does
     #[arg(long, default_value = "smooth")]
     chroma: ChromaChoice,
-    /// Whether to apply the EXIF orientation
+    /// What the components mean, whatever the header says; with unknown, decode writes them as they are
+    #[arg(long)]
+    color_space: Option<ColorChoice>,
+    /// Whether to apply the orientation in EXIF or XMP
     #[arg(long, default_value = "upright")]
     orientation: OrientationChoice,
     /// Keep only this region of the upright picture
@@ -44,6 +48,9 @@ pub struct Decoding {
     /// Refuse files of more scans [default: 500]
     #[arg(long, value_name = "N")]
     max_scans: Option<usize>,
+    /// Refuse files whose scans have more blocks together [default: 134217728]
+    #[arg(long, value_name = "N")]
+    max_work: Option<u64>,
     /// Refuse files of more metadata [default: 67108864]
     #[arg(long, value_name = "N")]
     max_metadata_bytes: Option<usize>,
@@ -82,11 +89,14 @@ pub struct CodecArguments {
     #[arg(long)]
     reproducible: bool,
     /// The threads that decode and encode [default: one for each core]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = count::<32_768>)]
     threads: Option<NonZeroUsize>,
     /// The most device memory for pictures and working space
     #[arg(long, value_name = "MIB")]
     device_memory: Option<NonZeroUsize>,
+    /// The most host memory for pictures in progress [default: half of what the process may use]
+    #[arg(long, value_name = "MIB")]
+    host_memory: Option<NonZeroUsize>,
     /// Write the stages as Chrome trace JSON, for Perfetto
     #[arg(long, value_name = "FILE")]
     pub trace: Option<PathBuf>,
@@ -96,6 +106,29 @@ pub struct CodecArguments {
 enum ChromaChoice {
     Smooth,
     Nearest,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ColorChoice {
+    Gray,
+    Ycbcr,
+    Rgb,
+    Cmyk,
+    Ycck,
+    Unknown,
+}
+
+impl ColorChoice {
+    fn color_space(self) -> ColorSpace {
+        match self {
+            Self::Gray => ColorSpace::Gray,
+            Self::Ycbcr => ColorSpace::YCbCr,
+            Self::Rgb => ColorSpace::Rgb,
+            Self::Cmyk => ColorSpace::Cmyk,
+            Self::Ycck => ColorSpace::Ycck,
+            Self::Unknown => ColorSpace::Unknown,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -126,6 +159,11 @@ impl Decoding {
             .reduce(self.reduce.unwrap_or(1))
             .strict(self.strict)
             .allow_truncated(self.allow_truncated);
+        request = self
+            .color_space
+            .map(ColorChoice::color_space)
+            .into_iter()
+            .fold(request, Decode::color_space);
         request = self.crop.into_iter().fold(request, Decode::crop);
         self.fit.into_iter().fold(request, |request, (width, height)| request.fit(width, height))
     }
@@ -134,6 +172,7 @@ impl Decoding {
         let mut limits = Limits::new().max_input_bytes(self.max_input_bytes);
         limits = self.max_pixels.into_iter().fold(limits, Limits::max_pixels);
         limits = self.max_scans.into_iter().fold(limits, Limits::max_scans);
+        limits = self.max_work.into_iter().fold(limits, Limits::max_work);
         self.max_metadata_bytes.into_iter().fold(limits, Limits::max_metadata_bytes)
     }
 }
@@ -151,6 +190,10 @@ impl Encoding {
 impl CodecArguments {
     pub fn threads(&self) -> usize {
         self.threads.or(std::thread::available_parallelism().ok()).map_or(1, usize::from)
+    }
+
+    pub fn host_memory(&self) -> Option<usize> {
+        self.host_memory.map(bytes)
     }
 
     /// Whether the tool may choose the CPU where that is quicker than starting the GPU.
@@ -180,11 +223,13 @@ impl CodecArguments {
             .reproducible(self.reproducible);
         builder = engine.into_iter().fold(builder, CodecBuilder::engine);
         builder = self.device.into_iter().fold(builder, CodecBuilder::device);
-        builder = self
-            .device_memory
-            .map(|mebibytes| mebibytes.get().saturating_mul(1 << 20))
-            .into_iter()
-            .fold(builder, CodecBuilder::device_memory);
+        builder =
+            self.device_memory.map(bytes).into_iter().fold(builder, CodecBuilder::device_memory);
+        builder = self.host_memory().into_iter().fold(builder, CodecBuilder::host_memory);
         timeline.cloned().into_iter().fold(builder, CodecBuilder::timeline)
     }
+}
+
+fn bytes(mebibytes: NonZeroUsize) -> usize {
+    mebibytes.get().saturating_mul(1 << 20)
 }

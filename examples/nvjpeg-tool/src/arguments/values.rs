@@ -1,5 +1,6 @@
 //! Parsers of single values.
 
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use nvjpeg::{Region, Subsampling};
@@ -36,6 +37,11 @@ pub fn shard(text: &str) -> Result<(usize, usize), &'static str> {
         .filter(|[index, count]| index < count)
         .map(<(usize, usize)>::from)
         .ok_or("expected I/N with I from 0 to N-1, such as 0/4")
+}
+
+pub fn count<const MOST: usize>(text: &str) -> Result<NonZeroUsize, String> {
+    let count = text.parse().ok().filter(|count: &NonZeroUsize| count.get() <= MOST);
+    count.ok_or_else(|| format!("expected a number from 1 to {MOST}"))
 }
 
 pub fn reduction(text: &str) -> Result<u32, &'static str> {

@@ -61,7 +61,7 @@ impl CpuDecoder {
             let mut own = all.filter(|(output, _)| output.working_space() == space);
             let Some((last, last_planes)) = own.next_back() else { continue };
             for (output, planes) in own {
-                *planes = self.deliver(picture.clone(), output)?;
+                *planes = self.deliver(picture.try_clone()?, output)?;
             }
             *last_planes = self.deliver(picture, last)?;
         }

@@ -6,12 +6,13 @@ use cuda_stream::{Pending, PinnedBuffer, Stream};
 use libjpeg_turbo_rs as turbo;
 
 use crate::engines::{Admission, Backend, Encoder, Platform, Prepared, Progress};
+use crate::error::{check_room, try_with_capacity};
 use crate::gpu::memory;
 use crate::gpu::tuning::BatchLimits;
 use crate::image::Memory;
 use crate::pixels::Surface;
 use crate::pixels::cpu::{convert_color, render};
-use crate::request::{EncodeWork, Output, Place, Space};
+use crate::request::{EncodeWork, Output, Place, Space, encoding_bytes};
 use crate::syntax::metadata::append_with_segments;
 use crate::{EncodeOptions, Error, Layout, PixelFormat, Result, Subsampling};
 
@@ -34,6 +35,7 @@ impl CpuEncoder {
         segments: &[u8],
     ) -> Result<Vec<u8>> {
         let _span = self.0.gpu.host_span("cpu encode");
+        check_room(encoding_bytes(layout, options))?;
         // Its entry for planes writes only plain baseline files.
         let is_plain = !options.optimize && !options.progressive;
         let jpeg = if is_plain && layout.format().subsampling().is_some() {
@@ -44,7 +46,7 @@ impl CpuEncoder {
         if segments.is_empty() {
             return Ok(jpeg);
         }
-        let mut tagged = Vec::new();
+        let mut tagged = try_with_capacity(jpeg.len() + segments.len())?;
         append_with_segments(&mut tagged, &jpeg, segments);
         Ok(tagged)
     }

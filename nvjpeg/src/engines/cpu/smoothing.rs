@@ -4,8 +4,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use libjpeg_turbo_rs as turbo;
 
+use crate::error::check_room;
 use crate::pixels::cpu::Picture;
-use crate::request::{Source, Space};
+use crate::request::{Source, Space, smoothing_bytes};
 use crate::syntax::structure::Structure;
 use crate::syntax::write::rewrite;
 use crate::{Chroma, ColorSpace, Result, Subsampling};
@@ -30,11 +31,12 @@ pub(super) fn decode(
         return Ok(None);
     }
     let format = match space {
-        Space::Yuv(_) => return Ok(None),
+        Space::Yuv(_) | Space::Components(_) => return Ok(None),
         Space::Gray => turbo::PixelFormat::Grayscale,
         Space::Rgb => turbo::PixelFormat::Rgb,
     };
     let mut picture = Picture::zeros((frame.width, frame.height), space)?;
+    check_room(smoothing_bytes(frame) + 2 * source.jpeg.as_bytes().len() as u64)?;
     let mut file = Vec::new();
     rewrite(structure, source.info.color_space, &mut file)?;
     let decode = || {

@@ -162,6 +162,10 @@ impl Backend for HardwareDecoder {
         self.unit.peek().is_some()
     }
 
+    fn check(&self) -> Result<()> {
+        self.unit().map(drop)
+    }
+
     fn warm_up(&self, _: usize) -> Result<()> {
         for mode in [Mode::Planes(Subsampling::S422), Mode::Planes(Subsampling::S420), Mode::Rgb] {
             let (decoder, seat) = self.take_state(mode)?;

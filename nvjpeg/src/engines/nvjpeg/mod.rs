@@ -18,12 +18,13 @@ use crate::request::{DecodeWork, Source};
 use crate::{Chroma, Error, ErrorKind, ImageViewMut, Layout, PixelFormat, Result};
 
 fn open(platform: &Platform, backend: Backend) -> Result<Handle> {
-    if Installation::load()?.is_outdated() && !platform.is_engine_demanded {
+    let device = platform.gpu.device()?;
+    if Installation::load_for(device)?.is_outdated() && !platform.is_engine_demanded {
         let message = "nvJPEG before 13.0.1 is used only if one of its engines is demanded";
         return Err(Error::new(ErrorKind::Unavailable, message));
     }
     // Smooth chroma is left to the pixel stage, which has libjpeg-turbo's.
-    Handle::with_chroma(platform.gpu.device()?, backend, Chroma::Nearest)
+    Handle::with_chroma(device, backend, Chroma::Nearest)
 }
 
 fn validate(handle: &Handle, source: &Source<'_>) -> Result<ValidJpeg> {

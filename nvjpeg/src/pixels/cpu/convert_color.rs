@@ -75,6 +75,12 @@ fn convert_rows<T: Sample>(
         }
         let [first, second, third, _] = full;
         match (surface.space, target) {
+            (_, Space::Components(count)) => {
+                for (index, row) in full.iter().enumerate().take(count.into()) {
+                    let own = out[index..].iter_mut().step_by(count.into());
+                    own.zip(*row).for_each(|(sample, &stored)| *sample = stored);
+                }
+            }
             (_, Space::Gray) if is_gray => out.copy_from_slice(first),
             (Space::Gray, Space::Rgb) => interleave([first; 3], out, |gray| gray),
             (Space::YCBCR, Space::Rgb) if surface.precision == 8 => {

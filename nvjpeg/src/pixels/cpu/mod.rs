@@ -16,20 +16,32 @@ pub(crate) fn deliver<T: Sample>(picture: Picture<T>, output: &mut Output<'_>) -
         output.place = Place::Host(render(picture, output)?);
         return Ok(());
     }
-    let tone = output.tone;
-    let picture = picture.transformed(&output.geometry, tone.padding)?;
-    store::store(picture, &tone, &mut output.host_view()?);
+    let (tone, is_signed) = (output.tone, output.is_signed);
+    let picture = shape(picture, output)?;
+    store::store(picture, &tone, is_signed, &mut output.host_view()?);
     Ok(())
 }
 
 /// What `output` is to hold, as a new image without padding.
 pub(crate) fn render<T: Sample>(picture: Picture<T>, output: &Output<'_>) -> Result<HostImage> {
-    let picture = picture.transformed(&output.geometry, output.tone.padding)?;
+    let picture = shape(picture, output)?;
     let layout = output.layout.clone();
     if store::is_laid_out(&picture, &layout) {
         return T::wrap(picture.samples, layout);
     }
     let mut image = HostImage::zeros(layout)?;
-    store::store(picture, &output.tone, &mut image.view_mut());
+    store::store(picture, &output.tone, output.is_signed, &mut image.view_mut());
     Ok(image)
+}
+
+fn shape<T: Sample>(mut picture: Picture<T>, output: &Output<'_>) -> Result<Picture<T>> {
+    if !output.is_signed {
+        return picture.transformed(&output.geometry, output.tone.padding);
+    }
+    // Raised by half their range, the samples are in order and can be averaged.
+    let half = 1 << (output.layout.precision() - 1);
+    picture.map(|sample| sample ^ half);
+    let mut picture = picture.transformed(&output.geometry, output.tone.padding)?;
+    picture.map(|sample| sample.wrapping_sub(half));
+    Ok(picture)
 }

@@ -2,15 +2,17 @@
 
 use fast_image_resize as resizing;
 use resizing::images::{TypedImage, TypedImageRef};
-use resizing::pixels::{U8, U8x3, U16, U16x3};
+use resizing::pixels::{U8, U8x2, U8x3, U8x4, U16, U16x2, U16x3, U16x4};
 
-use crate::error::try_zeros;
+use crate::error::{check_room, try_copy, try_zeros};
 use crate::request::{Geometry, Scaling, Space};
 use crate::{Error, HostImage, Layout, Result};
 
 pub(crate) trait Sample: bytemuck::Pod + Into<u16> {
     type Gray: resizing::PixelTrait;
+    type Pair: resizing::PixelTrait;
     type Color: resizing::PixelTrait;
+    type Quad: resizing::PixelTrait;
 
     /// `value` must fit.
     fn narrow(value: u16) -> Self;
@@ -20,7 +22,9 @@ pub(crate) trait Sample: bytemuck::Pod + Into<u16> {
 
 impl Sample for u8 {
     type Gray = U8;
+    type Pair = U8x2;
     type Color = U8x3;
+    type Quad = U8x4;
 
     fn narrow(value: u16) -> Self {
         value as u8
@@ -33,7 +37,9 @@ impl Sample for u8 {
 
 impl Sample for u16 {
     type Gray = U16;
+    type Pair = U16x2;
     type Color = U16x3;
+    type Quad = U16x4;
 
     fn narrow(value: u16) -> Self {
         value
@@ -44,7 +50,6 @@ impl Sample for u16 {
     }
 }
 
-#[derive(Clone)]
 pub(crate) struct Picture<T> {
     pub samples: Vec<T>,
     pub size: (u32, u32),
@@ -56,6 +61,10 @@ impl<T: Sample> Picture<T> {
         let len =
             (size.0 as usize).saturating_mul(size.1 as usize).saturating_mul(space.channels());
         Ok(Self { samples: try_zeros(len)?, size, space })
+    }
+
+    pub fn try_clone(&self) -> Result<Self> {
+        Ok(Self { samples: try_copy(&self.samples)?, ..*self })
     }
 
     pub fn row_len(&self) -> usize {
@@ -86,22 +95,28 @@ impl<T: Sample> Picture<T> {
         ((sum + (count - 1 + up) / 2) / count) as u16
     }
 
+    pub fn map(&mut self, change: impl Fn(u16) -> u16) {
+        self.samples.iter_mut().for_each(|sample| *sample = T::narrow(change((*sample).into())));
+    }
+
     pub fn transformed(mut self, geometry: &Geometry, padding: [u16; 3]) -> Result<Self> {
         if geometry.reduce > 1 {
             self = self.reduced(geometry.reduce)?;
         }
         if (geometry.right, geometry.down, geometry.window) != ([1, 0], [0, 1], self.size) {
-            self = if self.space.channels() == 1 {
-                self.window::<1>(geometry)
-            } else {
-                self.window::<3>(geometry)
+            self = match self.space.channels() {
+                1 => self.window::<1>(geometry),
+                2 => self.window::<2>(geometry),
+                3 => self.window::<3>(geometry),
+                _ => self.window::<4>(geometry),
             }?;
         }
         let Some(resize) = &geometry.resize else { return Ok(self) };
-        let content = if self.space.channels() == 1 {
-            self.resized::<T::Gray>(resize)
-        } else {
-            self.resized::<T::Color>(resize)
+        let content = match self.space.channels() {
+            1 => self.resized::<T::Gray>(resize),
+            2 => self.resized::<T::Pair>(resize),
+            3 => self.resized::<T::Color>(resize),
+            _ => self.resized::<T::Quad>(resize),
         }?;
         if content.size == geometry.size {
             Ok(content)
@@ -181,6 +196,9 @@ impl<T: Sample> Picture<T> {
             .resize_alg(algorithm)
             .use_alpha(false)
             .crop(left, top, width, height);
+        let area = |width: u32, height: u32| u64::from(width) * u64::from(height);
+        let between = area(self.size.0, content.height).max(area(content.width, self.size.1));
+        check_room(between * size_of::<P>() as u64)?;
         resizing::Resizer::new().resize_typed(&from, &mut to, &options).map_err(Error::internal)?;
         Ok(resized)
     }

@@ -11,13 +11,20 @@ use crate::{ImageViewMut, Layout, PixelFormat, SampleType};
 pub(super) fn is_laid_out<T: Sample>(picture: &Picture<T>, layout: &Layout) -> bool {
     matches!(
         (picture.space, layout.format()),
-        (Space::Rgb, PixelFormat::Rgb) | (Space::Gray, PixelFormat::Gray)
+        (Space::Rgb, PixelFormat::Rgb)
+            | (Space::Gray, PixelFormat::Gray)
+            | (Space::Components(_), _)
     ) && !layout.sample_type().is_float()
         && layout.sample_type().size() == size_of::<T>()
 }
 
 /// A gray picture serves for RGB too. Otherwise the spaces may differ only in three channels.
-pub(super) fn store<T: Sample>(mut picture: Picture<T>, tone: &Tone, image: &mut ImageViewMut<'_>) {
+pub(super) fn store<T: Sample>(
+    mut picture: Picture<T>,
+    tone: &Tone,
+    is_signed: bool,
+    image: &mut ImageViewMut<'_>,
+) {
     let layout = image.layout().clone();
     if is_laid_out(&picture, &layout) {
         for (y, row) in picture.rows_mut().enumerate() {
@@ -37,11 +44,12 @@ pub(super) fn store<T: Sample>(mut picture: Picture<T>, tone: &Tone, image: &mut
     for (channel, &(plane, first, step)) in layout.format().arrangement().iter().enumerate() {
         let (across, down) = layout.format().ratios(channel);
         let (width, from) = (layout.width().div_ceil(across), channel.min(channels - 1));
-        let float =
-            |value: u16| f32::from(value) * tone.gain[channel.min(2)] + tone.bias[channel.min(2)];
+        let number =
+            |value: u16| if is_signed { f32::from(value as i16) } else { f32::from(value) };
+        let float = |value| number(value) * tone.gain[channel.min(2)] + tone.bias[channel.min(2)];
         for y in 0..layout.height().div_ceil(down) {
             values.clear();
-            if channel == 3 {
+            if channel == 3 && channels < 4 {
                 values.resize(width as usize, u16::MAX >> (16 - layout.precision()));
             } else if (across, down) == (1, 1) {
                 let row = &picture.samples[y as usize * picture.row_len()..][..picture.row_len()];
@@ -51,6 +59,9 @@ pub(super) fn store<T: Sample>(mut picture: Picture<T>, tone: &Tone, image: &mut
                     .extend((0..width).map(|x| {
                         picture.mean(from, (x * across, y * down), (across, down), x % 2)
                     }));
+            }
+            if is_signed && size_of::<T>() == 1 {
+                values.iter_mut().for_each(|value| *value = i16::from(*value as i8) as u16);
             }
             let row = &mut image.row_mut(plane, y as usize)[first * size..];
             match layout.sample_type() {

@@ -190,7 +190,7 @@ fn noise_at_quality_100(setup: &Setup) {
 fn bad_settings_are_errors() {
     let (codec, options) = (Setup::new(Some(Engine::Cpu)).codec, EncodeOptions::new());
     let mut metadata = Metadata::default();
-    metadata.exif = Some(vec![0; 70_000]);
+    metadata.xmp = Some(vec![0; 70_000]);
     let results = [
         codec.encode(picture((8, 8), 0), &options.clone().quality(0)),
         codec.encode(picture((8, 8), 0), &options.clone().quality(101)),

@@ -31,13 +31,18 @@ mod deep;
 #[cfg(target_os = "linux")]
 mod emulation;
 mod encode;
+mod files;
 mod flat;
 mod geometry;
 mod handle;
 mod held;
 mod interop;
 mod layouts;
+mod metadata;
 mod on_stream;
+mod pressure;
+#[cfg(target_os = "linux")]
+mod process;
 mod refusals;
 mod seeded;
 #[cfg(target_os = "linux")]

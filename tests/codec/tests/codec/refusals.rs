@@ -3,7 +3,7 @@
 use nvjpeg::{
     Codec, ColorSpace, Decode, Engine, ErrorKind, Info, Limits, Orientation, Process, Subsampling,
 };
-use nvjpeg_tests::pictures::{Kind, find_marker, oriented, with_segment};
+use nvjpeg_tests::pictures::{Kind, claiming, find_marker, oriented, with_segment};
 
 use crate::Setup;
 
@@ -44,12 +44,14 @@ fn each_limit_is_named_and_adjustable() {
         ("max_pixels", 200),
         ("max_input_bytes", jpeg.len()),
         ("max_scans", 10),
+        ("max_work", 56),
         ("max_metadata_bytes", 1000),
     ];
     for (name, enough) in limits {
         let with = |value: usize| match name {
             "max_pixels" => Limits::new().max_pixels(value as u64),
             "max_input_bytes" => Limits::new().max_input_bytes(value),
+            "max_work" => Limits::new().max_work(value as u64),
             "max_scans" => Limits::new().max_scans(value),
             _ => Limits::new().max_metadata_bytes(value),
         };
@@ -112,4 +114,29 @@ fn repeated_arithmetic_scans_are_refused() {
         Setup::new(Some(Engine::Cpu)).codec.decode(&repeated).unwrap_err().kind(),
         ErrorKind::Malformed
     );
+}
+
+#[test]
+fn tiny_files_that_would_take_long_meet_the_limit_on_work() {
+    let codec = Codec::builder().engine(Engine::Cpu).build().unwrap();
+    let jpeg = claiming("progressive gray", 16_384);
+    let last = jpeg.windows(2).rposition(|pair| pair == [0xFF, 0xDA]).unwrap();
+    let many_scans =
+        [&jpeg[..last], &jpeg[last..jpeg.len() - 2].repeat(99), &[0xFF, 0xD9]].concat();
+    assert!(codec.decode(&many_scans).unwrap_err().to_string().ends_with("max_work = 134217728"));
+
+    // Its blocks are within the limit, but not the coefficients that it goes on to make of no data.
+    let noise = Kind::named("arithmetic").jpeg((64, 64), 3);
+    let limits = Limits::new().max_work(2000);
+    let codec = Codec::builder().engine(Engine::Cpu).limits(limits).build().unwrap();
+    codec.decode(&noise).unwrap();
+    let cut_at = |length: usize| codec.decode(&[&noise[..length], &[0xFF, 0xD9]].concat()).err();
+    assert!((300..400).filter_map(cut_at).any(|error| error.kind() == ErrorKind::Limit));
+}
+
+#[test]
+fn absurd_settings_are_errors() {
+    for builder in [Codec::builder().threads(usize::MAX), Codec::builder().host_memory(0)] {
+        assert_eq!(builder.build().unwrap_err().kind(), ErrorKind::InvalidArgument);
+    }
 }

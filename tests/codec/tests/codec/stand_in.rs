@@ -1,10 +1,11 @@
 //! The kernels and the device paths, against the stand-in driver.
 
 use cuda_stand_in_harness::control::{self, Failure};
-use nvjpeg::{Convert, Decode, EncodeOptions, Engine, ErrorKind};
+use nvjpeg::{Codec, Decode, Engine, ErrorKind};
 use nvjpeg_tests::pictures::{Kind, reference};
 use nvjpeg_tests::stand_in;
 
+use crate::pressure::engines_of_every_job;
 use crate::{Setup, assert_close, setting};
 
 #[test]
@@ -65,25 +66,76 @@ fn any_one_driver_call_may_fail() {
     });
 }
 
-/// Loading the kernels, and making the streams and the pools' first blocks, can all fail once.
+/// Opening the GPU, loading each module, and making the streams and the pools' first blocks can all
+/// fail once.
 #[test]
 fn a_failure_in_an_engines_first_use_passes() {
     stand_in().isolate(|| {
-        let jpeg = Kind::named("420").jpeg((16, 16), 0);
-        let convert = || Convert::new(Decode::new(&jpeg), &EncodeOptions::new());
+        // The driver is loaded once for the process.
+        drop(Codec::new());
         let failures = (0..).take_while(|&calls_before| {
-            let codec = Setup::builder(None).threads(1).build().unwrap();
             control::fail_call(calls_before, Failure::Once);
-            codec.run(convert()).unwrap();
+            let codec = Codec::builder().threads(1).build().unwrap();
+            engines_of_every_job(&codec);
             let has_failed = control::failed_call().is_some();
             control::fail_call(u64::MAX, Failure::Once);
 
-            let again = codec.run(convert()).unwrap();
-            let method = (again.decoding_entropy_on_gpu(), again.engine());
-            assert_eq!(method, (true, Engine::Native), "after call {calls_before}");
+            codec.device().unwrap();
+            assert_eq!(
+                engines_of_every_job(&codec),
+                [Engine::Native; 7],
+                "after call {calls_before}"
+            );
             has_failed
         });
         assert!(failures.count() > 100);
+    });
+}
+
+#[test]
+fn a_codec_that_could_not_open_its_gpu_does_so_later() {
+    stand_in().isolate(|| {
+        control::limit_memory(0);
+        let codec = Codec::new().unwrap();
+        assert_eq!(engines_of_every_job(&codec), [Engine::Cpu; 7]);
+        assert_eq!(codec.device().unwrap_err().kind(), ErrorKind::OutOfMemory);
+        control::limit_memory(1 << 30);
+        let jpeg = Kind::named("420").jpeg((16, 16), 0);
+        codec.run(Decode::new(&jpeg).on_device()).unwrap();
+        assert_eq!(engines_of_every_job(&codec), [Engine::Native; 7]);
+    });
+}
+
+#[test]
+fn a_demanded_gpu_that_cannot_work_is_an_error() {
+    for (name, value) in [("CUDA_STAND_IN_CAPABILITY", "52"), ("CUDA_STAND_IN_VERSION", "11080")] {
+        stand_in().env(name, value).isolate(|| {
+            let builder = Codec::builder();
+            let demands = [
+                builder.clone().device(0),
+                builder.clone().require_gpu(true),
+                builder.engine(Engine::Native),
+            ];
+            for error in demands.map(|builder| builder.build().unwrap_err()) {
+                assert!(
+                    error.kind() == ErrorKind::Unavailable
+                        && error.to_string().contains("or later")
+                );
+            }
+            assert_eq!(engines_of_every_job(&Codec::new().unwrap()), [Engine::Cpu; 7]);
+        });
+    }
+}
+
+#[test]
+fn warming_up_fails_if_a_demanded_gpu_cannot_load_the_kernels() {
+    stand_in().isolate(|| {
+        for is_demanded in [true, false] {
+            let codec = Codec::builder().require_gpu(is_demanded).build().unwrap();
+            control::fail_call(0, Failure::Once);
+            assert_eq!(codec.warm_up().is_err(), is_demanded);
+            codec.warm_up().unwrap();
+        }
     });
 }
 

@@ -132,38 +132,40 @@ fn a_waker_that_panics_harms_no_other_job() {
 }
 
 /// Keeps a worker of a codec from all other work until it is dropped.
-struct HeldWorker(Arc<Holds>);
+struct HeldWorker {
+    barrier: Arc<Barrier>,
+    _job: nvjpeg::Pending<nvjpeg::Decoded<nvjpeg::HostImage>>,
+}
 
-struct Holds(Barrier);
+/// A file that holds the worker which lets go of it.
+struct Holds(Arc<[u8]>, Arc<Barrier>);
 
-impl std::task::Wake for Holds {
-    fn wake(self: Arc<Self>) {
-        self.0.wait();
-        self.0.wait();
+impl AsRef<[u8]> for Holds {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl Drop for Holds {
+    fn drop(&mut self) {
+        self.1.wait();
+        self.1.wait();
     }
 }
 
 impl HeldWorker {
     fn new(codec: &Codec) -> Self {
-        let (job, holds) = (Decode::new(files().remove(0)), Arc::new(Holds(Barrier::new(2))));
-        let waker = holds.clone().into();
-        let _running = std::iter::repeat_with(|| Box::pin(codec.submit(job.clone()))).find_map(
-            |mut pending| {
-                pending
-                    .as_mut()
-                    .poll(&mut std::task::Context::from_waker(&waker))
-                    .is_pending()
-                    .then_some(pending)
-            },
-        );
-        holds.0.wait();
-        Self(holds)
+        let barrier = Arc::new(Barrier::new(2));
+        let file = bytes::Bytes::from_owner(Holds(files().remove(0), barrier.clone()));
+        let job = codec.submit(Decode::new(file));
+        barrier.wait();
+        Self { barrier, _job: job }
     }
 }
 
 impl Drop for HeldWorker {
     fn drop(&mut self) {
-        self.0.0.wait();
+        self.barrier.wait();
     }
 }
 

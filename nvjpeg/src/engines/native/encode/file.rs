@@ -3,6 +3,8 @@
 use bytemuck::Zeroable;
 
 use super::abi::Codes;
+use crate::Result;
+use crate::error::try_with_capacity;
 use crate::syntax::huffman::HuffmanTable;
 use crate::syntax::{ZIGZAG, marker};
 
@@ -48,16 +50,16 @@ pub(super) fn standard_codes() -> Codes {
 }
 
 /// The file whose scan is the first `bits` of `data`.
-pub(super) fn assemble(header: &[u8], data: &[u8], bits: usize) -> Vec<u8> {
+pub(super) fn assemble(header: &[u8], data: &[u8], bits: usize) -> Result<Vec<u8>> {
     // One byte in 256 needs stuffing, on average.
-    let mut out = Vec::with_capacity(header.len() + bits / 8 + bits / 256 + 16);
+    let mut out = try_with_capacity(header.len() + bits / 8 + bits / 256 + 16)?;
     out.extend_from_slice(header);
     append_stuffed(&mut out, &data[..bits / 8]);
     if !bits.is_multiple_of(8) {
         append_stuffed(&mut out, &[data[bits / 8] | 0xFF >> (bits % 8)]);
     }
     out.extend([0xFF, marker::EOI]);
-    out
+    Ok(out)
 }
 
 fn append_stuffed(out: &mut Vec<u8>, bytes: &[u8]) {

@@ -95,7 +95,7 @@ impl NativeEncoder {
         let scans = downloaded.scans.wait()?;
         let file = |(header, claim): (&Vec<u8>, &Claim)| {
             let data = &scans[4 * claim.first_word as usize..];
-            Ok(file::assemble(header, data, claim.bits as usize))
+            file::assemble(header, data, claim.bits as usize)
         };
         Ok(downloaded.headers.iter().zip(&*downloaded.claims).map(file).collect())
     }

@@ -1,0 +1,81 @@
+//! Writes files whole or not at all, also if a signal ends the process.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
+
+use anyhow::Context;
+
+use crate::terminal::name;
+
+/// Shared while a temporary file is made, and taken for good by a signal.
+static MAKING: RwLock<()> = RwLock::new(());
+static TEMPORARIES: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
+
+fn temporaries() -> MutexGuard<'static, BTreeSet<PathBuf>> {
+    TEMPORARIES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Makes SIGINT and SIGTERM remove the temporary files before they end the process.
+#[cfg(unix)]
+pub fn clean_up_on_signals() -> io::Result<()> {
+    use signal_hook::consts::{SIGINT, SIGTERM};
+    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
+    let clean_up = move || {
+        for signal in &mut signals {
+            let _no_more = MAKING.write();
+            let paths = temporaries();
+            paths.iter().for_each(|path| drop(fs::remove_file(path)));
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    };
+    std::thread::Builder::new().name("signals".into()).spawn(clean_up).map(drop)
+}
+
+#[cfg(not(unix))]
+pub fn clean_up_on_signals() -> io::Result<()> {
+    Ok(())
+}
+
+/// Keeps a path among the temporaries.
+struct Listed(PathBuf);
+
+impl Drop for Listed {
+    fn drop(&mut self) {
+        temporaries().remove(&self.0);
+    }
+}
+
+/// Lets `fill` write a temporary file, which then takes the name `path`.
+pub fn write_whole<T>(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn Write) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    let write = || {
+        let folder =
+            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        if !folder.is_dir() {
+            fs::create_dir_all(folder)?;
+        }
+        let making = MAKING.read();
+        // `create_new` leaves the permissions to the umask, as for any other file.
+        let made = tempfile::Builder::new()
+            .prefix(".nvjpeg-")
+            .suffix(".part")
+            .make_in(folder, |path| File::create_new(path))?;
+        temporaries().insert(made.path().into());
+        drop(making);
+        // Declared in this order, the file is gone before it leaves the list.
+        let _listed = Listed(made.path().into());
+        let mut temporary = made;
+
+        let mut writer = BufWriter::new(temporary.as_file_mut());
+        let result = fill(&mut writer)?;
+        writer.into_inner().map_err(io::IntoInnerError::into_error)?;
+        temporary.persist(path).map_err(|failure| failure.error)?;
+        anyhow::Ok(result)
+    };
+    write().with_context(|| format!("cannot write {}", name(path)))
+}

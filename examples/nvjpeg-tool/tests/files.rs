@@ -1,0 +1,91 @@
+//! What the tool makes of unusual files.
+
+#[expect(dead_code, reason = "the files are made here")]
+mod common;
+
+use std::fs;
+
+use common::tool;
+use image::ColorType;
+use nvjpeg_tests::metadata::{camera_exif, with_exif};
+use nvjpeg_tests::pictures::{Kind, exif, lossless, scene, with_segment};
+use nvjpeg_tests::seeded::joined;
+use tempfile::TempDir;
+
+fn folder_of(name: &str, bytes: &[u8]) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join(name), bytes).unwrap();
+    folder
+}
+
+#[test]
+fn lossless_files_of_8_bits_keep_their_depth_and_their_components() {
+    for (count, color) in
+        (1..).zip([ColorType::L8, ColorType::La8, ColorType::Rgb8, ColorType::Rgba8])
+    {
+        let planes = Vec::from_iter((0..count).map(|seed| scene((9, 7), 1, 90, seed as u64)));
+        let files = Vec::from_iter(planes.iter().map(|plane| (lossless(plane, (9, 7), 1), (1, 1))));
+        let jpeg = with_segment(&joined(&files, (9, 7)), 0xE0, b"JFIF\0\x01\x01\0\0\x01\0\x01\0\0");
+        let folder = folder_of("a.jpg", &jpeg);
+        assert_eq!(tool(&folder, "info a.jpg").0, 0);
+        for command in ["decode", "convert"].into_iter().filter(|_| count == 3) {
+            let (status, _, warning) = tool(&folder, &format!("{command} a.jpg --out out"));
+            assert!(
+                status == 0
+                    && warning.starts_with("warning: ")
+                    && warning.contains("--color-space")
+            );
+        }
+
+        let stated = if count == 3 { " --color-space rgb" } else { "" };
+        for format in ["png", "pnm"] {
+            let (status, _, errors) =
+                tool(&folder, &format!("decode a.jpg --out out --format {format}{stated}"));
+            assert_eq!((status, &*errors), (0, ""));
+            let image = image::open(folder.path().join("out/a").with_extension(format)).unwrap();
+            let samples = Vec::from_iter((0..63 * count).map(|at| planes[at % count][at / count]));
+            assert_eq!((image.color(), image.as_bytes()), (color, &samples[..]));
+        }
+        assert_eq!(tool(&folder, "encode out/a.png --out again").0, 0);
+    }
+}
+
+#[test]
+fn a_png_is_turned_upright_wherever_its_exif_is() {
+    let mut png = std::io::Cursor::new(Vec::new());
+    let left_is_white =
+        image::RgbaImage::from_fn(32, 16, |x, _| [if x < 16 { 255 } else { 0 }; 4].into());
+    left_is_white.write_to(&mut png, image::ImageFormat::Png).unwrap();
+    let png = png.into_inner();
+    let chunk = [b"eXIf".as_slice(), &exif(6)].concat();
+    let chunk = [
+        &(chunk.len() as u32 - 4).to_be_bytes(),
+        &chunk[..],
+        &crc32fast::hash(&chunk).to_be_bytes(),
+    ]
+    .concat();
+    // After the header, and after the pixels.
+    for at in [33, png.len() - 12] {
+        let folder = folder_of("a.png", &[&png[..at], &chunk, &png[at..]].concat());
+        assert_eq!(tool(&folder, "encode a.png --out jpg").0, 0);
+        assert_eq!(tool(&folder, "decode jpg --out png").0, 0);
+        let upright = image::open(folder.path().join("png/a.png")).unwrap().into_luma8();
+        assert_eq!(
+            (upright.dimensions(), upright[(8, 4)].0, upright[(8, 28)].0),
+            ((16, 32), [255], [0])
+        );
+    }
+}
+
+#[test]
+fn metadata_that_is_not_kept_is_reported() {
+    let folder =
+        folder_of("a.jpg", &with_exif(&Kind::named("420").jpeg((64, 48), 0), &camera_exif(1, 9)));
+    let (status, _, warnings) =
+        tool(&folder, "convert a.jpg --out out --metadata all --crop 0,0,20,30");
+    assert!(
+        status == 0 && warnings.contains("warning: a.jpg: not kept: the EXIF thumbnail\n"),
+        "{warnings}"
+    );
+    assert_eq!(tool(&folder, "convert a.jpg --out out --crop 0,0,20,30").2, "");
+}

@@ -1,0 +1,172 @@
+//! Carries a file's metadata over to a picture that was made from it.
+//!
+//! What is kept is whole and true of the new picture, and shows nothing that was cut away. All else
+//! is named.
+
+mod exif;
+mod photoshop;
+mod xmp;
+
+use super::marker::{self, APP0, APP1, APP2, APP13, APP14, APP15, COM, Segments, write_segment};
+use super::metadata::{EXIF, Exif, ICC, XMP, header_segments};
+use crate::{Metadata, Orientation, PixelFormat, Result};
+
+/// How the new picture differs from the stored one.
+pub(crate) struct Change {
+    pub size: (u32, u32),
+    /// New pixels for each stored one, across and down the new picture.
+    pub scale: [f64; 2],
+    /// The orientation that was applied.
+    pub turn: Orientation,
+    pub is_cropped: bool,
+    pub is_mirrored: bool,
+}
+
+impl Change {
+    /// Whether a thumbnail, or a place in proportion to the picture, is still right.
+    fn keeps_the_view(&self) -> bool {
+        !self.is_cropped && !self.is_mirrored && self.turn == Orientation::Normal
+    }
+
+    fn keeps_the_density(&self) -> bool {
+        self.scale == [1.0; 2] && !self.turn.swaps_axes()
+    }
+
+    fn is_none(&self) -> bool {
+        self.keeps_the_view() && self.keeps_the_density()
+    }
+
+    /// The new picture's pixels in a unit of length, across and down.
+    fn density(&self, [across, down]: [f64; 2]) -> [f64; 2] {
+        let turned = if self.turn.swaps_axes() { [down, across] } else { [across, down] };
+        [0, 1].map(|axis| turned[axis] * self.scale[axis])
+    }
+}
+
+/// Whole segments of the kinds that a [`Metadata`] does not hold.
+#[derive(Debug)]
+pub(crate) struct Extras {
+    pub jfif: Vec<u8>,
+    pub others: Vec<u8>,
+}
+
+impl Extras {
+    pub const NONE: Self = Self { jfif: Vec::new(), others: Vec::new() };
+}
+
+/// The names of what could not be kept, each once.
+#[derive(Default)]
+struct Losses(Vec<String>);
+
+impl Losses {
+    fn note(&mut self, what: &str) {
+        if !self.0.iter().any(|known| known == what) {
+            self.0.push(what.to_owned());
+        }
+    }
+}
+
+pub(crate) struct Carried {
+    pub metadata: Metadata,
+    pub extras: Extras,
+    pub losses: Vec<String>,
+}
+
+/// All of `jpeg`'s metadata that suits the changed picture in `format`. What is `given` replaces its kind.
+pub(crate) fn all(
+    jpeg: &[u8],
+    change: &Change,
+    format: PixelFormat,
+    given: Metadata,
+) -> Result<Carried> {
+    let own = Metadata::read(jpeg).for_format(format);
+    let mut losses = Losses::default();
+    let mut extras = Extras::NONE;
+    let exif = given.exif.or_else(|| exif::carry(own.exif?, change, &mut losses));
+    let xmp = match (given.xmp, own.xmp) {
+        (None, Some(packet)) => xmp::carry(jpeg, packet, change, &mut extras.others, &mut losses)?,
+        (given, _) => given,
+    };
+    let metadata = Metadata { icc_profile: given.icc_profile.or(own.icc_profile), exif, xmp };
+    photoshop::carry(jpeg, change, &mut extras.others, &mut losses)?;
+    carry_the_rest(jpeg, change, &metadata, &mut extras, &mut losses)?;
+    if has_trailer(jpeg) {
+        losses.note("the data after the picture, such as a gain map or a video");
+    }
+    Ok(Carried { metadata, extras, losses: losses.0 })
+}
+
+/// Keeps the density and the comments, and names each other segment that is not `kept`.
+fn carry_the_rest(
+    jpeg: &[u8],
+    change: &Change,
+    kept: &Metadata,
+    extras: &mut Extras,
+    losses: &mut Losses,
+) -> Result<()> {
+    let mut exif = Exif::default();
+    let mut xmp_packets = 0;
+    for (code, payload) in header_segments(jpeg) {
+        match code {
+            COM => write_segment(&mut extras.others, COM, &[payload])?,
+            APP0 if payload.starts_with(b"JFIF\0")
+                && payload.len() >= marker::JFIF_HEADER.len() =>
+            {
+                if extras.jfif.is_empty() {
+                    write_segment(&mut extras.jfif, APP0, &[&jfif(payload, change)])?;
+                }
+                if payload[12] != 0 {
+                    losses.note("the JFIF thumbnail");
+                }
+            }
+            APP0 if payload.starts_with(b"JFXX\0") => losses.note("the JFIF thumbnail"),
+            APP1 if payload.starts_with(EXIF) => exif.add(payload),
+            APP1 if payload.starts_with(XMP) => xmp_packets += 1,
+            APP1 if payload.starts_with(xmp::EXTENSION) && kept.xmp.is_some() => {}
+            APP2 if payload.starts_with(ICC) && kept.icc_profile.is_some() => {}
+            APP2 if payload.starts_with(ICC) => {
+                losses.note("the ICC profile, which is incomplete or of other colours")
+            }
+            APP2 if payload.starts_with(b"MPF\0") => losses.note("the index of further pictures"),
+            APP13 if payload.starts_with(photoshop::PREFIX) => {}
+            // It tells how the old file was coded.
+            APP14 if payload.starts_with(b"Adobe") => {}
+            APP0..=APP15 => losses.note(&format!("an APP{} segment", code - APP0)),
+            _ => {}
+        }
+    }
+    if exif.has_second {
+        losses.note("a second set of EXIF");
+    }
+    if xmp_packets > 1 {
+        losses.note("a second XMP packet");
+    }
+    Ok(())
+}
+
+/// A JFIF header with the density of the `stored` one, as it is in the new picture.
+fn jfif(stored: &[u8], change: &Change) -> Vec<u8> {
+    let unit = stored[7];
+    let read = |at| f64::from(marker::be16(stored, at).unwrap_or(1).max(1));
+    let mut density = change.density([read(8), read(10)]);
+    if unit == 0 {
+        // Only the pixels' shape is stated, and rounding small numbers would lose it.
+        let least = density[0].min(density[1]);
+        let factor = if density[0] == density[1] { 1.0 } else { 100.0 };
+        let is_whole = density.iter().all(|side| side.fract() == 0.0);
+        density = if is_whole { density } else { density.map(|side| side / least * factor) };
+    }
+    let mut header = marker::JFIF_HEADER.to_vec();
+    header[7] = unit;
+    let density = density.map(|side| (side.round() as u16).max(1).to_be_bytes());
+    header[8..12].copy_from_slice(density.as_flattened());
+    header
+}
+
+/// Whether more than padding follows the picture's end marker.
+fn has_trailer(jpeg: &[u8]) -> bool {
+    let mut segments = Segments { rest: jpeg };
+    segments.find(|&(code, _)| code == marker::SOS);
+    let has_end = segments.any(|(code, _)| code == marker::EOI);
+    has_end && segments.rest.iter().any(|byte| !matches!(byte, 0 | 0xFF | b'\n' | b'\r'))
+}

@@ -1,0 +1,217 @@
+//! Rewrites XMP's properties one by one, and leaves the rest of its text as it is.
+
+use memchr::memmem;
+use quick_xml::NsReader;
+use quick_xml::events::{BytesStart, Event};
+use quick_xml::name::{LocalName, ResolveResult};
+
+use super::{Change, Losses};
+use crate::syntax::marker::{APP1, MAX_PAYLOAD, write_segment};
+use crate::syntax::metadata::{XMP, header_segments};
+use crate::{Orientation, Result};
+
+/// Each part of the extended packet follows this, its digest, its whole length and its own offset.
+pub(super) const EXTENSION: &[u8] = b"http://ns.adobe.com/xmp/extension/\0";
+const DIGEST_BYTES: usize = 32;
+
+/// The usual prefix of each namespace that [`Rewriter::fate`] knows.
+const NAMESPACES: [(&str, &str); 16] = [
+    ("tiff", "http://ns.adobe.com/tiff/1.0/"),
+    ("exif", "http://ns.adobe.com/exif/1.0/"),
+    ("xmp", "http://ns.adobe.com/xap/1.0/"),
+    ("xmpNote", "http://ns.adobe.com/xmp/note/"),
+    ("hdrgm", "http://ns.adobe.com/hdr-gain-map/1.0/"),
+    ("HDRGainMap", "http://ns.apple.com/HDRGainMap/1.0/"),
+    ("Container", "http://ns.google.com/photos/1.0/container/"),
+    ("Device", "http://ns.google.com/photos/dd/1.0/device/"),
+    ("GCamera", "http://ns.google.com/photos/1.0/camera/"),
+    ("GImage", "http://ns.google.com/photos/1.0/image/"),
+    ("GDepth", "http://ns.google.com/photos/1.0/depthmap/"),
+    ("GAudio", "http://ns.google.com/photos/1.0/audio/"),
+    ("GPano", "http://ns.google.com/photos/1.0/panorama/"),
+    ("mwg-rs", "http://www.metadataworkinggroup.com/schemas/regions/"),
+    ("MP", "http://ns.microsoft.com/photo/1.2/"),
+    ("Iptc4xmpExt", "http://iptc.org/std/Iptc4xmpExt/2008-02-29/"),
+];
+
+enum Fate {
+    Keep,
+    Set(u32),
+    Drop(&'static str),
+}
+
+struct Rewriter<'a> {
+    change: &'a Change,
+    /// Whether the packet points at an extended one that is not kept.
+    lacks_extension: bool,
+    losses: &'a mut Losses,
+}
+
+impl Rewriter<'_> {
+    fn fate(&mut self, (namespace, name): (ResolveResult<'_>, LocalName<'_>)) -> Fate {
+        let change = self.change;
+        let prefix = match &namespace {
+            ResolveResult::Bound(namespace) => {
+                NAMESPACES.iter().find(|known| known.1 == namespace.0).map_or("", |known| known.0)
+            }
+            ResolveResult::Unknown(prefix) => prefix,
+            ResolveResult::Unbound => "",
+        };
+        let name: &str = name.as_ref();
+        let is_of_video = name.starts_with("MotionPhoto") || name.starts_with("MicroVideo");
+        let fate = match (prefix, name) {
+            ("tiff", "Orientation") if change.turn != Orientation::Normal => Fate::Set(1),
+            ("tiff", "ImageWidth") | ("exif", "PixelXDimension") => Fate::Set(change.size.0),
+            ("tiff", "ImageLength") | ("exif", "PixelYDimension") => Fate::Set(change.size.1),
+            ("tiff", "XResolution" | "YResolution")
+            | ("exif", "FocalPlaneXResolution" | "FocalPlaneYResolution")
+                if !change.keeps_the_density() =>
+            {
+                Fate::Drop("the resolution in XMP")
+            }
+            ("exif", "SubjectArea" | "SubjectLocation") if !change.is_none() => {
+                Fate::Drop("the places in the picture that XMP marks")
+            }
+            ("hdrgm" | "HDRGainMap" | "Container" | "Device", _) => {
+                Fate::Drop("what XMP says of the data after the picture")
+            }
+            ("GCamera", _) if is_of_video => {
+                Fate::Drop("what XMP says of the data after the picture")
+            }
+            ("xmpNote", "HasExtendedXMP") | ("GImage" | "GDepth" | "GAudio", _)
+                if self.lacks_extension =>
+            {
+                Fate::Drop("the extended XMP")
+            }
+            _ if change.keeps_the_view() => Fate::Keep,
+            ("xmp", "Thumbnails") | ("GImage" | "GDepth", _) => Fate::Drop("the pictures in XMP"),
+            ("GPano", _)
+            | ("mwg-rs", "Regions")
+            | ("MP", "RegionInfo")
+            | ("Iptc4xmpExt", "ImageRegion") => {
+                Fate::Drop("the places in the picture that XMP marks")
+            }
+            _ => Fate::Keep,
+        };
+        if let Fate::Drop(what) = fate {
+            self.losses.note(what);
+        }
+        fate
+    }
+
+    /// The start tag whose text is `stored`, with its attributes rewritten.
+    fn tag(
+        &mut self,
+        reader: &NsReader<&[u8]>,
+        start: &BytesStart<'_>,
+        stored: &str,
+    ) -> Option<String> {
+        let mut tag = format!("<{}", start.name().0);
+        let mut is_changed = false;
+        for attribute in start.attributes().with_checks(false) {
+            let attribute = attribute.ok()?;
+            let value = match self.fate(reader.resolver().resolve_attribute(attribute.key)) {
+                Fate::Keep => Some(attribute.value.clone()),
+                Fate::Set(number) => Some(number.to_string().into()),
+                Fate::Drop(_) => None,
+            };
+            is_changed |= value.as_ref() != Some(&attribute.value);
+            if let Some(value) = value {
+                let quote = if value.contains('"') { '\'' } else { '"' };
+                tag += &format!(" {}={quote}{value}{quote}", attribute.key.0);
+            }
+        }
+        tag += if stored.ends_with("/>") { "/>" } else { ">" };
+        Some(if is_changed { tag } else { stored.to_owned() })
+    }
+
+    /// `None` if it is no XML, or may still show what was cut away.
+    fn rewrite(&mut self, packet: &[u8]) -> Option<Vec<u8>> {
+        // The reader would skip a byte order mark without counting it.
+        let text = str::from_utf8(packet).ok()?.trim_start_matches('\u{feff}');
+        let mut reader = NsReader::from_str(text);
+        let mut out = packet[..packet.len() - text.len()].to_vec();
+        loop {
+            let from = reader.buffer_position() as usize;
+            let event = reader.read_event().ok()?;
+            let stored = text.get(from..reader.buffer_position() as usize)?;
+            let (start, has_content) = match &event {
+                Event::Start(start) => (start, true),
+                Event::Empty(start) => (start, false),
+                Event::Eof => break,
+                _ => {
+                    out.extend(stored.bytes());
+                    continue;
+                }
+            };
+            match self.fate(reader.resolver().resolve_element(start.name())) {
+                Fate::Set(number) if has_content => {
+                    reader.read_to_end(start.name()).ok()?;
+                    out.extend(format!("{stored}{number}</{}>", start.name().0).bytes());
+                }
+                Fate::Keep | Fate::Set(_) => out.extend(self.tag(&reader, start, stored)?.bytes()),
+                Fate::Drop(_) if has_content => _ = reader.read_to_end(start.name()).ok()?,
+                Fate::Drop(_) => {}
+            }
+        }
+        // How a JPEG and a PNG begin, in base 64.
+        let has_picture = || {
+            ["/9j/", "iVBORw0K"].iter().any(|start| memmem::find(&out, start.as_bytes()).is_some())
+        };
+        (!(self.change.is_cropped && has_picture())).then_some(out)
+    }
+}
+
+/// The payloads of the extended packet that `main` names, and that packet, if it is whole.
+fn extension<'a>(jpeg: &'a [u8], main: &[u8]) -> Option<(Vec<&'a [u8]>, Vec<u8>)> {
+    let pointer = &main[memmem::find(main, b"HasExtendedXMP")?..];
+    let pointer = &pointer[..pointer.len().min(3 * DIGEST_BYTES)];
+    let part = |(code, payload): (u8, &'a [u8])| {
+        let (digest, rest) =
+            payload.strip_prefix(EXTENSION)?.split_first_chunk::<DIGEST_BYTES>()?;
+        let (length, rest) = rest.split_first_chunk()?;
+        let (offset, data) = rest.split_first_chunk()?;
+        let [length, offset] = [length, offset].map(|bytes| u32::from_be_bytes(*bytes) as usize);
+        (code == APP1 && memmem::find(pointer, digest).is_some())
+            .then_some((offset, length, data, payload))
+    };
+    let mut parts = Vec::from_iter(header_segments(jpeg).filter_map(part));
+    parts.sort_by_key(|&(offset, ..)| offset);
+    let mut packet = Vec::new();
+    for &(offset, _, data, _) in &parts {
+        (offset == packet.len()).then(|| packet.extend_from_slice(data))?;
+    }
+    let is_whole = packet.len() == parts.first()?.1;
+    is_whole.then(|| (parts.into_iter().map(|(.., payload)| payload).collect(), packet))
+}
+
+/// The new picture's main packet. The segments of the extended one are appended to `out`.
+pub(super) fn carry(
+    jpeg: &[u8],
+    main: Vec<u8>,
+    change: &Change,
+    out: &mut Vec<u8>,
+    losses: &mut Losses,
+) -> Result<Option<Vec<u8>>> {
+    // The main packet names the extended one by its digest, so that is kept as it is or not at all.
+    let extension = extension(jpeg, &main).filter(|(_, packet)| {
+        let mut rewriter =
+            Rewriter { change, lacks_extension: false, losses: &mut Losses::default() };
+        rewriter.rewrite(packet).as_ref() == Some(packet)
+    });
+    let lacks_extension = extension.is_none() && memmem::find(&main, b"HasExtendedXMP").is_some();
+    let rewritten = Rewriter { change, lacks_extension, losses }.rewrite(&main);
+    let Some(main) = rewritten.filter(|main| XMP.len() + main.len() <= MAX_PAYLOAD) else {
+        losses.note("XMP, which could not be made true of the new picture");
+        return Ok(None);
+    };
+    if extension.is_none()
+        && header_segments(jpeg).any(|(_, payload)| payload.starts_with(EXTENSION))
+    {
+        losses.note("the extended XMP");
+    }
+    for payload in extension.into_iter().flat_map(|(payloads, _)| payloads) {
+        write_segment(out, APP1, &[payload])?;
+    }
+    Ok(Some(main))
+}
