@@ -7,7 +7,7 @@ use crate::engines::{Lane, Platform};
 use crate::gpu::Gpu;
 use crate::gpu::tuning::{HOST_MEMORY_SHARE, Tuning};
 use crate::handle::Installation;
-use crate::job::{Footprint, Planner, Wakers};
+use crate::job::{Planner, Wakers};
 use crate::pixels::gpu::Painter;
 use crate::process::{Origin, usable_memory};
 use crate::schedule::{Backends, Budget, Policy, Scheduler};
@@ -152,14 +152,12 @@ impl CodecBuilder {
             reproducible: self.reproducible,
         };
         let backends = Backends::new(&platform);
-        let first_lane = &backends.decoders[policy.decode_lanes()[0].index()];
-        first_lane.check()?;
+        backends.decoders[policy.decode_lanes()[0].index()].check()?;
         let host_cap = self.host_memory.map(|bytes| bytes as u64);
         let host_budget = host_cap.unwrap_or_else(|| usable_memory() / HOST_MEMORY_SHARE);
-        let pipeline_bytes = Footprint {
-            host: usize::try_from(host_budget).unwrap_or(usize::MAX),
-            device: tuning.pipeline_bytes(&first_lane.limits()),
-        };
+        let pipeline_host_bytes = usize::try_from(host_budget).unwrap_or(usize::MAX);
+        let limits = backends.decoders.iter().map(|decoder| decoder.limits());
+        let pipeline_device_bytes = limits.map(|limits| tuning.pipeline_bytes(&limits)).collect();
 
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let threads = self.threads.unwrap_or_else(cores);
@@ -169,7 +167,8 @@ impl CodecBuilder {
         let shared = Shared {
             scheduler: Scheduler::new(backends, gpu, threads, capacity, budget)?,
             planner: Arc::new(planner),
-            pipeline_bytes,
+            pipeline_host_bytes,
+            pipeline_device_bytes,
             is_gpu_demanded: is_demanded,
             wakers: Wakers::default(),
         };

@@ -30,8 +30,9 @@ use crate::{
 struct Shared {
     scheduler: Scheduler,
     planner: Arc<Planner>,
-    /// The most that the jobs in one pipeline may hold.
-    pipeline_bytes: Footprint,
+    /// The most that the jobs in one pipeline may hold; on the device, for each lane of decoding.
+    pipeline_host_bytes: usize,
+    pipeline_device_bytes: Vec<usize>,
     is_gpu_demanded: bool,
     wakers: Wakers,
 }

@@ -5,6 +5,7 @@ use std::{fmt, panic, thread};
 
 use parking_lot::{Condvar, Mutex};
 
+use crate::engines::Lane;
 use crate::job::{Footprint, Mailbox};
 use crate::process::Origin;
 use crate::schedule::lock_promptly;
@@ -13,7 +14,7 @@ use crate::{Codec, Error, Job, Result};
 /// How far a [`Pipeline`] runs ahead of its consumer. It stops at whichever bound comes first, and
 /// also when its jobs hold a quarter of the codec's [device memory](crate::CodecBuilder::device_memory),
 /// or what keeps its engine busy: 2 GiB on an H100 and less on smaller GPUs, or 4 GiB under
-/// [`Engine::Hardware`](crate::Engine::Hardware). A job holds its device images from its start.
+/// [`Engine::Hardware`](crate::Engine::Hardware) and once progressive files have come. A job holds its device images from its start.
 /// The codec's [host memory](crate::CodecBuilder::host_memory) bounds it too.
 #[derive(Clone, Debug)]
 #[must_use]
@@ -50,6 +51,8 @@ struct Window<Tag, T> {
     /// Of the jobs that have not been yielded.
     count: usize,
     held: Footprint,
+    /// It grows to what the lanes of its jobs need.
+    max: Footprint,
     fed: bool,
     closed: bool,
 }
@@ -59,7 +62,6 @@ struct Shared<Tag, T> {
     has_room: Condvar,
     has_job: Condvar,
     max_jobs: usize,
-    max: Footprint,
 }
 
 impl<Tag, T> Shared<Tag, T> {
@@ -68,8 +70,8 @@ impl<Tag, T> Shared<Tag, T> {
         let below = |used: usize, max: usize| used < max - max / 16 * (16 - sixteenths);
         window.count == 0
             || (below(window.count, self.max_jobs)
-                && below(window.held.host, self.max.host)
-                && below(window.held.device, self.max.device))
+                && below(window.held.host, window.max.host)
+                && below(window.held.device, window.max.device))
     }
 }
 
@@ -143,19 +145,23 @@ impl Codec {
         J: Job<Output: 'static> + 'static,
     {
         self.1.check()?;
-        let most = self.0.pipeline_bytes;
+        let first_lane = self.0.planner.policy.decode_lanes()[0];
+        let max = Footprint {
+            host: options.host_bytes.min(self.0.pipeline_host_bytes),
+            device: self.0.pipeline_device_bytes[first_lane.index()],
+        };
         let shared = Arc::new(Shared {
             window: Mutex::new(Window {
                 jobs: VecDeque::new(),
                 count: 0,
                 held: Footprint::default(),
+                max,
                 fed: false,
                 closed: false,
             }),
             has_room: Condvar::new(),
             has_job: Condvar::new(),
             max_jobs: options.jobs,
-            max: Footprint { host: options.host_bytes.min(most.host), ..most },
         });
         // The source may keep the feeder for ever, and the feeder must not keep the codec then.
         let (codec, origin) = (Arc::downgrade(&self.0), self.1);
@@ -182,6 +188,8 @@ impl Codec {
                 // consumer. If there is no room now, the engine tries again.
                 let _ = codec.0.planner.reserve(&mut task.work);
             }
+            let lanes = tasks.decodes.iter().map(|task| task.lane().index());
+            let wanted = lanes.map(|lane| codec.0.pipeline_device_bytes[lane]).fold(0, usize::max);
             codec.0.scheduler.push(tasks);
             let mut window = lock_promptly(&shared.window);
             if window.closed {
@@ -189,6 +197,7 @@ impl Codec {
             }
             window.jobs.push_back((tag, mailbox, footprint));
             window.count += 1;
+            window.max.device = window.max.device.max(wanted);
             window.held.add(footprint);
             shared.has_job.notify_one();
             shared

@@ -167,6 +167,8 @@ impl Tuning {
             // Streams share a few hardware queues, and a long kernel holds up the others in its own.
             in_flight: 3,
             gathers: true,
+            // Results are taken in order, so all the pictures behind a long scan are held meanwhile.
+            pipeline_bytes: self.scaled(4096 * M),
             ..self.native_decoder()
         }
     }

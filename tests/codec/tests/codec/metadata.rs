@@ -73,20 +73,20 @@ fn exif_describes_the_output_and_shows_nothing_that_was_cut_away() {
     assert!(!cropped.has("THUMBNAIL") && !cropped.has("PREVIEW") && cropped.has("ddddddddd"));
     assert!(cropped.lost.len() == 3 && cropped.lost.contains(&"the EXIF thumbnail".into()));
 
-    let turned = Kept::of(Decode::new(&with_exif(&photo(), &camera_exif(6, 9))));
+    let turned = Kept::of(Decode::new(with_exif(&photo(), &camera_exif(6, 9))));
     assert_eq!(turned.tags(SIZES_AND_DENSITY), [48, 64, 48, 64, 150, 300].map(Some));
     assert!(!turned.has("THUMBNAIL") && turned.has("PREVIEW") && turned.tags([0x112]) == [Some(1)]);
 
-    let broken = Kept::of(Decode::new(&with_exif(&photo(), b"II*\0THUMBNAIL")).crop(CORNER));
+    let broken = Kept::of(Decode::new(with_exif(&photo(), b"II*\0THUMBNAIL")).crop(CORNER));
     assert!(!broken.has("THUMBNAIL") && broken.lost == ["EXIF, which is broken"]);
 }
 
 #[test]
 fn exif_of_several_segments_is_kept_whole() {
     let tiff = camera_exif(1, 150_000);
-    let kept = Kept::of(Decode::new(&with_exif(&photo(), &tiff)));
+    let kept = Kept::of(Decode::new(with_exif(&photo(), &tiff)));
     assert!(kept.lost.is_empty() && Metadata::read(&kept.file).exif == Some(tiff));
-    let twice = Kept::of(Decode::new(&oriented(&oriented(&photo(), 1), 1)));
+    let twice = Kept::of(Decode::new(oriented(&oriented(&photo(), 1), 1)));
     assert!(twice.count("Exif") == 1 && twice.lost == ["a second set of EXIF"]);
 }
 
@@ -95,7 +95,7 @@ fn an_orientation_is_reset_only_if_it_was_applied() {
     let jpeg = with_xmp(&photo(), "tiff:Orientation=\"6\"", "<t:ImageWidth>64</t:ImageWidth>");
     let applied = Kept::of(Decode::new(&jpeg)).xmp();
     assert!(applied.contains("tiff:Orientation=\"1\"") && applied.contains(">48</t:ImageWidth>"));
-    let overruled = Kept::of(Decode::new(&oriented(&jpeg, 1)));
+    let overruled = Kept::of(Decode::new(oriented(&jpeg, 1)));
     assert_eq!(Metadata::read(&overruled.file).xmp, Metadata::read(&jpeg).xmp);
 }
 

@@ -130,7 +130,7 @@ fn tiny_files_that_would_take_long_meet_the_limit_on_work() {
     let limits = Limits::new().max_work(2000);
     let codec = Codec::builder().engine(Engine::Cpu).limits(limits).build().unwrap();
     codec.decode(&noise).unwrap();
-    let cut_at = |length: usize| codec.decode(&[&noise[..length], &[0xFF, 0xD9]].concat()).err();
+    let cut_at = |length: usize| codec.decode([&noise[..length], &[0xFF, 0xD9]].concat()).err();
     assert!((300..400).filter_map(cut_at).any(|error| error.kind() == ErrorKind::Limit));
 }
 
