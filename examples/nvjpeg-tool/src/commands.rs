@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::Arc;
 
 use nvjpeg::{
     ColorSpace, Convert, Converted, Decode, Decoded, Encode, EncodeOptions, Encoded, HostImage,
@@ -9,6 +10,7 @@ use nvjpeg::{
 };
 
 use crate::Outcome;
+use crate::allowance::{Allowance, Share};
 use crate::arguments::{
     ConvertArguments, DecodeArguments, Decoding, EncodeArguments, MetadataChoice, RasterFormat,
 };
@@ -103,31 +105,51 @@ pub fn decode(
     flow::run(&Decoder { decoding, format, is_signed: signed }, agenda, &codec, limits)
 }
 
-struct Encoder(EncodeOptions);
+struct Encoder {
+    options: EncodeOptions,
+    host_memory: Option<usize>,
+    /// For the pixels, from their reading until their file is written.
+    pixels: Arc<Allowance>,
+}
+
+/// The pixels that wait for the codec may take this much, unless the host memory is set.
+const PIXEL_BYTES: usize = 2 << 30;
 
 impl Conversion for Encoder {
     type Job = Encode<'static>;
-    type Extra = ();
+    type Extra = Option<Share>;
     const VERB: &str = "encoded";
 
-    fn read(&self, path: &Path) -> io::Result<(Self::Job, ())> {
-        let (image, metadata) = raster::read(path).map_err(io::Error::other)?;
-        Ok((Encode::new(image, &self.0.clone().metadata(metadata)), ()))
+    fn read(&self, path: &Path) -> io::Result<(Self::Job, Self::Extra)> {
+        let mut share = None;
+        let admit = |bytes| {
+            if let Some(cap) = self.host_memory.filter(|&cap| bytes > cap) {
+                anyhow::bail!(
+                    "the picture needs {bytes} bytes, past the budget host_memory = {cap}"
+                );
+            }
+            share = Some(self.pixels.take(bytes));
+            Ok(())
+        };
+        let (image, metadata) = raster::read(path, admit).map_err(io::Error::other)?;
+        Ok((Encode::new(image, &self.options.clone().metadata(metadata)), share))
     }
 
     fn bytes(jpeg: &Encoded) -> usize {
         jpeg.as_bytes().len()
     }
 
-    fn write(&self, jpeg: Encoded, (): (), to: &mut dyn Write) -> anyhow::Result<Written> {
+    fn write(&self, jpeg: Encoded, _: Self::Extra, to: &mut dyn Write) -> anyhow::Result<Written> {
         to.write_all(jpeg.as_bytes())?;
         Ok(Written { engine: jpeg.engine(), truncated: false, warnings: Vec::new() })
     }
 }
 
 pub fn encode(EncodeArguments { files, encoding, codec }: &EncodeArguments) -> Outcome {
+    let host_memory = codec.host_memory();
+    let pixels = Allowance::new(host_memory.map_or(PIXEL_BYTES, |bytes| bytes / 2));
     flow::run(
-        &Encoder(encoding.options()),
+        &Encoder { options: encoding.options(), host_memory, pixels },
         files::plan(files, RASTER_EXTENSIONS, "jpg")?,
         codec,
         Limits::new(),

@@ -54,10 +54,10 @@ pub trait Conversion: Sync {
 }
 
 /// A file on its way to a writer.
-type Finished<'a, C> = (
+type Finished<C> = (
     (Pair, <C as Conversion>::Extra),
     nvjpeg::Result<<<C as Conversion>::Job as Job>::Output>,
-    Share<'a>,
+    Share,
 );
 
 #[derive(Default)]
@@ -143,7 +143,7 @@ pub fn run<C: Conversion>(
                 }
             };
             thread::Builder::new().name(format!("reader {number}")).spawn_scoped(scope, reader)?;
-            let finished: Receiver<Finished<'_, C>> = finished.clone();
+            let finished: Receiver<Finished<C>> = finished.clone();
             let writer = move || {
                 for ((pair, extra), result, _share) in finished {
                     let _writing = span("write");

@@ -22,7 +22,9 @@ fn temporaries() -> MutexGuard<'static, BTreeSet<PathBuf>> {
 #[cfg(unix)]
 pub fn clean_up_on_signals() -> io::Result<()> {
     use signal_hook::consts::{SIGINT, SIGTERM};
-    let mut signals = signal_hook::iterator::Signals::new([SIGINT, SIGTERM])?;
+    let mut signals = signal_hook::iterator::Signals::new(
+        [SIGINT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal)),
+    )?;
     let clean_up = move || {
         for signal in &mut signals {
             let _no_more = MAKING.write();
@@ -32,6 +34,16 @@ pub fn clean_up_on_signals() -> io::Result<()> {
         }
     };
     std::thread::Builder::new().name("signals".into()).spawn(clean_up).map(drop)
+}
+
+/// A shell starts a background job with SIGINT ignored, and a handler would undo that.
+#[cfg(unix)]
+fn is_ignored(signal: i32) -> bool {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status
+        .lines()
+        .find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
 }
 
 #[cfg(not(unix))]

@@ -57,15 +57,27 @@ fn a_png_is_turned_upright_wherever_its_exif_is() {
         image::RgbaImage::from_fn(32, 16, |x, _| [if x < 16 { 255 } else { 0 }; 4].into());
     left_is_white.write_to(&mut png, image::ImageFormat::Png).unwrap();
     let png = png.into_inner();
-    let chunk = [b"eXIf".as_slice(), &exif(6)].concat();
-    let chunk = [
-        &(chunk.len() as u32 - 4).to_be_bytes(),
-        &chunk[..],
-        &crc32fast::hash(&chunk).to_be_bytes(),
-    ]
-    .concat();
+    let hex = String::from_iter(
+        [b"Exif\0\0".to_vec(), exif(6)].concat().iter().map(|byte| format!("{byte:02x}")),
+    );
+    let profile = fdeflate::compress_to_vec(format!("\nexif\n      32\n{hex}\n").as_bytes());
+    let chunks = [
+        [b"eXIf".as_slice(), &exif(6)].concat(),
+        [b"zTXtRaw profile type exif\0\0".as_slice(), &profile].concat(),
+        b"iTXtXML:com.adobe.xmp\0\0\0\0\0<tiff:Orientation>6</tiff:Orientation>".to_vec(),
+    ];
+    let chunks = chunks.map(|chunk| {
+        [
+            &(chunk.len() as u32 - 4).to_be_bytes(),
+            &chunk[..],
+            &crc32fast::hash(&chunk).to_be_bytes(),
+        ]
+        .concat()
+    });
     // After the header, and after the pixels.
-    for at in [33, png.len() - 12] {
+    for (at, chunk) in
+        [33, png.len() - 12].into_iter().flat_map(|at| chunks.clone().map(|chunk| (at, chunk)))
+    {
         let folder = folder_of("a.png", &[&png[..at], &chunk, &png[at..]].concat());
         assert_eq!(tool(&folder, "encode a.png --out jpg").0, 0);
         assert_eq!(tool(&folder, "decode jpg --out png").0, 0);

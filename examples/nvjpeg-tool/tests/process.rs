@@ -22,6 +22,7 @@ fn a_file_for_which_there_is_no_memory_fails_alone() {
     let runs = [
         (2_000_000, "convert jpg --optimize"),
         (700_000, "encode pnm"),
+        (9_000_000, "encode pnm --host-memory 64"),
         (9_000_000, "decode jpg --host-memory 64"),
     ];
     for (kilobytes, arguments) in runs {
@@ -60,4 +61,13 @@ fn a_signal_leaves_no_temporary_file() {
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
         assert_eq!((child.wait().unwrap().signal(), has_part()), (Some(signal), false));
     }
+}
+
+#[test]
+fn a_signal_that_was_ignored_stays_so() {
+    let folder = folder_with(&["a.jpg"]);
+    let script = "trap '' INT; \"$0\" bench decode . --engine cpu --seconds 0.1 & sleep 0.3; kill -2 $!; wait $!";
+    let output =
+        Command::new("sh").args(["-c", script, TOOL]).current_dir(&folder).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
 }

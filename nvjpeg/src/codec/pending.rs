@@ -13,7 +13,8 @@ use crate::{Codec, Result};
 ///
 /// Dropping it cancels the job, and harms no other. A decode on the CPU stops where it is.
 ///
-/// Wakers are called on a thread that does nothing else, so one may block, or run another job.
+/// Wakers are called on a thread that does nothing else, so one may run another job. Other wakers
+/// wait meanwhile.
 #[must_use = "dropping it cancels the job"]
 pub struct Pending<T> {
     mailbox: Arc<Mailbox<T>>,

@@ -7,7 +7,7 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::engines::Lane;
 use crate::job::{Footprint, Mailbox};
-use crate::process::Origin;
+use crate::process::{Origin, exit};
 use crate::schedule::lock_promptly;
 use crate::{Codec, Error, Job, Result};
 
@@ -186,7 +186,7 @@ impl Codec {
             for task in &mut tasks.decodes {
                 // The pool then has its full size at once, and does not grow with each later delay of the
                 // consumer. If there is no room now, the engine tries again.
-                let _ = codec.0.planner.reserve(&mut task.work);
+                let _ = exit::delay_for(|| codec.0.planner.reserve(&mut task.work));
             }
             let lanes = tasks.decodes.iter().map(|task| task.lane().index());
             let wanted = lanes.map(|lane| codec.0.pipeline_device_bytes[lane]).fold(0, usize::max);

@@ -6,6 +6,7 @@
 use cuda_stream::{Device, DeviceBuffer, Pending, PinnedBuffer, Pod, Stream};
 
 use crate::Result;
+use crate::process::exit;
 
 const SMALLEST_BYTES: usize = 64 << 10;
 /// Beyond this, the memory that rounding wastes counts for more than a stall.
@@ -45,7 +46,7 @@ pub(crate) fn zeroed_scratch<T: Pod>(stream: &Stream, len: usize) -> Result<Devi
 
 /// Empty pinned memory for at least `len` elements.
 pub(crate) fn pinned<T: Pod>(device: &Device, len: usize) -> Result<PinnedBuffer<T>> {
-    Ok(device.pinned_with_capacity(rounded::<T>(len, PINNED_SIZES))?)
+    Ok(exit::delay_for(|| device.pinned_with_capacity(rounded::<T>(len, PINNED_SIZES)))?)
 }
 
 /// Empty pinned memory for the files or the pixels of a whole batch.

@@ -125,7 +125,7 @@ impl<'a> Convert<'a> {
         let format = output.layout.format();
         let mut given = Metadata::clone(&self.options.metadata);
         if self.keep == KeepMetadata::All {
-            let change = self.decode.change(&output.geometry)?;
+            let change = self.decode.change(output)?;
             let Carried { metadata, extras, losses } = carry::all(jpeg, &change, format, given)?;
             let options = self.options.clone().metadata(metadata);
             return Ok((EncodeOptions { extras: Some(Arc::new(extras)), ..options }, losses));

@@ -202,8 +202,9 @@ impl<'a> Decode<'a> {
         if self.apply_orientation { info.orientation() } else { Orientation::Normal }
     }
 
-    /// What an output of this `geometry` makes of the picture.
-    pub(super) fn change(&self, geometry: &Geometry) -> Result<Change> {
+    /// What `output` makes of the picture.
+    pub(super) fn change(&self, output: &Output<'_>) -> Result<Change> {
+        let geometry = &output.geometry;
         let info = self.info.as_ref().map_err(Error::clone)?;
         let area = |(width, height): (u32, u32)| u64::from(width) * u64::from(height);
         let whole = (info.width().div_ceil(self.reduce), info.height().div_ceil(self.reduce));
@@ -218,6 +219,7 @@ impl<'a> Decode<'a> {
             turn: self.turn(info),
             is_cropped: area(geometry.window) < area(whole),
             is_mirrored: self.mirror,
+            is_recolored: output.layout.format().channels() != info.components(),
         })
     }
 

@@ -1,6 +1,7 @@
 //! The thread that calls the wakers. A waker is the caller's code: on a worker it could hold up a
 //! batch, or wait for a job that needs that very worker.
 
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{Sender, channel};
 use std::task::Waker;
@@ -9,19 +10,24 @@ use std::thread;
 use crate::gpu::Lazy;
 use crate::{Error, Result};
 
-/// The thread starts when a job is first polled, and ends after the codec and its last waker.
+thread_local!(static IS_FIRST_WAKING_THREAD: Cell<bool> = const { Cell::new(false) });
+
+/// The thread starts when a job is first polled, and ends after the codec and its last waker. A
+/// second one serves the jobs that a waker polls on the first, which may be blocked on them.
 #[derive(Default)]
-pub(crate) struct Wakers(Lazy<Sender<Waker>>);
+pub(crate) struct Wakers([Lazy<Sender<Waker>>; 2]);
 
 /// A waker, and the way to the thread.
 pub(super) struct Handover(Waker, Sender<Waker>);
 
 impl Wakers {
     pub(super) fn hand_over(&self, waker: &Waker) -> Result<Handover> {
-        let sender = self.0.get(|| {
+        let number = usize::from(IS_FIRST_WAKING_THREAD.get());
+        let sender = self.0[number].get(|| {
             let (sender, wakers) = channel::<Waker>();
             let wake_all = move || {
                 cuda_stream::exempt_thread_from_capture();
+                IS_FIRST_WAKING_THREAD.set(number == 0);
                 for waker in wakers {
                     let _ = catch_unwind(AssertUnwindSafe(|| waker.wake()));
                 }

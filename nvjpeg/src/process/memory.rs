@@ -1,14 +1,30 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+
 use sysinfo::{MemoryRefreshKind, System};
 
 /// The bytes that the machine, the container and `ulimit -v` allow this process.
 pub(crate) fn usable_memory() -> u64 {
     let mut system = System::new();
     system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-    let installed = match system.total_memory() {
-        0 => u64::MAX,
-        total => system.cgroup_limits().map_or(total, |container| container.total_memory),
-    };
-    installed.min(address_space())
+    let installed = Some(system.total_memory()).filter(|&bytes| bytes > 0);
+    let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let limits =
+        limit_files(&groups).filter_map(|file| fs::read_to_string(file).ok()?.trim().parse().ok());
+    limits.chain(installed).fold(address_space(), u64::min)
+}
+
+/// Where the memory limits are of these control groups and of those above them. `sysinfo` reads only
+/// the topmost, and Slurm and systemd limit a group far below.
+fn limit_files(groups: &str) -> impl Iterator<Item = PathBuf> {
+    let own = groups.lines().filter_map(|line| match line.split_once(':')?.1.split_once(":/")? {
+        ("", group) => Some(("/sys/fs/cgroup", group, "memory.max")),
+        ("memory", group) => Some(("/sys/fs/cgroup/memory", group, "memory.limit_in_bytes")),
+        _ => None,
+    });
+    own.flat_map(|(root, group, name)| {
+        Path::new(group).ancestors().map(move |group| Path::new(root).join(group).join(name))
+    })
 }
 
 #[cfg(unix)]
@@ -23,4 +39,23 @@ fn address_space() -> u64 {
 #[cfg(not(unix))]
 fn address_space() -> u64 {
     u64::MAX
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_group_above_the_process_may_limit_it() {
+        let expected = [
+            "/sys/fs/cgroup/memory/memory.limit_in_bytes",
+            "/sys/fs/cgroup/slurm/job/memory.max",
+            "/sys/fs/cgroup/slurm/memory.max",
+            "/sys/fs/cgroup/memory.max",
+        ];
+        assert_eq!(
+            Vec::from_iter(limit_files("4:memory:/\n3:cpu:/other\n0::/slurm/job\n")),
+            expected.map(PathBuf::from)
+        );
+    }
 }

@@ -147,7 +147,9 @@ pub(super) fn enqueue<W: Scheduled>(
         let stream = shared.gpu.take_stream()?;
         let target = Target { stream: &stream, is_callers: false };
         let backend = W::backend(&shared.backends, lane);
-        let flight = backend.enqueue(target, parts, &mut works_of(&mut batch.tasks))?;
+        // The CPU's lanes use the GPU too, in this step.
+        let flight =
+            exit::delay_for(|| backend.enqueue(target, parts, &mut works_of(&mut batch.tasks)))?;
         Ok((flight, stream))
     });
     match queued {

@@ -37,6 +37,8 @@ const SWITCHING: [u8; 10] = [0, 14, 36, 64, 80, 88, 95, 105, 110, 112];
 /// Past the end of its data a scan goes on with zeros, which cost a file nothing. A coefficient may
 /// then take as long as this many empty blocks.
 const BLIND_COEFFICIENT_WORK: u64 = 32;
+/// Every interval ends a little early, so this much is free for each of its bytes and its marker's.
+const FREE_WORK_PER_BYTE: u64 = 64 * BLIND_COEFFICIENT_WORK;
 
 /// One adaptive probability.
 #[derive(Clone, Copy, Default)]
@@ -201,7 +203,9 @@ pub(super) fn decode(
         let mut decoder = Decoder::new(data);
         let (mut contexts, mut predictions, mut categories) =
             ([[[Context::default(); 256]; 2]; 4], [0i32; 4], [0; 4]);
-        let spare_work = findings.most_work.saturating_sub(findings.work);
+        let free_work = FREE_WORK_PER_BYTE * (data.len() as u64 + 2);
+        let Some(spare_work) = findings.most_work.checked_sub(findings.work) else { return };
+        let spare_work = spare_work.saturating_add(free_work);
         let mut unit = |part: usize, block: &mut [i16; 64]| {
             (decoder.blind_work <= spare_work).then_some(())?;
             let conditioning = scan.parts[part].conditioning;
@@ -226,7 +230,7 @@ pub(super) fn decode(
         while sound && mcus.next(|part, at| sound = sound && unit(part, &mut blocks[at]).is_some())
         {
         }
-        findings.work += decoder.blind_work;
+        findings.work += decoder.blind_work.saturating_sub(free_work);
         if !sound {
             findings.damage = Some("a scan holds an invalid arithmetic code");
         }

@@ -97,6 +97,11 @@ fn locate(tiff: &[u8]) -> Option<std::ops::Range<usize>> {
         // Unsigned or signed, short or long.
         (3 | 8, 1 | 2) => 2,
         (4 | 9, 1) => 4,
+        // A fraction that is a whole number.
+        (5 | 10, 1) => {
+            let at = number(tiff, entry + 8, 4)?;
+            return (number(tiff, at.checked_add(4)?, 4)? == 1).then_some(at..at + 4);
+        }
         _ => return None,
     };
     Some(entry + 8..entry + 8 + size)

@@ -91,7 +91,7 @@ impl Info {
                 APP0 => jfif |= payload.len() >= 14 && payload.starts_with(b"JFIF\0"),
                 APP1 => {
                     exif.add(payload);
-                    xmp = xmp.or(payload.strip_prefix(XMP));
+                    xmp = payload.strip_prefix(XMP).or(xmp);
                 }
                 APP2 => has_icc_profile |= payload.starts_with(ICC),
                 APP14 if payload.starts_with(b"Adobe") => {

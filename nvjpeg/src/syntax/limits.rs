@@ -46,7 +46,7 @@ impl Limits {
 
     /// Limits the work in all scans together, so that a tiny file cannot take long. Each block of 64
     /// samples counts once for every scan that has it, and an arithmetic-coded coefficient that lies
-    /// past the end of its data counts as 32 blocks.
+    /// far past the end of its data counts as 32 blocks.
     ///
     /// The default is 2²⁷, or half of [`max_pixels`](Self::max_pixels) if that is more. A progressive
     /// 200-megapixel photo takes a quarter of it.

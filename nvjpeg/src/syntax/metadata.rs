@@ -19,7 +19,10 @@ impl<'a> Exif<'a> {
     /// Takes the payload of any APP1 segment.
     pub fn add(&mut self, payload: &'a [u8]) {
         let Some(part) = payload.strip_prefix(EXIF) else { return };
-        let Some(tiff) = &mut self.tiff else { return self.tiff = Some(part.into()) };
+        let Some(tiff) = &mut self.tiff else {
+            // Some writers put the prefix twice.
+            return self.tiff = Some(part.strip_prefix(EXIF).unwrap_or(part).into());
+        };
         self.has_second |= part.starts_with(b"II*\0") || part.starts_with(b"MM\0*");
         if !self.has_second {
             tiff.to_mut().extend_from_slice(part);

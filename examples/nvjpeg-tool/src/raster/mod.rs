@@ -1,10 +1,14 @@
 //! PNG and PNM files.
 
+mod png_tags;
 mod read;
 mod write;
 
 pub use read::read;
 pub use write::Raster;
+
+/// What a compressed chunk may grow to. A JPEG holds no profile of half this size.
+const MOST_METADATA_BYTES: usize = 32 << 20;
 
 /// Fails unless `bytes` could be allocated now. It comes before a call into `image`, which would abort.
 fn check_room(bytes: usize) -> anyhow::Result<()> {

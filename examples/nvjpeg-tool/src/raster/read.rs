@@ -6,16 +6,19 @@ use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 use nvjpeg::{HostImage, Layout, Metadata, PixelFormat};
 
-use super::check_room;
+use super::{MOST_METADATA_BYTES, check_room, png_tags};
 use crate::files;
 
 /// As many pixels as the library decodes by default.
 const MAX_PIXELS: u64 = 1 << 28;
 
-/// The upright pixels, without any alpha, and their ICC profile.
-pub fn read(path: &Path) -> anyhow::Result<(HostImage, Metadata)> {
+/// The upright pixels, without any alpha, and their ICC profile. `admit` is told their bytes first.
+pub fn read(
+    path: &Path,
+    admit: impl FnOnce(usize) -> anyhow::Result<()>,
+) -> anyhow::Result<(HostImage, Metadata)> {
     let file = files::read(path, usize::MAX)?;
-    let reader = ImageReader::new(Cursor::new(&file)).with_guessed_format()?;
+    let mut reader = ImageReader::new(Cursor::new(&file)).with_guessed_format()?;
     let is_png = match reader.format() {
         Some(ImageFormat::Png) => true,
         Some(ImageFormat::Pnm) => false,
@@ -24,33 +27,23 @@ pub fn read(path: &Path) -> anyhow::Result<(HostImage, Metadata)> {
         }
         _ => anyhow::bail!("it is neither PNG nor PNM"),
     };
+    let mut limits = image::Limits::default();
+    limits.max_alloc = Some(MOST_METADATA_BYTES as u64);
+    reader.limits(limits);
     let mut decoder = reader.into_decoder()?;
-    let mut tags = Metadata::default();
-    tags.exif = png_chunk(&file, b"eXIf").filter(|_| is_png).map(<[u8]>::to_vec);
-    tags.xmp = decoder.xmp_metadata().unwrap_or_default();
+    let orientation = if is_png { png_tags::read(&file).orientation() } else { Default::default() };
     let mut metadata = Metadata::default();
     metadata.icc_profile = decoder.icc_profile()?;
 
-    let image = turn(pixels(decoder)?, tags.orientation())?;
+    let image = turn(pixels(decoder, admit)?, orientation)?;
     let format = image.layout().format();
     Ok((image, metadata.for_format(format)))
 }
 
-/// The decoder sees only the chunks before the pixels, and many programs write EXIF after them.
-fn png_chunk<'a>(png: &'a [u8], name: &[u8; 4]) -> Option<&'a [u8]> {
-    let mut rest = png.get(8..)?;
-    loop {
-        let (length, chunk) = rest.split_first_chunk()?;
-        let (own_name, chunk) = chunk.split_first_chunk::<4>()?;
-        let (data, after) = chunk.split_at_checked(u32::from_be_bytes(*length) as usize)?;
-        if own_name == name {
-            return Some(data);
-        }
-        rest = after.get(4..)?;
-    }
-}
-
-fn pixels(decoder: impl ImageDecoder) -> anyhow::Result<HostImage> {
+fn pixels(
+    decoder: impl ImageDecoder,
+    admit: impl FnOnce(usize) -> anyhow::Result<()>,
+) -> anyhow::Result<HostImage> {
     let ((width, height), color) = (decoder.dimensions(), decoder.color_type());
     anyhow::ensure!(
         u64::from(width) * u64::from(height) <= MAX_PIXELS,
@@ -61,6 +54,7 @@ fn pixels(decoder: impl ImageDecoder) -> anyhow::Result<HostImage> {
         "it has 16-bit samples, and only 8-bit ones can be encoded"
     );
     let stored = Layout::new(width, height, PixelFormat::Components(color.channel_count()))?;
+    admit(stored.byte_len())?;
     let mut samples = HostImage::zeros(stored)?.into_vec();
     decoder.read_image(&mut samples)?;
 

@@ -20,8 +20,11 @@ const DENSITIES: [[usize; 2]; 2] = [[0x011A, 0x011B], [0xA20E, 0xA20F]];
 const SUBJECT_PLACES: [usize; 2] = [0x9214, 0xA214];
 /// The offset and the length of a JPEG, and of a strip.
 const PICTURES: [[usize; 2]; 2] = [[0x0201, 0x0202], [0x0111, 0x0117]];
-/// A maker's note, further pictures, DNG's private data and Photoshop's layers.
-const MAY_HOLD_PREVIEWS: [usize; 4] = [0x927C, 0x014A, 0xC634, 0x935C];
+/// A maker's note, further pictures, DNG's private data, Photoshop's layers and resources, and XMP.
+const MAY_HOLD_PREVIEWS: [usize; 6] = [0x927C, 0x014A, 0xC634, 0x935C, 0x8649, 0x02BC];
+const JPEG_START: [u8; 3] = [0xFF, 0xD8, 0xFF];
+/// A shorter value has those bytes by chance.
+const SMALLEST_PREVIEW: usize = 100;
 
 struct Tiff(Vec<u8>);
 
@@ -96,15 +99,27 @@ impl Tiff {
         kinds.contains(&kind).then_some(bytes)
     }
 
-    /// Returns whether the tag was there. The later entries and the link move up.
-    fn remove(&mut self, directory: &mut Directory, tag: usize) -> bool {
-        let Some(entry) = self.find(*directory, tag) else { return false };
-        let end = self.0.len().min(directory.link() + 4);
-        self.0.copy_within(entry + ENTRY_BYTES..end, entry);
-        self.0[end - ENTRY_BYTES..end].fill(0);
-        directory.1 -= 1;
-        self.set(directory.0, 2, directory.1 as u32);
-        true
+    /// Returns whether any entry was unwanted. The others and the link move up.
+    fn remove(
+        &mut self,
+        directory: &mut Directory,
+        is_unwanted: impl Fn(&Self, usize) -> bool,
+    ) -> bool {
+        let kept = Vec::from_iter(directory.entries().filter(|&entry| !is_unwanted(self, entry)));
+        let (before, after) = (*directory, Directory(directory.0, kept.len()));
+        for (&from, to) in kept.iter().zip(after.entries()) {
+            self.0.copy_within(from..from + ENTRY_BYTES, to);
+        }
+        let end = self.0.len().min(before.link() + 4);
+        self.0.copy_within(before.link()..end, after.link());
+        self.0[end - (before.link() - after.link())..end].fill(0);
+        self.set(after.0, 2, after.1 as u32);
+        *directory = after;
+        after.1 < before.1
+    }
+
+    fn is_among(&self, entry: usize, tags: &[usize]) -> bool {
+        self.get(entry, 2).is_some_and(|tag| tags.contains(&tag))
     }
 
     fn set_size(&mut self, directory: Directory, (width, height): (u32, u32)) {
@@ -122,14 +137,24 @@ impl Tiff {
         tags: [usize; 2],
         change: &Change,
     ) -> Option<()> {
-        let [across, down] = tags.map(|tag| self.field(directory, tag, &[RATIONAL]));
-        let places = [across?.start, down?.start];
-        let [across, down] =
-            places.map(|at| Some(self.get(at, 4)? as f64 / self.get(at + 4, 4)? as f64));
-        for (at, density) in places.into_iter().zip(change.density([across?, down?])) {
-            let denominator = if density.fract() == 0.0 || density > 1e6 { 1.0 } else { 1000.0 };
-            self.set(at, 4, (density * denominator).round() as u32);
-            self.set(at + 4, 4, denominator as u32);
+        let [across, down] = tags.map(|tag| self.field(directory, tag, &[SHORT, LONG, RATIONAL]));
+        let fields = [across?, down?];
+        let is_fraction = |field: &Range<usize>| field.len() == 8;
+        let [across, down] = fields.each_ref().map(|field| {
+            let denominator = if is_fraction(field) { self.get(field.start + 4, 4)? } else { 1 };
+            Some(self.get(field.start, field.len().min(4))? as f64 / denominator as f64)
+        });
+        for (field, density) in fields.into_iter().zip(change.density([across?, down?])) {
+            let is_whole = !is_fraction(&field) || density.fract() == 0.0 || density > 1e6;
+            let denominator = if is_whole { 1 } else { 1000 };
+            self.set(
+                field.start,
+                field.len().min(4),
+                (density * f64::from(denominator)).round() as u32,
+            );
+            if is_fraction(&field) {
+                self.set(field.start + 4, 4, denominator);
+            }
         }
         Some(())
     }
@@ -180,20 +205,28 @@ pub(super) fn carry(tiff: Vec<u8>, change: &Change, losses: &mut Losses) -> Opti
     if change.turn != Orientation::Normal {
         reset_orientation(&mut tiff.0);
     }
+    let jpeg_starts = Vec::from_iter(memchr::memmem::find_iter(&tiff.0, &JPEG_START));
     for directory in &mut directories {
         tiff.set_size(*directory, change.size);
         for tags in DENSITIES.into_iter().filter(|_| !change.keeps_the_density()) {
             tiff.scale_density(*directory, tags, change);
         }
-        for tag in SUBJECT_PLACES {
-            if !change.is_none() && tiff.remove(directory, tag) {
-                losses.note("the subject's place in EXIF");
-            }
+        let is_a_place = |tiff: &Tiff, entry| tiff.is_among(entry, &SUBJECT_PLACES);
+        if !change.is_none() && tiff.remove(directory, is_a_place) {
+            losses.note("the subject's place in EXIF");
         }
-        for &tag in MAY_HOLD_PREVIEWS.iter().chain(PICTURES.as_flattened()) {
-            while change.is_cropped && tiff.remove(directory, tag) {
-                losses.note("the maker's notes in EXIF, which may show what was cut away");
-            }
+        let may_hold_a_preview = |tiff: &Tiff, entry| {
+            let holds_a_jpeg = |(_, bytes): (_, Range<usize>)| {
+                let next =
+                    jpeg_starts.get(jpeg_starts.partition_point(|&start| start < bytes.start));
+                bytes.len() >= SMALLEST_PREVIEW && next.is_some_and(|start| bytes.contains(start))
+            };
+            tiff.is_among(entry, &MAY_HOLD_PREVIEWS)
+                || tiff.is_among(entry, PICTURES.as_flattened())
+                || tiff.value(entry).is_some_and(holds_a_jpeg)
+        };
+        if change.is_cropped && tiff.remove(directory, may_hold_a_preview) {
+            losses.note("the maker's notes and previews in EXIF, which may show what was cut away");
         }
     }
 

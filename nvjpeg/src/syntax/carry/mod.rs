@@ -20,6 +20,8 @@ pub(crate) struct Change {
     pub turn: Orientation,
     pub is_cropped: bool,
     pub is_mirrored: bool,
+    /// Whether it has another number of colours.
+    pub is_recolored: bool,
 }
 
 impl Change {
@@ -90,9 +92,7 @@ pub(crate) fn all(
     let metadata = Metadata { icc_profile: given.icc_profile.or(own.icc_profile), exif, xmp };
     photoshop::carry(jpeg, change, &mut extras.others, &mut losses)?;
     carry_the_rest(jpeg, change, &metadata, &mut extras, &mut losses)?;
-    if has_trailer(jpeg) {
-        losses.note("the data after the picture, such as a gain map or a video");
-    }
+    carry_what_follows(jpeg, &mut extras, &mut losses)?;
     Ok(Carried { metadata, extras, losses: losses.0 })
 }
 
@@ -163,10 +163,22 @@ fn jfif(stored: &[u8], change: &Change) -> Vec<u8> {
     header
 }
 
-/// Whether more than padding follows the picture's end marker.
-fn has_trailer(jpeg: &[u8]) -> bool {
+/// Keeps the comments after the first scan, and names all else that is there or after the picture.
+fn carry_what_follows(jpeg: &[u8], extras: &mut Extras, losses: &mut Losses) -> Result<()> {
     let mut segments = Segments { rest: jpeg };
     segments.find(|&(code, _)| code == marker::SOS);
-    let has_end = segments.any(|(code, _)| code == marker::EOI);
-    has_end && segments.rest.iter().any(|byte| !matches!(byte, 0 | 0xFF | b'\n' | b'\r'))
+    while let Some((code, payload)) = segments.next() {
+        match code {
+            COM => write_segment(&mut extras.others, COM, &[payload])?,
+            APP0..=APP15 => losses.note(&format!("an APP{} segment", code - APP0)),
+            marker::EOI => {
+                if segments.rest.iter().any(|byte| !matches!(byte, 0 | 0xFF | b'\n' | b'\r')) {
+                    losses.note("the data after the picture, such as a gain map or a video");
+                }
+                break;
+            }
+            _ => {}
+        }
+    }
+    Ok(())
 }

@@ -3,7 +3,7 @@
 use memchr::memmem;
 use quick_xml::NsReader;
 use quick_xml::events::{BytesStart, Event};
-use quick_xml::name::{LocalName, ResolveResult};
+use quick_xml::name::{QName, ResolveResult};
 
 use super::{Change, Losses};
 use crate::syntax::marker::{APP1, MAX_PAYLOAD, write_segment};
@@ -15,11 +15,12 @@ pub(super) const EXTENSION: &[u8] = b"http://ns.adobe.com/xmp/extension/\0";
 const DIGEST_BYTES: usize = 32;
 
 /// The usual prefix of each namespace that [`Rewriter::fate`] knows.
-const NAMESPACES: [(&str, &str); 16] = [
+const NAMESPACES: [(&str, &str); 17] = [
     ("tiff", "http://ns.adobe.com/tiff/1.0/"),
     ("exif", "http://ns.adobe.com/exif/1.0/"),
     ("xmp", "http://ns.adobe.com/xap/1.0/"),
     ("xmpNote", "http://ns.adobe.com/xmp/note/"),
+    ("photoshop", "http://ns.adobe.com/photoshop/1.0/"),
     ("hdrgm", "http://ns.adobe.com/hdr-gain-map/1.0/"),
     ("HDRGainMap", "http://ns.apple.com/HDRGainMap/1.0/"),
     ("Container", "http://ns.google.com/photos/1.0/container/"),
@@ -48,16 +49,13 @@ struct Rewriter<'a> {
 }
 
 impl Rewriter<'_> {
-    fn fate(&mut self, (namespace, name): (ResolveResult<'_>, LocalName<'_>)) -> Fate {
+    fn fate(&mut self, namespace: ResolveResult<'_>, name: QName<'_>) -> Fate {
         let change = self.change;
-        let prefix = match &namespace {
-            ResolveResult::Bound(namespace) => {
-                NAMESPACES.iter().find(|known| known.1 == namespace.0).map_or("", |known| known.0)
-            }
-            ResolveResult::Unknown(prefix) => prefix,
-            ResolveResult::Unbound => "",
-        };
-        let name: &str = name.as_ref();
+        let is_bound = |uri: &str| matches!(&namespace, ResolveResult::Bound(own) if own.0 == uri);
+        // Readers often go by the prefix alone, and so does the search for the orientation.
+        let (own_prefix, name) = name.0.split_once(':').unwrap_or(("", name.0));
+        let prefix =
+            NAMESPACES.iter().find(|known| is_bound(known.1)).map_or(own_prefix, |known| known.0);
         let is_of_video = name.starts_with("MotionPhoto") || name.starts_with("MicroVideo");
         let fate = match (prefix, name) {
             ("tiff", "Orientation") if change.turn != Orientation::Normal => Fate::Set(1),
@@ -71,6 +69,9 @@ impl Rewriter<'_> {
             }
             ("exif", "SubjectArea" | "SubjectLocation") if !change.is_none() => {
                 Fate::Drop("the places in the picture that XMP marks")
+            }
+            ("photoshop", "ColorMode" | "ICCProfile") if change.is_recolored => {
+                Fate::Drop("the colour mode in XMP")
             }
             ("hdrgm" | "HDRGainMap" | "Container" | "Device", _) => {
                 Fate::Drop("what XMP says of the data after the picture")
@@ -110,7 +111,9 @@ impl Rewriter<'_> {
         let mut is_changed = false;
         for attribute in start.attributes().with_checks(false) {
             let attribute = attribute.ok()?;
-            let value = match self.fate(reader.resolver().resolve_attribute(attribute.key)) {
+            let value = match self
+                .fate(reader.resolver().resolve_attribute(attribute.key).0, attribute.key)
+            {
                 Fate::Keep => Some(attribute.value.clone()),
                 Fate::Set(number) => Some(number.to_string().into()),
                 Fate::Drop(_) => None,
@@ -127,10 +130,11 @@ impl Rewriter<'_> {
 
     /// `None` if it is no XML, or may still show what was cut away.
     fn rewrite(&mut self, packet: &[u8]) -> Option<Vec<u8>> {
-        // The reader would skip a byte order mark without counting it.
-        let text = str::from_utf8(packet).ok()?.trim_start_matches('\u{feff}');
-        let mut reader = NsReader::from_str(text);
-        let mut out = packet[..packet.len() - text.len()].to_vec();
+        // With a character for each byte, any encoding passes through as it is.
+        let text = String::from_iter(packet.iter().copied().map(char::from));
+        let mut reader = NsReader::from_str(&text);
+        reader.config_mut().allow_dangling_amp = true;
+        let mut out = String::with_capacity(text.len());
         loop {
             let from = reader.buffer_position() as usize;
             let event = reader.read_event().ok()?;
@@ -140,25 +144,24 @@ impl Rewriter<'_> {
                 Event::Empty(start) => (start, false),
                 Event::Eof => break,
                 _ => {
-                    out.extend(stored.bytes());
+                    out += stored;
                     continue;
                 }
             };
-            match self.fate(reader.resolver().resolve_element(start.name())) {
+            match self.fate(reader.resolver().resolve_element(start.name()).0, start.name()) {
                 Fate::Set(number) if has_content => {
                     reader.read_to_end(start.name()).ok()?;
-                    out.extend(format!("{stored}{number}</{}>", start.name().0).bytes());
+                    out += &format!("{stored}{number}</{}>", start.name().0);
                 }
-                Fate::Keep | Fate::Set(_) => out.extend(self.tag(&reader, start, stored)?.bytes()),
+                Fate::Keep | Fate::Set(_) => out += &self.tag(&reader, start, stored)?,
                 Fate::Drop(_) if has_content => _ = reader.read_to_end(start.name()).ok()?,
                 Fate::Drop(_) => {}
             }
         }
         // How a JPEG and a PNG begin, in base 64.
-        let has_picture = || {
-            ["/9j/", "iVBORw0K"].iter().any(|start| memmem::find(&out, start.as_bytes()).is_some())
-        };
-        (!(self.change.is_cropped && has_picture())).then_some(out)
+        let has_picture = out.contains("/9j/") || out.contains("iVBORw0K");
+        let bytes = out.chars().map(|character| character as u8).collect();
+        (!(self.change.is_cropped && has_picture)).then_some(bytes)
     }
 }
 
@@ -200,7 +203,12 @@ pub(super) fn carry(
         rewriter.rewrite(packet).as_ref() == Some(packet)
     });
     let lacks_extension = extension.is_none() && memmem::find(&main, b"HasExtendedXMP").is_some();
+    let points_away = ["HasExtendedXMP", "Container", "hdrgm", "GainMap", "GCamera"]
+        .iter()
+        .any(|word| memmem::find(&main, word.as_bytes()).is_some());
     let rewritten = Rewriter { change, lacks_extension, losses }.rewrite(&main);
+    // Broken XML is no less true of a picture that is as it was.
+    let rewritten = rewritten.or(Some(main).filter(|_| change.is_none() && !points_away));
     let Some(main) = rewritten.filter(|main| XMP.len() + main.len() <= MAX_PAYLOAD) else {
         losses.note("XMP, which could not be made true of the new picture");
         return Ok(None);

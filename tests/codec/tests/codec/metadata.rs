@@ -163,3 +163,34 @@ fn the_copyright_comments_and_density_are_kept(setup: &Setup) {
     assert_eq!(half.file[6..20], jfif(1, 49, 102));
     assert_eq!(Kept::by(setup, Decode::new(photo()).fit(21, 21)).file[6..20], jfif(0, 1, 1));
 }
+
+#[test]
+fn untidy_metadata_is_carried_over_too() {
+    let latin =
+        [XMP, b"<a xmlns:tiff='other' tiff:Orientation=\"6\">\xA9 A & B</a>\0\xFF"].concat();
+    let turned = Kept::of(Decode::new(with_segment(&photo(), 0xE1, &latin)));
+    let expected = b"<a xmlns:tiff=\"other\" tiff:Orientation=\"1\">\xA9 A & B</a>\0\xFF";
+    assert_eq!(Metadata::read(&turned.file).xmp.unwrap(), expected);
+
+    let jpeg = photo();
+    let late = [&jpeg[..jpeg.len() - 2], b"\xFF\xFE\0\x06LATE\xFF\xD9"].concat();
+    assert!(Kept::of(Decode::new(late)).has("LATE"));
+
+    let inks = with_xmp(&Kind::named("cmyk").jpeg((8, 8), 0), "photoshop:ColorMode='4'", "");
+    assert_eq!(Kept::of(Decode::new(inks)).lost, ["the colour mode in XMP"]);
+}
+
+#[test]
+fn a_crop_keeps_no_preview_wherever_it_is() {
+    let iptc =
+        b"Photoshop 3.0\08BIM\x04\x04\0\0\0\0\0\x12\x1C\x02\x74\0\x03OWN\x1C\x02\xCA\0\x05SMALL";
+    let mut tiff = camera_exif(1, 200);
+    tiff[50..58].copy_from_slice(b"\xFF\xD8\xFFSMALL");
+    for jpeg in [with_segment(&photo(), 0xED, iptc), with_exif(&photo(), &tiff)] {
+        assert!(Kept::of(Decode::new(&jpeg)).has("SMALL"));
+        let cropped = Kept::of(Decode::new(&jpeg).crop(CORNER));
+        assert!(
+            !cropped.has("SMALL") && (cropped.has("OWN") || cropped.tags([0x100]) == [Some(20)])
+        );
+    }
+}

@@ -74,7 +74,11 @@ fn a_waker_may_run_a_job() {
     struct RunsJobs(Codec, Sender<bool>);
     impl Wake for RunsJobs {
         fn wake(self: Arc<Self>) {
-            let outcomes = [self.0.run(small()), self.0.submit(small()).wait()];
+            let outcomes = [
+                self.0.run(small()),
+                self.0.submit(small()).wait(),
+                futures_executor::block_on(self.0.submit(Decode::new(claiming("420", 1000)))),
+            ];
             self.1.send(outcomes.iter().all(Result::is_ok)).unwrap();
         }
     }

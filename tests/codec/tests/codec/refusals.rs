@@ -3,7 +3,7 @@
 use nvjpeg::{
     Codec, ColorSpace, Decode, Engine, ErrorKind, Info, Limits, Orientation, Process, Subsampling,
 };
-use nvjpeg_tests::pictures::{Kind, claiming, find_marker, oriented, with_segment};
+use nvjpeg_tests::pictures::{Kind, claiming, find_marker, oriented, scene, turbo, with_segment};
 
 use crate::Setup;
 
@@ -126,12 +126,19 @@ fn tiny_files_that_would_take_long_meet_the_limit_on_work() {
     assert!(codec.decode(&many_scans).unwrap_err().to_string().ends_with("max_work = 134217728"));
 
     // Its blocks are within the limit, but not the coefficients that it goes on to make of no data.
-    let noise = Kind::named("arithmetic").jpeg((64, 64), 3);
-    let limits = Limits::new().max_work(2000);
+    let limits = Limits::new().max_work(100_000);
     let codec = Codec::builder().engine(Engine::Cpu).limits(limits).build().unwrap();
+    let noise = Kind::named("arithmetic").jpeg((1024, 1024), 3);
     codec.decode(&noise).unwrap();
     let cut_at = |length: usize| codec.decode([&noise[..length], &[0xFF, 0xD9]].concat()).err();
     assert!((300..400).filter_map(cut_at).any(|error| error.kind() == ErrorKind::Limit));
+
+    // The usual early end of each restart interval does not count.
+    let samples = scene((256, 256), 3, 20, 0);
+    let encoder = turbo::Encoder::new(&samples, 256, 256, turbo::PixelFormat::Rgb);
+    codec
+        .decode(encoder.arithmetic(true).progressive(true).restart_blocks(1).encode().unwrap())
+        .unwrap();
 }
 
 #[test]
