@@ -52,4 +52,5 @@ def read_deep_pnm(path):
     kind, size, maximum, samples = path.read_bytes().split(b"\n", 3)
     assert maximum in (b"255", b"65535")
     width, height = map(int, size.split())
-    return np.frombuffer(samples, "u1" if maximum == b"255" else ">u2").reshape(height, width, 3 if kind == b"P6" else 1).squeeze()
+    sample_type = "u1" if maximum == b"255" else ">u2"
+    return np.frombuffer(samples, sample_type).reshape(height, width, 3 if kind == b"P6" else 1).squeeze()
