@@ -39,7 +39,7 @@ pub enum ErrorKind {
     Device,
     /// The GPU is of no more use until the process is restarted. Jobs on host memory go on on the CPU.
     DeviceLost,
-    /// The caller's source of inputs failed; see [`Error::as_io`].
+    /// A file could not be read, or the caller's source of inputs failed; see [`Error::as_io`].
     Io,
     /// A fault in this crate or in a codec that it uses.
     Internal,
@@ -76,7 +76,7 @@ impl Error {
         Self::new(ErrorKind::Internal, format!("internal fault: {cause}"))
     }
 
-    pub(crate) fn no_thread(cause: std::io::Error) -> Self {
+    pub(crate) fn no_thread(cause: impl std::fmt::Display) -> Self {
         Self::new(ErrorKind::OutOfMemory, format!("cannot start a thread: {cause}"))
     }
 

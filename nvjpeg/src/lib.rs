@@ -37,6 +37,9 @@
 //! | [`Codec::submit`] | servers: jobs from many threads or async tasks are gathered into batches |
 //! | [`Codec::decode_on`], [`tensor_on`](Codec::tensor_on), [`encode_on`](Codec::encode_on) | your own stream: the work is queued between your kernels, and the host does not wait |
 //!
+//! A [`Decode`] takes bytes, or [names a file](Decode::from_file) or [a range of one](Decode::from_file_range),
+//! which the codec reads in parallel.
+//!
 //! The default engine is this crate's own CUDA kernels. [`handle`] has nvJPEG itself, on your streams
 //! and without a scheduler.
 //!

@@ -79,6 +79,7 @@ fn wrong_usage_writes_nothing() {
         "decode in --out out --shard 2/2",
         "encode in --out out --quality 0",
         "bench decode in --seconds nan",
+        "bench encode in --source files",
         "decode in --out out --threads 18446744073709551615",
         "decode in --out out --shard-by name",
     ] {
@@ -154,7 +155,12 @@ fn what_is_missing_is_named() {
 #[test]
 fn bench_counts_images() {
     let folder = folder_with(&["a.jpg"]);
-    for arguments in ["decode . --api submit", "encode . --api batch", "tensor . --batch 2"] {
+    for arguments in [
+        "decode . --api submit",
+        "encode . --api batch",
+        "tensor . --batch 2",
+        "tensor . --batch 2 --source files",
+    ] {
         let report: Value = serde_json::from_str(
             &tool(&folder, &format!("bench {arguments} --images 10 --json")).1,
         )

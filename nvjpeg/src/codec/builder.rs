@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use cuda_stream::Timeline;
 
+use super::readers::Readers;
 use super::{Codec, Shared};
 use crate::engines::{Lane, Platform};
 use crate::gpu::Gpu;
@@ -10,6 +11,7 @@ use crate::handle::Installation;
 use crate::job::{Planner, Wakers};
 use crate::pixels::gpu::Painter;
 use crate::process::{Origin, usable_memory};
+use crate::request::FileLimits;
 use crate::schedule::{Backends, Budget, Policy, Scheduler};
 use crate::{Engine, Error, ErrorKind, Limits, Result};
 
@@ -65,6 +67,7 @@ impl CodecBuilder {
     }
 
     /// Sets how many threads work at once. The default is one for each core, and the most 32,768.
+    /// [Named files](crate::Decode::from_file) are read by as many more, but by 4 to 16.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: Some(threads), ..self }
     }
@@ -77,7 +80,7 @@ impl CodecBuilder {
     }
 
     /// Caps the host memory of the pictures that are being decoded or encoded, in bytes, however many
-    /// threads there are. A picture or a new tensor that needs more by itself fails with
+    /// threads there are. A picture, a named file or a new tensor that needs more by itself fails with
     /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory). The files, and the results once they are
     /// done, come on top; a [pipeline](crate::PipelineOptions) holds at most as much again of those.
     ///
@@ -163,6 +166,7 @@ impl CodecBuilder {
         let threads = self.threads.unwrap_or_else(cores);
         let capacity = self.queue_capacity.unwrap_or(DEFAULT_QUEUE_CAPACITY);
         let budget = Budget::new(tuning.scratch_budget(), host_budget);
+        let readers = Readers::new(threads, FileLimits { limits: self.limits.clone(), host_cap });
         let planner = Planner { policy, limits: self.limits, host_cap, platform, stream: None };
         let shared = Shared {
             scheduler: Scheduler::new(backends, gpu, threads, capacity, budget)?,
@@ -170,6 +174,7 @@ impl CodecBuilder {
             pipeline_host_bytes,
             pipeline_device_bytes,
             is_gpu_demanded: is_demanded,
+            readers,
             wakers: Wakers::default(),
         };
         Ok(Codec(Arc::new(shared), Origin::here()))

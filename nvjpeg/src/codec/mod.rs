@@ -1,12 +1,16 @@
 //! The codec, and the ways to hand it jobs.
 
 mod builder;
+mod feeder;
 mod on_stream;
 mod overloaded;
 mod pending;
 mod pipeline;
+mod readers;
+mod window;
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -16,12 +20,13 @@ pub use on_stream::{OnDevice, Outcomes};
 pub use overloaded::Overloaded;
 pub use pending::Pending;
 pub use pipeline::{Pipeline, PipelineOptions};
+use readers::Readers;
 
 use crate::engines::{self, DecodeLane, Lane};
 use crate::handle::{Backend, Handle, Installation};
-use crate::job::{Footprint, Mailbox, Planner, Started, Wakers};
+use crate::job::{Footprint, Mailbox, Planner, Reply, Started, Wakers, files_of};
 use crate::process::{Origin, exit};
-use crate::schedule::{Scheduler, Tasks};
+use crate::schedule::{Arrival, Scheduler, Tasks};
 use crate::{
     Decode, Decoded, Encode, EncodeInput, EncodeOptions, Encoded, Engine, HostImage, Input, Job,
     Result,
@@ -34,6 +39,7 @@ struct Shared {
     pipeline_host_bytes: usize,
     pipeline_device_bytes: Vec<usize>,
     is_gpu_demanded: bool,
+    readers: Readers,
     wakers: Wakers,
 }
 
@@ -125,7 +131,7 @@ impl Codec {
 
     /// Runs all `jobs`, which may borrow, and waits for them. Each has its own result, in order.
     ///
-    /// All the results are held at once. For more than fit in memory, use a [`pipeline`](Self::pipeline).
+    /// All the files and results are held at once. For more than fit in memory, use a [`pipeline`](Self::pipeline).
     pub fn batch<J: Job>(&self, jobs: impl IntoIterator<Item = J>) -> Vec<Result<J::Output>> {
         self.run_borrowing(&self.0.planner, jobs, |tasks| self.0.scheduler.push_and_help(tasks))
     }
@@ -141,6 +147,8 @@ impl Codec {
         if let Err(error) = self.1.check() {
             return jobs.into_iter().map(|_| Err(error.clone())).collect();
         }
+        let jobs = Vec::from_iter(jobs);
+        self.0.readers.read_all(&files_of(&jobs));
         let mut scope = Scope(Vec::new());
         #[allow(unsafe_code)]
         // SAFETY: `scope` waits for every reply before this function ends. On unwinding, `started`
@@ -168,13 +176,48 @@ impl Codec {
     ///
     /// If the [queue](CodecBuilder::queue_capacity) is full, the job waits in line for room, with its
     /// input, and leaves the line if its [`Pending`] is dropped. That line has no bound: a server that
-    /// must shed load uses [`try_submit`](Self::try_submit).
+    /// must shed load uses [`try_submit`](Self::try_submit). A [named file](Decode::from_file) is read
+    /// only once its job has room.
     pub fn submit<J: Job<Output: 'static> + 'static>(&self, job: J) -> Pending<J::Output> {
         if self.1.check().is_err() {
             return Pending::new(self.clone(), Mailbox::new().0, None);
         }
-        let (mailbox, tasks, _) = self.start(job);
-        Pending::new(self.clone(), mailbox, self.0.scheduler.push_bounded(tasks))
+        let (mailbox, reply) = Mailbox::new();
+        let arrival = match files_of([&job]).len() {
+            0 => Arrival::Started(self.start(job, reply).0),
+            pictures => self.start_when_read(job, reply, pictures),
+        };
+        Pending::new(self.clone(), mailbox, self.0.scheduler.push_bounded(arrival))
+    }
+
+    /// Leaves a submitted job to a reading thread.
+    fn start_when_read<J: Job<Output: 'static> + 'static>(
+        &self,
+        job: J,
+        reply: Reply<J::Output>,
+        pictures: usize,
+    ) -> Arrival {
+        let pool = match self.0.readers.pool() {
+            Ok(pool) => pool.clone(),
+            Err(error) => {
+                reply.refuse(error);
+                return Arrival::Started(Tasks::default());
+            }
+        };
+        // A parked job belongs to the codec, and so must not keep it.
+        let (codec, origin) = (Arc::downgrade(&self.0), self.1);
+        let read_and_start = move || {
+            let Some(codec) = codec.upgrade().map(|codec| Self(codec, origin)) else { return };
+            let start = || {
+                reply.abandoned().check().ok()?;
+                codec.0.readers.read_all(&files_of([&job]));
+                Some(codec.start(job, reply).0)
+            };
+            // Its places must be given back, also if a destructor of the caller's panics.
+            let tasks = catch_unwind(AssertUnwindSafe(start)).ok().flatten();
+            codec.0.scheduler.push_read(pictures, tasks.unwrap_or_default());
+        };
+        Arrival::Unread { pictures, begin: Box::new(move || pool.spawn_fifo(read_and_start)) }
     }
 
     /// As [`submit`](Self::submit), but refuses the job if the queue is full.
@@ -199,16 +242,17 @@ impl Codec {
         if is_full { Err(Overloaded::new(job)) } else { Ok(self.submit(job)) }
     }
 
+    /// The job's files must have been read.
     fn start<J: Job + 'static>(
         &self,
         job: J,
-    ) -> (Arc<Mailbox<J::Output>>, Tasks<'static>, Footprint) {
-        let (mailbox, reply) = Mailbox::new();
+        reply: Reply<J::Output>,
+    ) -> (Tasks<'static>, Footprint) {
         #[allow(unsafe_code)]
         // SAFETY: the job borrows nothing.
         let mut started = unsafe { Started::new() };
         let footprint = job.start(&self.0.planner, reply, &mut started);
-        (mailbox, started.into_tasks(), footprint)
+        (started.into_tasks(), footprint)
     }
 
     /// Pays the set-up costs now, instead of with the first pictures: it loads the kernels and makes

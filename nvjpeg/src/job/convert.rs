@@ -1,3 +1,4 @@
+use std::iter::once;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -219,6 +220,10 @@ impl Job for Convert<'_> {
 }
 
 impl Start<Converted> for Convert<'_> {
+    fn decodes(&self) -> impl Iterator<Item = &Decode<'_>> {
+        once(&self.decode)
+    }
+
     fn start(
         self,
         planner: &Arc<Planner>,
@@ -235,6 +240,10 @@ impl Job for ConvertEach<'_> {
 }
 
 impl Start<Vec<Converted>> for ConvertEach<'_> {
+    fn decodes(&self) -> impl Iterator<Item = &Decode<'_>> {
+        self.0.decodes()
+    }
+
     fn start(
         self,
         planner: &Arc<Planner>,

@@ -1,8 +1,11 @@
-use std::sync::Arc;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
 use super::{Decoded, Footprint, Planner};
 use crate::request::{
-    Abandoned, DecodeWork, Geometry, Output, Place, Sizing, Source, Tone, Treatment,
+    Abandoned, DecodeWork, FileLimits, Geometry, NamedFile, Output, Place, Sizing, Source, Tone,
+    Treatment,
 };
 use crate::schedule::{Conclusion, Outcome, Tasks};
 use crate::syntax::carry::Change;
@@ -33,7 +36,9 @@ use crate::{
 #[must_use = "a job does nothing until a `Codec` runs it"]
 pub struct Decode<'a> {
     pub(super) jpeg: Input<'a>,
-    info: Result<Info>,
+    /// Of a named file, it is unset until that has been read.
+    info: OnceLock<Result<Info>>,
+    color_space: Option<ColorSpace>,
     pub(super) name: Option<Arc<str>>,
     tables: Option<Input<'a>>,
     pub(super) format: Option<PixelFormat>,
@@ -53,8 +58,38 @@ impl<'a> Decode<'a> {
     /// Reads the header of `jpeg`. If that fails, the error is the job's result.
     pub fn new(jpeg: impl Into<Input<'a>>) -> Self {
         let jpeg = jpeg.into();
+        Self { info: Info::read(jpeg.as_bytes()).into(), ..Self::without_header(jpeg) }
+    }
+
+    /// Decodes the regular file at `path`. The codec reads it when the job is run, on threads that
+    /// read many files at once. If that fails, the error is this picture's alone, of the kind
+    /// [`Io`](crate::ErrorKind::Io). The path is the job's [name](Self::name).
+    ///
+    /// ```
+    /// use nvjpeg::{Codec, Decode};
+    ///
+    /// # fn previews(codec: &Codec, paths: &[std::path::PathBuf]) {
+    /// let images = codec.batch(paths.iter().map(|path| Decode::from_file(path).fit(256, 256)));
+    /// # }
+    /// ```
+    pub fn from_file(path: impl Into<PathBuf>) -> Self {
+        Self::naming(NamedFile::new(path.into(), None))
+    }
+
+    /// As [`from_file`](Self::from_file), for a JPEG that is the bytes `range` of a larger file, such
+    /// as a member of a tar shard. A range that the file does not hold whole is an error.
+    pub fn from_file_range(path: impl Into<PathBuf>, range: Range<u64>) -> Self {
+        Self::naming(NamedFile::new(path.into(), Some(range)))
+    }
+
+    fn naming(file: NamedFile) -> Self {
+        Self { name: Some(file.name().into()), ..Self::without_header(Input::from_file(file)) }
+    }
+
+    fn without_header(jpeg: Input<'a>) -> Self {
         Self {
-            info: Info::read(jpeg.as_bytes()),
+            info: OnceLock::new(),
+            color_space: None,
             jpeg,
             name: None,
             tables: None,
@@ -72,13 +107,28 @@ impl<'a> Decode<'a> {
         }
     }
 
-    /// What the header says.
+    /// What the header says. A [named file](Self::from_file) is read for that on this thread, within
+    /// the default [`Limits`](crate::Limits), and the job then keeps its bytes.
     ///
     /// # Errors
     ///
-    /// As for [`Info::read`].
+    /// As for [`Info::read`], or if the file cannot be read.
     pub fn info(&self) -> Result<&Info> {
-        self.info.as_ref().map_err(|error| named(self.name.as_deref(), error.clone()))
+        if let Some(file) = self.jpeg.file() {
+            file.read(&FileLimits::default());
+        }
+        self.header().map_err(|error| named(self.name.as_deref(), error))
+    }
+
+    fn header(&self) -> Result<&Info> {
+        let read = || {
+            let info = Info::read(self.jpeg.try_bytes()?)?;
+            match self.color_space {
+                Some(color_space) => info.with_color_space(color_space),
+                None => Ok(info),
+            }
+        };
+        self.info.get_or_init(read).as_ref().map_err(Error::clone)
     }
 
     /// Names the input in the job's errors.
@@ -93,8 +143,10 @@ impl<'a> Decode<'a> {
 
     /// States what the components mean, where a container (TIFF, DICOM) knows better than the header.
     pub fn color_space(mut self, color_space: ColorSpace) -> Self {
-        self.info = self.info.and_then(|info| info.with_color_space(color_space));
-        self
+        if let Some(info) = self.info.take() {
+            self.info = info.and_then(|info| info.with_color_space(color_space)).into();
+        }
+        Self { color_space: Some(color_space), ..self }
     }
 
     /// States that the samples are in two's complement, as DICOM's may be. They are then reduced and
@@ -169,7 +221,7 @@ impl<'a> Decode<'a> {
         sizing: Sizing,
         given: Option<&mut Layout>,
     ) -> Result<Output<'p>> {
-        let info = self.info.as_ref().map_err(Error::clone)?;
+        let info = self.header()?;
         let orientation = self.turn(info);
         let stored = (info.width(), info.height());
         let geometry =
@@ -205,7 +257,7 @@ impl<'a> Decode<'a> {
     /// What `output` makes of the picture.
     pub(super) fn change(&self, output: &Output<'_>) -> Result<Change> {
         let geometry = &output.geometry;
-        let info = self.info.as_ref().map_err(Error::clone)?;
+        let info = self.header()?;
         let area = |(width, height): (u32, u32)| u64::from(width) * u64::from(height);
         let whole = (info.width().div_ceil(self.reduce), info.height().div_ceil(self.reduce));
         let mut scale = geometry.placement.map(|(scale, _)| scale.abs());
@@ -272,7 +324,7 @@ impl<'a> Decode<'a> {
 
     /// Checks all that the header tells, and returns it.
     fn check(&self, planner: &Planner, outputs: &[Output<'_>]) -> Result<Info> {
-        let info = self.info.clone()?;
+        let info = self.header()?.clone();
         planner.limits.check_header(&info, self.jpeg.as_bytes().len())?;
         for output in outputs {
             planner.limits.check_resize(output.geometry.window, output.geometry.size)?;

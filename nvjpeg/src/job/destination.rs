@@ -1,5 +1,6 @@
 //! Decoding as a job: to the host, to the device, or into the caller's memory.
 
+use std::iter::once;
 use std::sync::Arc;
 
 use super::{Decode, Decoded, Footprint, Job, Planner, Reply, Start, Started};
@@ -117,6 +118,10 @@ impl Job for Decode<'_> {
 }
 
 impl Start<Decoded<HostImage>> for Decode<'_> {
+    fn decodes(&self) -> impl Iterator<Item = &Decode<'_>> {
+        once(self)
+    }
+
     fn start(
         self,
         planner: &Arc<Planner>,
@@ -132,6 +137,10 @@ impl Job for DecodeOnDevice<'_> {
 }
 
 impl Start<Decoded<DeviceImage>> for DecodeOnDevice<'_> {
+    fn decodes(&self) -> impl Iterator<Item = &Decode<'_>> {
+        once(&self.0)
+    }
+
     fn start(
         self,
         planner: &Arc<Planner>,
@@ -147,6 +156,10 @@ impl<'a, D: Destination<'a>> Job for DecodeTo<'a, D> {
 }
 
 impl<'a, D: Destination<'a>> Start<Decoded<D>> for DecodeTo<'a, D> {
+    fn decodes(&self) -> impl Iterator<Item = &Decode<'_>> {
+        once(&self.0)
+    }
+
     fn start(
         self,
         planner: &Arc<Planner>,

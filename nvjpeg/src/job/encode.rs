@@ -1,7 +1,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Footprint, Job, Planner, Reply, Start, Started};
+use super::{Decode, Footprint, Job, Planner, Reply, Start, Started};
 use crate::image::Memory;
 use crate::request::{Abandoned, EncodeWork, Method, Pixels};
 use crate::schedule::{Conclusion, Made, Outcome, Tasks};
@@ -86,6 +86,10 @@ impl Job for Encode<'_> {
 }
 
 impl Start<Encoded> for Encode<'_> {
+    fn decodes(&self) -> impl Iterator<Item = &Decode<'_>> {
+        std::iter::empty()
+    }
+
     fn start(
         self,
         planner: &Arc<Planner>,

@@ -31,6 +31,7 @@ pub use tensor_options::{Resize, TensorLayout, TensorOptions};
 pub(crate) use wakers::Wakers;
 
 use crate::Error;
+use crate::request::NamedFile;
 
 /// Something that a [`Codec`](crate::Codec) can run. It cannot be implemented outside this crate.
 ///
@@ -61,7 +62,21 @@ impl Footprint {
     }
 }
 
+/// The files that `jobs` name.
+pub(crate) fn files_of<'j, J: Job + 'j>(
+    jobs: impl IntoIterator<Item = &'j J>,
+) -> Vec<Arc<NamedFile>> {
+    jobs.into_iter()
+        .flat_map(|job| job.decodes())
+        .filter_map(|decode| decode.jpeg.file())
+        .cloned()
+        .collect()
+}
+
 pub(crate) trait Start<Output> {
+    /// What it decodes. Their files must be read before it starts.
+    fn decodes(&self) -> impl Iterator<Item = &Decode<'_>>;
+
     /// Adds the job's tasks to `queue`, or replies at once.
     fn start(self, planner: &Arc<Planner>, reply: Reply<Output>, queue: &mut Started) -> Footprint;
 }
@@ -71,6 +86,10 @@ impl<J: Job, E: Into<Error> + Send> Job for Result<J, E> {
 }
 
 impl<J: Job, E: Into<Error>> Start<J::Output> for Result<J, E> {
+    fn decodes(&self) -> impl Iterator<Item = &Decode<'_>> {
+        self.iter().flat_map(J::decodes)
+    }
+
     fn start(
         self,
         planner: &Arc<Planner>,

@@ -157,7 +157,7 @@ impl<T> From<Tensor<Vec<T>>> for ndarray::Array4<T> {
 ///     .resize(Resize::ShorterSide(256))
 ///     .normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]);
 /// let jobs = batches.into_iter().map(move |(labels, paths)| {
-///     let pictures = paths.iter().map(|path| std::fs::read(path).map(Decode::new));
+///     let pictures = paths.into_iter().map(Decode::from_file);
 ///     (labels, ToTensor::on_device::<f32>(pictures, &options))
 /// });
 /// for (labels, tensor) in codec.pipeline(jobs)? {
@@ -251,6 +251,10 @@ impl<'a, M: TensorMemory + 'a> Job for ToTensor<'a, M> {
 }
 
 impl<'a, M: TensorMemory + 'a> Start<Tensor<M>> for ToTensor<'a, M> {
+    fn decodes(&self) -> impl Iterator<Item = &Decode<'_>> {
+        self.pictures.iter().flatten()
+    }
+
     fn start(
         self,
         planner: &Arc<Planner>,

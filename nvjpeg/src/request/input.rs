@@ -1,11 +1,24 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::NamedFile;
+use crate::{Error, Result};
+
+struct SharedFile(Arc<NamedFile>);
+
+/// A job that is kept as a pattern must not keep the bytes that its copies read.
+impl Clone for SharedFile {
+    fn clone(&self) -> Self {
+        Self(if self.0.outcome().is_some() { self.0.clone() } else { self.0.unread_copy().into() })
+    }
+}
+
 #[derive(Clone)]
 enum Bytes<'a> {
     Borrowed(&'a [u8]),
     Vec(Vec<u8>),
     Arc(Arc<[u8]>),
+    File(SharedFile),
     #[cfg(feature = "bytes-1")]
     Shared(bytes::Bytes),
 }
@@ -19,11 +32,33 @@ enum Bytes<'a> {
 pub struct Input<'a>(Bytes<'a>);
 
 impl Input<'_> {
+    pub(crate) fn from_file(file: NamedFile) -> Self {
+        Self(Bytes::File(SharedFile(file.into())))
+    }
+
+    pub(crate) fn file(&self) -> Option<&Arc<NamedFile>> {
+        if let Bytes::File(SharedFile(file)) = &self.0 { Some(file) } else { None }
+    }
+
+    /// The bytes, or why its file has none.
+    pub(crate) fn try_bytes(&self) -> Result<&[u8]> {
+        match self.file().map(|file| file.outcome()) {
+            Some(Some(Err(error))) => Err(error.clone()),
+            Some(None) => Err(Error::internal("a file was not read")),
+            _ => Ok(self.as_bytes()),
+        }
+    }
+
+    /// Those of a file are empty unless it has been read.
     pub(crate) fn as_bytes(&self) -> &[u8] {
         match &self.0 {
             Bytes::Borrowed(bytes) => bytes,
             Bytes::Vec(bytes) => bytes,
             Bytes::Arc(bytes) => bytes,
+            Bytes::File(SharedFile(file)) => match file.outcome() {
+                Some(Ok(bytes)) => bytes,
+                _ => &[],
+            },
             #[cfg(feature = "bytes-1")]
             Bytes::Shared(bytes) => bytes,
         }

@@ -3,6 +3,7 @@
 mod abandoned;
 mod encode_options;
 mod engine;
+mod file;
 mod geometry;
 mod host_memory;
 mod input;
@@ -15,6 +16,7 @@ pub(crate) use abandoned::Abandoned;
 pub use encode_options::EncodeOptions;
 pub use engine::Engine;
 pub(crate) use engine::Method;
+pub(crate) use file::{FileLimits, NamedFile};
 pub(crate) use geometry::{Geometry, Scaling, Sizing};
 pub(crate) use host_memory::{encoding_bytes, smoothing_bytes};
 pub use input::Input;

@@ -46,6 +46,7 @@ pub(crate) use route::Policy;
 use state::{Scheduled, State};
 pub(crate) use steps::Backends;
 pub(crate) use task::{Conclusion, Made, Outcome, Task, TaskList, Tasks, Work};
+pub(crate) use waiting_room::Arrival;
 use workers::Shared;
 
 use crate::gpu::Gpu;
@@ -115,15 +116,24 @@ impl Scheduler {
     }
 
     /// Queues a job within the bound. Past it, the job is parked under a number.
-    pub fn push_bounded(&self, mut tasks: Tasks<'static>) -> Option<u64> {
+    pub fn push_bounded(&self, job: Arrival) -> Option<u64> {
         let mut crew = self.shared.lock();
         if crew.state.waiting_room.is_full() {
-            return Some(crew.state.waiting_room.park(tasks));
+            return Some(crew.state.waiting_room.park(job));
         }
-        crew.state.waiting_room.enter(&mut tasks);
+        let tasks = crew.state.waiting_room.enter(job);
         crew.state.push(tasks);
         self.shared.wake_one(&mut crew);
         None
+    }
+
+    /// Queues the `tasks` of a job that has entered with so many unread `pictures`.
+    pub fn push_read(&self, pictures: usize, tasks: Tasks<'static>) {
+        let mut crew = self.shared.lock();
+        let tasks = crew.state.waiting_room.enter(Arrival::Started(tasks));
+        crew.state.push(tasks);
+        crew.state.leave_waiting_room(pictures);
+        self.shared.wake_one(&mut crew);
     }
 
     pub fn is_full(&self) -> bool {
@@ -132,8 +142,8 @@ impl Scheduler {
 
     /// Drops a job, if it is still parked.
     pub fn withdraw(&self, number: u64) {
-        let tasks = self.shared.lock().state.waiting_room.withdraw(number);
-        drop(tasks);
+        let job = self.shared.lock().state.waiting_room.withdraw(number);
+        drop(job);
     }
 
     /// Queues `tasks` on a caller's stream. Each goes to `release` before this returns, with the way

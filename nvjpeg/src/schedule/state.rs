@@ -180,10 +180,15 @@ impl State {
         let (lanes, budget) = W::lanes(self);
         let mut assignment = lanes.assign(lane, free_threads, budget, Instant::now());
         let bounded = assignment.tasks.iter_mut().map(|task| std::mem::take(&mut task.is_bounded));
-        self.waiting_room.leave(bounded.map(usize::from).sum());
+        self.leave_waiting_room(bounded.map(usize::from).sum());
+        Box::new(move |shared| batch::prepare(shared, assignment))
+    }
+
+    /// Gives the places of so many `pictures` to parked jobs.
+    pub(super) fn leave_waiting_room(&mut self, pictures: usize) {
+        self.waiting_room.leave(pictures);
         while let Some(tasks) = self.waiting_room.admit_next() {
             self.push(tasks);
         }
-        Box::new(move |shared| batch::prepare(shared, assignment))
     }
 }

@@ -202,13 +202,13 @@ fn a_full_queue_refuses_or_parks_and_waiting_jobs_share_a_batch() {
     });
     let scheduler = one_thread(backends, 3);
     let (sender, reports) = channel();
-    let submit = |width| scheduler.push_bounded(tasks([width], &sender));
+    let submit = |width| scheduler.push_bounded(Arrival::Started(tasks([width], &sender)));
     assert_eq!(submit(1), None);
     assert_eq!(batches.recv().unwrap(), [1], "a lone job does not wait for company");
 
     let dropped = tasks([3], &sender);
     dropped.decodes[0].abandoned.set();
-    assert_eq!([submit(2), scheduler.push_bounded(dropped)], [None; 2]);
+    assert_eq!([submit(2), scheduler.push_bounded(Arrival::Started(dropped))], [None; 2]);
     assert_eq!((scheduler.is_full(), submit(4), scheduler.is_full()), (false, None, true));
     scheduler.withdraw(submit(6).unwrap());
     assert!(submit(7).is_some());

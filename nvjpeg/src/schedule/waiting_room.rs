@@ -4,12 +4,23 @@ use std::collections::BTreeMap;
 
 use super::task::Tasks;
 
+/// A submitted job.
+pub(crate) enum Arrival {
+    Started(Tasks<'static>),
+    /// It has files to read first, and does so only when it has room. `begin` is called under the
+    /// scheduler's lock, and must lead to [`push_read`](super::Scheduler::push_read).
+    Unread {
+        pictures: usize,
+        begin: Box<dyn FnOnce() + Send>,
+    },
+}
+
 pub(super) struct WaitingRoom {
     /// How many submitted pictures may wait for a thread, and how many do.
     capacity: usize,
     waiting: usize,
     /// Jobs that wait for room, by their number.
-    parked: BTreeMap<u64, Tasks<'static>>,
+    parked: BTreeMap<u64, Arrival>,
     last_number: u64,
 }
 
@@ -22,11 +33,21 @@ impl WaitingRoom {
         self.waiting >= self.capacity
     }
 
-    /// Counts a job's pictures as waiting.
-    pub fn enter(&mut self, tasks: &mut Tasks<'_>) {
-        tasks.decodes.iter_mut().for_each(|task| task.is_bounded = true);
-        tasks.encodes.iter_mut().for_each(|task| task.is_bounded = true);
-        self.waiting += tasks.len();
+    /// Counts a job's pictures as waiting. Returns the tasks that it has so far.
+    pub fn enter(&mut self, job: Arrival) -> Tasks<'static> {
+        match job {
+            Arrival::Started(mut tasks) => {
+                tasks.decodes.iter_mut().for_each(|task| task.is_bounded = true);
+                tasks.encodes.iter_mut().for_each(|task| task.is_bounded = true);
+                self.waiting += tasks.len();
+                tasks
+            }
+            Arrival::Unread { pictures, begin } => {
+                self.waiting += pictures;
+                begin();
+                Tasks::default()
+            }
+        }
     }
 
     pub fn leave(&mut self, pictures: usize) {
@@ -34,13 +55,13 @@ impl WaitingRoom {
     }
 
     /// Returns the job's number.
-    pub fn park(&mut self, tasks: Tasks<'static>) -> u64 {
+    pub fn park(&mut self, job: Arrival) -> u64 {
         self.last_number += 1;
-        self.parked.insert(self.last_number, tasks);
+        self.parked.insert(self.last_number, job);
         self.last_number
     }
 
-    pub fn withdraw(&mut self, number: u64) -> Option<Tasks<'static>> {
+    pub fn withdraw(&mut self, number: u64) -> Option<Arrival> {
         self.parked.remove(&number)
     }
 
@@ -49,8 +70,7 @@ impl WaitingRoom {
         if self.is_full() {
             return None;
         }
-        let (_, mut tasks) = self.parked.pop_first()?;
-        self.enter(&mut tasks);
-        Some(tasks)
+        let (_, job) = self.parked.pop_first()?;
+        Some(self.enter(job))
     }
 }

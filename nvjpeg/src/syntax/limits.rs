@@ -59,8 +59,12 @@ impl Limits {
         Self { metadata_bytes, ..self }
     }
 
+    pub(crate) fn check_input_bytes(&self, bytes: u64) -> Result<()> {
+        check("bytes", bytes, "max_input_bytes", self.input_bytes as u64)
+    }
+
     pub(crate) fn check_header(&self, info: &Info, input_bytes: usize) -> Result<()> {
-        check("bytes", input_bytes as u64, "max_input_bytes", self.input_bytes as u64)?;
+        self.check_input_bytes(input_bytes as u64)?;
         check(
             "pixels",
             u64::from(info.width()) * u64::from(info.height()),

@@ -105,6 +105,9 @@ pub struct BenchArguments {
     /// How the jobs are handed to the codec
     #[arg(long, default_value = "pipeline")]
     pub api: Api,
+    /// Where the JPEGs come from
+    #[arg(long, default_value = "memory")]
+    pub source: Source,
     /// The images in a batch call or a tensor, or the number of async tasks
     #[arg(long, value_name = "N", default_value = "256", value_parser = count::<1_000_000>)]
     pub batch: NonZeroUsize,
@@ -169,6 +172,14 @@ pub enum BenchJob {
     Tensor,
     /// From JPEG to JPEG
     Convert,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+pub enum Source {
+    /// The files are read beforehand
+    Memory,
+    /// Each job names its file, which is read anew
+    Files,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]

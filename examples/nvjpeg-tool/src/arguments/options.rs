@@ -149,7 +149,11 @@ enum EngineChoice {
 
 impl Decoding {
     pub fn request<'a>(&self, jpeg: impl Into<Input<'a>>) -> Decode<'a> {
-        let mut request = Decode::new(jpeg)
+        self.apply(Decode::new(jpeg))
+    }
+
+    pub fn apply<'a>(&self, request: Decode<'a>) -> Decode<'a> {
+        let mut request = request
             .chroma(if self.chroma == ChromaChoice::Smooth {
                 Chroma::Smooth
             } else {

@@ -13,15 +13,15 @@ use drive::drive;
 use meter::Measurement;
 use nvjpeg::cuda_stream::Timeline;
 use nvjpeg::{
-    Codec, Convert, Converted, Decoded, Encode, EncodeInput, Encoded, Engine, Tensor,
+    Codec, Convert, Converted, Decode, Decoded, Encode, EncodeInput, Encoded, Engine, Tensor,
     TensorOptions, ToTensor,
 };
 use serde_json::json;
 
-use crate::arguments::{Api, BenchArguments, BenchJob};
+use crate::arguments::{Api, BenchArguments, BenchJob, Source};
 use crate::files::{self, JPEG_EXTENSIONS};
 use crate::terminal::name;
-use crate::{Outcome, flow};
+use crate::{Outcome, Usage, flow};
 
 /// How one image was made.
 #[derive(Clone, Copy)]
@@ -87,29 +87,37 @@ where
     })
 }
 
+/// The number of files, and the job for any number. The files come round and round.
+fn requests(
+    arguments: &BenchArguments,
+) -> anyhow::Result<(usize, impl Fn(usize) -> Decode<'static> + use<>)> {
+    let (found, failures) =
+        files::find(std::slice::from_ref(&arguments.folder), JPEG_EXTENSIONS, None)?;
+    anyhow::ensure!(failures == 0, "not all of the folder can be read");
+    let decoding = arguments.decoding.clone();
+    let mut inputs = Vec::new();
+    for path in found.into_iter().map(|found| found.path) {
+        let read = || files::read(&path, decoding.max_input_bytes).with_context(|| name(&path));
+        let jpeg = (arguments.source == Source::Memory).then(read).transpose()?;
+        inputs.push((Arc::<str>::from(name(&path)), path, jpeg.map(Arc::<[u8]>::from)));
+    }
+    let count = inputs.len();
+    let request = move |number: usize| {
+        decoding.apply(match &inputs[number % count] {
+            (name, _, Some(jpeg)) => Decode::new(jpeg.clone()).name(name.clone()),
+            (_, path, None) => Decode::from_file(path),
+        })
+    };
+    Ok((count, request))
+}
+
 fn measure(
     codec: &Codec,
     arguments: &BenchArguments,
     on_device: bool,
 ) -> anyhow::Result<Measurement> {
-    let (found, failures) =
-        files::find(std::slice::from_ref(&arguments.folder), JPEG_EXTENSIONS, None)?;
-    anyhow::ensure!(failures == 0, "not all of the folder can be read");
-    let read = |path| {
-        anyhow::Ok((
-            Arc::<str>::from(name(path)),
-            Arc::<[u8]>::from(
-                files::read(path, arguments.decoding.max_input_bytes)
-                    .with_context(|| name(path))?,
-            ),
-        ))
-    };
-    let jpegs = found.iter().map(|found| read(&found.path)).collect::<anyhow::Result<Vec<_>>>()?;
-    let (count, decoding, size) = (jpegs.len(), arguments.decoding.clone(), arguments.batch.get());
-    let request = move |number: usize| {
-        let (name, jpeg) = jpegs[number % count].clone();
-        decoding.request(jpeg).name(name)
-    };
+    let (count, request) = requests(arguments)?;
+    let size = arguments.batch.get();
     let tensor =
         TensorOptions::new(224, 224).normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]);
     let (members, options) =
@@ -147,6 +155,9 @@ fn peak_resident_bytes() -> Option<u64> {
 }
 
 pub fn run(arguments: &BenchArguments) -> Outcome {
+    if matches!((arguments.job, arguments.source), (BenchJob::Encode, Source::Files)) {
+        return Err(Usage("--source files is for decode, tensor and convert".into()).into());
+    }
     let timeline = arguments.codec.trace.as_ref().map(|_| Timeline::new());
     let codec =
         arguments.codec.builder(timeline.as_ref()).limits(arguments.decoding.limits()).build()?;
@@ -165,6 +176,7 @@ pub fn run(arguments: &BenchArguments) -> Outcome {
         let report = json!({
             "job": job,
             "api": format!("{:?}", arguments.api).to_lowercase(),
+            "source": format!("{:?}", arguments.source).to_lowercase(),
             "images_per_second": rate,
             "cpu_cores": cores,
             "images": images,

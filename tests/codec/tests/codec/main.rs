@@ -39,6 +39,7 @@ mod held;
 mod interop;
 mod layouts;
 mod metadata;
+mod named_files;
 mod on_stream;
 mod pressure;
 #[cfg(target_os = "linux")]

@@ -132,7 +132,7 @@ fn a_waker_that_panics_harms_no_other_job() {
 }
 
 /// Keeps a worker of a codec from all other work until it is dropped.
-struct HeldWorker {
+pub struct HeldWorker {
     barrier: Arc<Barrier>,
     _job: nvjpeg::Pending<nvjpeg::Decoded<nvjpeg::HostImage>>,
 }
@@ -154,7 +154,7 @@ impl Drop for Holds {
 }
 
 impl HeldWorker {
-    fn new(codec: &Codec) -> Self {
+    pub fn new(codec: &Codec) -> Self {
         let barrier = Arc::new(Barrier::new(2));
         let file = bytes::Bytes::from_owner(Holds(files().remove(0), barrier.clone()));
         let job = codec.submit(Decode::new(file));
