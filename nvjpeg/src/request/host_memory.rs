@@ -1,6 +1,6 @@
 //! The most host memory that a picture takes while it is being made, as far as its header tells.
 
-use super::{DecodeWork, EncodeOptions, EncodeWork, Method, Output, Place};
+use super::{DecodeWork, EncodeOptions, EncodeWork, Excerpt, Method, Output, Place};
 use crate::image::Memory;
 use crate::syntax::frame::Frame;
 use crate::{Engine, Layout, PixelFormat, Process};
@@ -56,12 +56,13 @@ pub(crate) fn encoding_bytes(layout: &Layout, options: &EncodeOptions) -> u64 {
     FIXED + PER_COLUMN * u64::from(layout.width()) + converted + coefficients + file
 }
 
-/// What the CPU's pixel stage takes to make `output`, besides the decoded `picture`.
-fn shaping_bytes(output: &Output<'_>, picture: u64, stored: (u32, u32)) -> u64 {
+/// What the CPU's pixel stage takes to make `output`, besides the `picture` of `excerpt`.
+fn shaping_bytes(output: &Output<'_>, picture: u64, excerpt: &Excerpt) -> u64 {
     let geometry = &output.geometry;
+    let stored = excerpt.size();
     let pixel = picture / area(stored);
     let is_whole = (geometry.right, geometry.down, geometry.window) == ([1, 0], [0, 1], stored);
-    let reduced = if geometry.reduce > 1 { picture / 3 } else { 0 };
+    let reduced = if geometry.reduce > excerpt.reduce { picture / 3 } else { 0 };
     let window = if is_whole { 0 } else { pixel * area(geometry.window) };
     let (window_size, size) = (geometry.window, geometry.size);
     let between = area((window_size.0, size.1)).max(area((size.0, window_size.1)));
@@ -97,10 +98,15 @@ impl DecodeWork<'_> {
     fn bytes_on_the_cpu(&self) -> u64 {
         let info = &self.source.info;
         let frame = &info.frame;
-        let stored = (frame.width, frame.height);
+        // A progression that turns out to be unfinished is smoothed whole.
+        let excerpt = match frame.process {
+            Process::Progressive => Excerpt::whole((frame.width, frame.height)),
+            _ => self.excerpt(),
+        };
         let sample = if frame.precision > 8 || frame.process == Process::Lossless { 2 } else { 1 };
-        let picture =
-            |output: &Output<'_>| sample * output.working_space().channels() as u64 * area(stored);
+        let picture = |output: &Output<'_>| {
+            sample * output.working_space().channels() as u64 * area(excerpt.size())
+        };
         let largest = self.outputs.iter().map(picture).max().unwrap_or(0);
         let unpacked = match frame.process {
             Process::Lossless => 4 * frame.padded_samples(),
@@ -110,7 +116,7 @@ impl DecodeWork<'_> {
             _ => coefficient_bytes(frame),
         };
         let shaping =
-            self.outputs.iter().map(|output| shaping_bytes(output, picture(output), stored));
+            self.outputs.iter().map(|output| shaping_bytes(output, picture(output), &excerpt));
         // Each output but the last starts from a copy, and keeps that if it is not resized.
         let copies = self.outputs.iter().skip(1).filter(|output| output.geometry.resize.is_none());
         let copies = (copies.count() + usize::from(self.outputs.len() > 1)) as u64 * largest;

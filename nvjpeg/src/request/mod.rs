@@ -3,6 +3,7 @@
 mod abandoned;
 mod encode_options;
 mod engine;
+mod excerpt;
 mod file;
 mod geometry;
 mod host_memory;
@@ -16,6 +17,7 @@ pub(crate) use abandoned::Abandoned;
 pub use encode_options::EncodeOptions;
 pub use engine::Engine;
 pub(crate) use engine::Method;
+pub(crate) use excerpt::Excerpt;
 pub(crate) use file::{FileLimits, NamedFile};
 pub(crate) use geometry::{Geometry, Scaling, Sizing};
 pub(crate) use host_memory::{encoding_bytes, smoothing_bytes};

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use super::{EncodeOptions, Output, Source};
+use super::{EncodeOptions, Excerpt, Output, Source};
 use crate::image::Memory;
 use crate::{DeviceImage, HostImage, ImageView, Result};
 
@@ -26,6 +26,15 @@ pub(crate) struct DecodeWork<'a> {
 }
 
 impl DecodeWork<'_> {
+    /// What its outputs show, which differ only in their sizes.
+    pub fn excerpt(&self) -> Excerpt {
+        let stored = (self.source.frame().width, self.source.frame().height);
+        let Some(output) = self.outputs.first() else { return Excerpt::whole(stored) };
+        let excerpt = Excerpt::behind(&output.geometry, stored);
+        // Signed samples cannot be averaged as they are stored.
+        if output.is_signed { Excerpt { reduce: 1, ..excerpt } } else { excerpt }
+    }
+
     pub fn weight(&self) -> u64 {
         let transforms = self.source.frame().padded_samples();
         let entropy_coding = 4 * self.source.jpeg.as_bytes().len() as u64;

@@ -4,6 +4,7 @@
 //! them, so the compiler vectorises it for any processor.
 
 use std::num::Wrapping;
+use std::ops::Range;
 
 use crate::pixels::cpu::Sample;
 use crate::syntax::ZIGZAG;
@@ -51,17 +52,22 @@ fn inverse(value: impl Fn(usize) -> i32, bias: i32, shift: usize) -> [i32; 8] {
     out
 }
 
-/// Turns one row of `groups` into eight rows of samples, and clears them. Bytes have 8 bits, and
-/// wider samples 12.
+/// Turns those `wanted` of one row of `groups` into eight rows of samples, and clears them all. Bytes
+/// have 8 bits, and wider samples 12.
 #[multiversion::multiversion(targets("x86_64+avx2"))]
 pub(super) fn transform<T: Sample>(
     groups: &mut [Group],
+    wanted: Range<usize>,
     quantization: &[u16; 64],
     samples: &mut [T],
 ) {
     let (extra_bits, middle) = if size_of::<T>() == 1 { (2, 128) } else { (1, 2048) };
     let (pitch, mut rows) = (groups.len() * LANES * 8, [[[0; LANES]; 8]; 8]);
     for (number, group) in groups.iter_mut().enumerate() {
+        if !wanted.contains(&number) {
+            *group = [[0; LANES]; 64];
+            continue;
+        }
         for x in 0..8 {
             let position = |y: usize| POSITIONS[8 * y + x] & 63;
             let inputs: [_; 8] =

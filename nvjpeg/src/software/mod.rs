@@ -16,8 +16,8 @@ use walk::Unstuffed;
 
 use crate::error::{try_with_capacity, try_zeros};
 use crate::pixels::Surface;
-use crate::pixels::cpu::{Picture, Sample, convert_color};
-use crate::request::{Abandoned, Source, Space};
+use crate::pixels::cpu::{Picture, Sample, convert_excerpt};
+use crate::request::{Abandoned, Excerpt, Source, Space};
 use crate::syntax::structure::Structure;
 use crate::{Error, Process, Result};
 
@@ -31,6 +31,8 @@ pub(crate) struct Findings {
     most_work: u64,
     /// Decoding stops within a row of MCUs after this is set.
     abandoned: Abandoned,
+    /// Each scan is left after this many of the frame's rows of MCUs.
+    end_row: usize,
     /// Room for the longest scan without its stuffing.
     unstuffed: Vec<u8>,
 }
@@ -44,6 +46,7 @@ impl Findings {
             work: structure.work,
             most_work: source.limits.work(),
             abandoned: source.abandoned.clone(),
+            end_row: structure.frame.mcus().1,
             unstuffed: try_with_capacity(longest + Unstuffed::PADDING)?,
         })
     }
@@ -74,38 +77,43 @@ pub(crate) fn unpack(
     structure: &Structure<'_>,
     blocks: &mut [[i16; 64]],
 ) -> Result<bool> {
-    unpack_scans(source, structure, blocks)?.judge(source, structure)
+    let mut findings = Findings::new(source, structure)?;
+    unpack_scans(structure, blocks, &mut findings)?;
+    findings.judge(source, structure)
 }
 
 /// Whether each scan of a DCT file holds exactly its blocks, in valid codes.
 pub(crate) fn has_sound_scans(source: &Source<'_>, structure: &Structure<'_>) -> Result<bool> {
     let mut blocks = try_zeros((structure.frame.padded_samples() / 64) as usize)?;
-    let Findings { short, damage, .. } = unpack_scans(source, structure, &mut blocks)?;
-    Ok(!short && damage.is_none())
+    let mut findings = Findings::new(source, structure)?;
+    unpack_scans(structure, &mut blocks, &mut findings)?;
+    Ok(!findings.short && findings.damage.is_none())
 }
 
 fn unpack_scans(
-    source: &Source<'_>,
     structure: &Structure<'_>,
     blocks: &mut [[i16; 64]],
-) -> Result<Findings> {
-    let (frame, mut findings) = (structure.frame, Findings::new(source, structure)?);
+    findings: &mut Findings,
+) -> Result<()> {
+    let frame = structure.frame;
     let mut nonzero =
         try_zeros(if frame.process == Process::Progressive { blocks.len() } else { 0 })?;
     for scan in &structure.scans {
         if frame.arithmetic {
-            arithmetic::decode(scan, frame, blocks, &mut findings);
+            arithmetic::decode(scan, frame, blocks, findings);
         } else {
-            huffman::decode(scan, frame, blocks, &mut nonzero, &mut findings);
+            huffman::decode(scan, frame, blocks, &mut nonzero, findings);
         }
     }
-    Ok(findings)
+    Ok(())
 }
 
-/// Decodes any file into a picture in each of `spaces`. Also returns whether the file is cut off.
+/// Decodes `excerpt` of any file into a picture in each of `spaces`. Also returns whether the file
+/// is cut off.
 pub(crate) fn decode<T: Sample>(
     source: &Source<'_>,
     structure: &Structure<'_>,
+    excerpt: &Excerpt,
     spaces: &[Space],
 ) -> Result<(Vec<Picture<T>>, bool)> {
     let frame = structure.frame;
@@ -115,20 +123,26 @@ pub(crate) fn decode<T: Sample>(
         let mut planes = try_zeros(bytes / size_of::<T>())?;
         let cut_off =
             lossless::decode(source, structure, &surface, &mut planes)?.judge(source, structure)?;
-        let pictures = spaces.iter().map(|&space| convert_color(&planes, &surface, space));
+        let pictures =
+            spaces.iter().map(|&space| convert_excerpt(&planes, &surface, excerpt, space));
         return Ok((pictures.collect::<Result<_>>()?, cut_off));
     }
-    let mut band = Band::new(source, structure, spaces)?;
+    let mut band = Band::new(source, structure, excerpt, spaces)?;
+    let mut findings = Findings::new(source, structure)?;
+    // The rows below the excerpt matter only if they can make the file damaged or cut off.
+    if structure.has_end && !source.strict {
+        findings.end_row = band.end_row();
+    }
     let is_sequential = frame.process != Process::Progressive && !frame.arithmetic;
     let cut_off = match &structure.scans[..] {
         [scan] if is_sequential && scan.parts.len() == frame.components().len() => {
-            let mut findings = Findings::new(source, structure)?;
             huffman::stream(scan, frame, &mut band, &mut findings);
             findings.judge(source, structure)?
         }
         _ => {
             let mut blocks = try_zeros((frame.padded_samples() / 64) as usize)?;
-            let cut_off = unpack(source, structure, &mut blocks)?;
+            unpack_scans(structure, &mut blocks, &mut findings)?;
+            let cut_off = findings.judge(source, structure)?;
             band.take_from(&blocks)?;
             cut_off
         }

@@ -122,6 +122,11 @@ pub(super) fn intervals(
     }
 
     let ((across, down), (length, _)) = (scan.mcus(frame), scan.intervals(frame));
+    let rows_in_an_mcu = match &scan.parts[..] {
+        [part] => frame.components()[part.component].v.into(),
+        _ => 1,
+    };
+    let down = down.min(findings.end_row * rows_in_an_mcu);
     let mut stuffed = Intervals::new(scan.data);
     let mut data = std::mem::take(&mut findings.unstuffed);
     let abandoned = findings.abandoned.clone();

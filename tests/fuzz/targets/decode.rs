@@ -35,6 +35,13 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             let count = request.info().map_or(1, |info| info.components() as u8);
             CODEC.run(request.format(PixelFormat::Components(count)).signed(is_set(6)).fit(9, 9)).map(drop)
         }
+        7 => {
+            let factor = 1 << (choice >> 6);
+            let (width, height) = request.info().map_or((1, 1), |info| info.upright_size());
+            let [width, height] = [width, height].map(|side| side.div_ceil(factor));
+            let middle = Region::new(width / 3, height / 3, width.div_ceil(2), height.div_ceil(2));
+            CODEC.run(request.reduce(factor).crop(middle)).map(drop)
+        }
         _ => CODEC.run(request).map(drop),
     };
     if let Err(error) = outcome {

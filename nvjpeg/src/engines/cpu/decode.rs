@@ -33,17 +33,19 @@ impl CpuDecoder {
             }
         }
 
+        let excerpt = work.excerpt();
         let frame = source.frame();
         if frame.precision > 8 || frame.process == Process::Lossless {
             let pictures;
-            (pictures, work.truncated) = software::decode::<u16>(source, &structure, &spaces)?;
+            (pictures, work.truncated) =
+                software::decode::<u16>(source, &structure, &excerpt, &spaces)?;
             return self.deliver_all(pictures, &mut work.outputs);
         }
         let smoothed = spaces.iter().map(|&space| smoothing::decode(source, &structure, space));
         let pictures;
         (pictures, work.truncated) = match smoothed.collect::<Result<Option<_>>>()? {
             Some(pictures) => (pictures, false),
-            None => software::decode::<u8>(source, &structure, &spaces)?,
+            None => software::decode::<u8>(source, &structure, &excerpt, &spaces)?,
         };
         self.deliver_all(pictures, &mut work.outputs)
     }

@@ -1,18 +1,27 @@
 //! From components to interleaved pixels, on the CPU. The loops are written to be vectorised.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
+use super::reduce::Reducer;
 use super::{Picture, Sample};
 use crate::Result;
 use crate::image::Channel;
 use crate::pixels::Surface;
 use crate::pixels::color::Matrix;
 use crate::pixels::surface::Ink;
-use crate::request::Space;
+use crate::request::{Excerpt, Space};
+
+/// Every component has a sample that begins at a multiple of this many pixels.
+const COMMON_PERIOD: u32 = 12;
 
 /// Makes a picture from the top down, as the rows of its components arrive.
 pub(crate) struct ColorConverter<T> {
     pub picture: Picture<T>,
+    excerpt: Excerpt,
+    /// If the excerpt is reduced: the means so far, and room for a stored row.
+    reducer: Option<(Reducer, Vec<T>)>,
     next_row: u32,
     /// How many rows of MCUs the planes hold, before they are used again from the top.
     held_mcu_rows: u32,
@@ -27,16 +36,38 @@ pub(crate) fn convert_color<T: Sample>(
     surface: &Surface,
     target: Space,
 ) -> Result<Picture<T>> {
-    let mut converter = ColorConverter::new(surface, target, u32::MAX)?;
+    convert_excerpt(memory, surface, &Excerpt::whole(surface.size), target)
+}
+
+/// As [`convert_color`], for an `excerpt`.
+pub(crate) fn convert_excerpt<T: Sample>(
+    memory: &[T],
+    surface: &Surface,
+    excerpt: &Excerpt,
+    target: Space,
+) -> Result<Picture<T>> {
+    let mut converter = ColorConverter::new(surface, excerpt, target, u32::MAX)?;
     converter.advance(memory, surface, surface.size.1);
     Ok(converter.picture)
 }
 
 impl<T: Sample> ColorConverter<T> {
-    pub fn new(surface: &Surface, target: Space, held_mcu_rows: u32) -> Result<Self> {
+    pub fn new(
+        surface: &Surface,
+        excerpt: &Excerpt,
+        target: Space,
+        held_mcu_rows: u32,
+    ) -> Result<Self> {
+        let width = excerpt.region.width;
+        let reducer = (excerpt.reduce > 1).then(|| {
+            let row = vec![T::zeroed(); width as usize * target.channels()];
+            (Reducer::new(excerpt.reduce, width, target.channels()), row)
+        });
         Ok(Self {
-            picture: Picture::zeros(surface.size, target)?,
-            next_row: 0,
+            picture: Picture::for_excerpt(excerpt, target)?,
+            excerpt: *excerpt,
+            reducer,
+            next_row: excerpt.region.y,
             held_mcu_rows,
             matrix: Matrix::new(surface.space, target, surface.precision),
             rows: Default::default(),
@@ -44,8 +75,10 @@ impl<T: Sample> ColorConverter<T> {
         })
     }
 
-    /// Makes the rows before `end`. Interpolation looks one row further.
+    /// Makes the excerpt's stored rows before `end`. Interpolation looks one row further.
     pub fn advance(&mut self, memory: &[T], surface: &Surface, end: u32) {
+        let region = self.excerpt.region;
+        let end = end.clamp(self.next_row, region.y + region.height);
         convert_rows(self, memory, surface, end);
         self.next_row = end;
     }
@@ -58,20 +91,27 @@ fn convert_rows<T: Sample>(
     surface: &Surface,
     end: u32,
 ) {
-    let ColorConverter { picture, next_row, held_mcu_rows, matrix, rows, sums } = converter;
-    let (target, width) = (picture.space, surface.size.0 as usize);
+    let ColorConverter { picture, excerpt, reducer, next_row, held_mcu_rows, matrix, rows, sums } =
+        converter;
+    let target = picture.space;
+    let region = excerpt.region;
+    let needed = excerpt.needed_columns();
+    let columns = needed.start / COMMON_PERIOD * COMMON_PERIOD..needed.end;
+    let margin = (region.x - columns.start) as usize;
     let is_gray =
         surface.space == Space::Gray || (surface.space, target) == (Space::YCBCR, Space::Gray);
     let channels = &surface.channels[..if is_gray { 1 } else { surface.channels.len() }];
     let plane = |channel| {
-        Plane::new(memory, channel, surface.interpolates(channel, target), *held_mcu_rows)
+        Plane::new(memory, channel, &columns, surface.interpolates(channel, target), *held_mcu_rows)
     };
     let planes: SmallVec<[_; 4]> = channels.iter().map(plane).collect();
 
-    for (y, out) in (*next_row..end).zip(picture.rows_mut().skip(*next_row as usize)) {
+    for y in *next_row..end {
+        let picture_row = picture.row_mut((y - region.y) / excerpt.reduce);
+        let out = reducer.as_mut().map_or(&mut *picture_row, |(_, row)| row);
         let mut full: [&[T]; 4] = [&[]; 4];
         for ((plane, row), full) in planes.iter().zip(&mut *rows).zip(&mut full) {
-            *full = &plane.upsample(y, sums, row)[..width];
+            *full = &plane.upsample(y, sums, row)[margin..][..region.width as usize];
         }
         let [first, second, third, _] = full;
         match (surface.space, target) {
@@ -90,6 +130,9 @@ fn convert_rows<T: Sample>(
                 interleave([first, second, third], out, |same| same)
             }
             _ => convert(full, surface, matrix, out, target.channels()),
+        }
+        if let Some((reducer, row)) = reducer {
+            reducer.add(row, y + 1 == region.y + region.height, picture_row);
         }
     }
 }
@@ -147,8 +190,10 @@ fn convert<T: Sample>(
 }
 
 struct Plane<'a, T> {
-    /// From the plane's start to the end of the memory.
+    /// From the first column that is read to the end of the memory.
     samples: &'a [T],
+    /// The columns that are read. Their ends are treated as edges.
+    width: usize,
     channel: &'a Channel,
     /// Across and down.
     interpolated: (bool, bool),
@@ -159,12 +204,17 @@ impl<'a, T: Sample> Plane<'a, T> {
     fn new(
         memory: &'a [T],
         channel: &'a Channel,
+        columns: &Range<u32>,
         interpolated: (bool, bool),
         held_mcu_rows: u32,
     ) -> Self {
         let held_rows = held_mcu_rows.saturating_mul(8 * channel.density[1].0);
+        let (h, max_h) = channel.density[0];
+        let first = (columns.start * h / max_h) as usize;
+        let end = channel.size.0.min((columns.end * h).div_ceil(max_h)) as usize;
         Self {
-            samples: &memory[channel.offset / size_of::<T>()..],
+            samples: &memory[(channel.offset + first * channel.step) / size_of::<T>()..],
+            width: end - first,
             channel,
             interpolated,
             held_rows,
@@ -191,12 +241,13 @@ impl<'a, T: Sample> Plane<'a, T> {
         }
     }
 
-    /// The picture's row `y` at its full width, or a little more: where it lies, or else in `out`.
+    /// The picture's row `y` over the columns that are read: where it lies, or else in `out`.
     /// An interpolated sample is 3/4 of the nearer and 1/4 of the further neighbour.
     #[inline(always)]
     fn upsample(&self, y: u32, sums: &mut Vec<u16>, out: &'a mut Vec<T>) -> &'a [T] {
-        let ([(h, max_h), (v, max_v)], (width, height)) = (self.channel.density, self.channel.size);
-        let (width, (across, down)) = (width as usize, self.interpolated);
+        let [(h, max_h), (v, max_v)] = self.channel.density;
+        let (width, height) = (self.width, self.channel.size.1);
+        let (across, down) = self.interpolated;
         let near = if down {
             y / 2
         } else if v == max_v {

@@ -2,15 +2,16 @@
 
 mod convert_color;
 mod picture;
+mod reduce;
 mod store;
 
-pub(crate) use convert_color::{ColorConverter, convert_color};
+pub(crate) use convert_color::{ColorConverter, convert_color, convert_excerpt};
 pub(crate) use picture::{Picture, Sample};
 
 use crate::request::{Output, Place};
 use crate::{HostImage, Result};
 
-/// Makes the host `output` from the whole stored `picture`.
+/// Makes the host `output` from `picture`, which holds at least what it shows.
 pub(crate) fn deliver<T: Sample>(picture: Picture<T>, output: &mut Output<'_>) -> Result<()> {
     if matches!(output.place, Place::NewHost) {
         output.place = Place::Host(render(picture, output)?);

@@ -4,9 +4,10 @@ use fast_image_resize as resizing;
 use resizing::images::{TypedImage, TypedImageRef};
 use resizing::pixels::{U8, U8x2, U8x3, U8x4, U16, U16x2, U16x3, U16x4};
 
+use super::reduce::Reducer;
 use crate::error::{check_room, try_copy, try_zeros};
-use crate::request::{Geometry, Scaling, Space};
-use crate::{Error, HostImage, Layout, Result};
+use crate::request::{Excerpt, Geometry, Scaling, Space};
+use crate::{Error, HostImage, Layout, Region, Result};
 
 pub(crate) trait Sample: bytemuck::Pod + Into<u16> {
     type Gray: resizing::PixelTrait;
@@ -54,13 +55,22 @@ pub(crate) struct Picture<T> {
     pub samples: Vec<T>,
     pub size: (u32, u32),
     pub space: Space,
+    /// The stored pixel at its top left, and by how much it is already reduced.
+    corner: [u32; 2],
+    reduce: u32,
 }
 
 impl<T: Sample> Picture<T> {
     pub fn zeros(size: (u32, u32), space: Space) -> Result<Self> {
         let len =
             (size.0 as usize).saturating_mul(size.1 as usize).saturating_mul(space.channels());
-        Ok(Self { samples: try_zeros(len)?, size, space })
+        Ok(Self { samples: try_zeros(len)?, size, space, corner: [0; 2], reduce: 1 })
+    }
+
+    /// Zeros, to be filled with `excerpt`.
+    pub fn for_excerpt(excerpt: &Excerpt, space: Space) -> Result<Self> {
+        let corner = [excerpt.region.x, excerpt.region.y];
+        Ok(Self { corner, reduce: excerpt.reduce, ..Self::zeros(excerpt.size(), space)? })
     }
 
     pub fn try_clone(&self) -> Result<Self> {
@@ -69,6 +79,11 @@ impl<T: Sample> Picture<T> {
 
     pub fn row_len(&self) -> usize {
         self.size.0 as usize * self.space.channels()
+    }
+
+    pub fn row_mut(&mut self, y: u32) -> &mut [T] {
+        let len = self.row_len();
+        &mut self.samples[y as usize * len..][..len]
     }
 
     pub fn rows_mut(&mut self) -> impl Iterator<Item = &mut [T]> {
@@ -100,7 +115,7 @@ impl<T: Sample> Picture<T> {
     }
 
     pub fn transformed(mut self, geometry: &Geometry, padding: [u16; 3]) -> Result<Self> {
-        if geometry.reduce > 1 {
+        if geometry.reduce > self.reduce {
             self = self.reduced(geometry.reduce)?;
         }
         if (geometry.right, geometry.down, geometry.window) != ([1, 0], [0, 1], self.size) {
@@ -126,27 +141,22 @@ impl<T: Sample> Picture<T> {
     }
 
     fn reduced(&self, factor: u32) -> Result<Self> {
-        let mut reduced =
-            Self::zeros((self.size.0.div_ceil(factor), self.size.1.div_ceil(factor)), self.space)?;
-        for (y, row) in (0..).zip(reduced.rows_mut()) {
-            for (x, pixel) in (0..).zip(row.chunks_exact_mut(self.space.channels())) {
-                for (channel, sample) in pixel.iter_mut().enumerate() {
-                    *sample = T::narrow(self.mean(
-                        channel,
-                        (x * factor, y * factor),
-                        (factor, factor),
-                        1,
-                    ));
-                }
-            }
+        let (width, height) = self.size;
+        let region = Region::new(self.corner[0], self.corner[1], width, height);
+        let mut reduced = Self::for_excerpt(&Excerpt { region, reduce: factor }, self.space)?;
+        let mut reducer = Reducer::new(factor, width, self.space.channels());
+        for (y, row) in (0..).zip(self.samples.chunks_exact(self.row_len())) {
+            reducer.add(row, y + 1 == height, reduced.row_mut(y / factor));
         }
         Ok(reduced)
     }
 
     fn window<const CHANNELS: usize>(&self, geometry: &Geometry) -> Result<Self> {
         let index = |[x, y]: [i32; 2]| y as isize * self.size.0 as isize + x as isize;
-        let (origin, right, down) =
-            (index(geometry.origin), index(geometry.right), index(geometry.down));
+        let corner = self.corner.map(|stored| (stored / self.reduce) as i32);
+        let origin = index(geometry.origin) - index(corner);
+        let right = index(geometry.right);
+        let down = index(geometry.down);
         let pixels = self.samples.as_chunks::<CHANNELS>().0;
         let mut window = Self::zeros(geometry.window, self.space)?;
         // A turned picture is read down its columns, so it goes in strips whose rows stay in the cache.

@@ -31,6 +31,7 @@ mod deep;
 #[cfg(target_os = "linux")]
 mod emulation;
 mod encode;
+mod excerpts;
 mod files;
 mod flat;
 mod geometry;
