@@ -174,7 +174,7 @@ impl CodecBuilder {
             pipeline_host_bytes,
             pipeline_device_bytes,
             is_gpu_demanded: is_demanded,
-            readers,
+            readers: Arc::new(readers),
             wakers: Wakers::default(),
         };
         Ok(Codec(Arc::new(shared), Origin::here()))

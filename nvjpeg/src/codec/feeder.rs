@@ -1,16 +1,17 @@
 //! The thread that takes a pipeline's jobs from the caller's iterator, and starts them.
 
+use std::collections::VecDeque;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Weak, mpsc};
 use std::{panic, thread};
 
-use super::readers::Loan;
+use super::readers::{Loan, Readers};
 use super::window::Window;
-use super::{Codec, Shared};
+use super::{Codec, Shared, start};
 use crate::Job;
 use crate::engines::Lane;
-use crate::job::{Mailbox, files_of};
+use crate::job::{Mailbox, files_of, inputs_of};
 use crate::process::{Origin, exit};
 
 /// How many files are asked of each reading thread before their jobs start, so that none is idle.
@@ -32,61 +33,85 @@ impl<Tag, T> Drop for Feeder<Tag, T> {
     }
 }
 
-impl<Tag: Send, T: Send> Feeder<Tag, T> {
-    pub fn feed<J>(self, jobs: impl Iterator<Item = (Tag, J)> + Send) -> ControlFlow<()>
+/// A job whose files are being read.
+type Ahead<Tag, J> = (Tag, J, Arc<Loan>);
+
+/// The thread that runs the iterator ahead of the feeder. A job's size is known only from its files,
+/// so they are read before it has a place in the window. The feeder cannot do that itself, since a
+/// source that waits would keep the earlier jobs from starting.
+struct Scout<Tag, J> {
+    readers: Weak<Readers>,
+    free_bytes: Arc<AtomicUsize>,
+    found: mpsc::Sender<Ahead<Tag, J>>,
+    /// A message for each job that the feeder has taken.
+    taken: mpsc::Receiver<()>,
+}
+
+impl<Tag, J: Job> Scout<Tag, J> {
+    fn run(self, jobs: impl Iterator<Item = (Tag, J)>) -> Option<()> {
+        cuda_stream::exempt_thread_from_capture();
+        let most_pictures = FILES_AHEAD_PER_THREAD * self.readers.upgrade()?.threads;
+        let mut sizes = VecDeque::new();
+        let mut pictures_ahead = 0;
+        for (tag, job) in jobs {
+            let (pictures, bytes_in_memory) = inputs_of(&job);
+            let loan = Loan::new(&self.free_bytes);
+            let bound = if loan.grow(bytes_in_memory) { most_pictures } else { 0 };
+            self.readers.upgrade()?.read_ahead(&files_of([&job]), loan.clone());
+            self.found.send((tag, job, loan)).ok()?;
+            // A job that has failed already has no picture, and must not be free.
+            sizes.push_back(pictures.max(1));
+            pictures_ahead += pictures.max(1);
+            while pictures_ahead > bound {
+                self.taken.recv().ok()?;
+                pictures_ahead -= sizes.pop_front()?;
+            }
+        }
+        Some(())
+    }
+}
+
+impl<Tag: Send + 'static, T: Send> Feeder<Tag, T> {
+    pub fn feed<J>(self, jobs: impl Iterator<Item = (Tag, J)> + Send + 'static) -> ControlFlow<()>
     where
         J: Job<Output = T> + 'static,
     {
         cuda_stream::exempt_thread_from_capture();
         let mut jobs = jobs.peekable();
-        while let Some((_, job)) = jobs.peek() {
-            let files = files_of([job]).len();
-            if files > 0 {
-                self.feed_reading_ahead(&mut jobs, files)?;
-            }
-            let Some((tag, job)) = jobs.next() else { break };
+        while let Some((tag, job)) = jobs.next_if(|(_, job)| files_of([job]).is_empty()) {
             self.start(tag, job)?;
         }
-        Continue(())
+        if jobs.peek().is_some() { self.feed_behind_a_scout(jobs) } else { Continue(()) }
     }
 
     fn codec(&self) -> ControlFlow<(), Codec> {
         self.codec.upgrade().map_or(Break(()), |codec| Continue(Codec(codec, self.origin)))
     }
 
-    /// A job's size is known only from its files, so they are read before it has a place in the
-    /// window. A second thread runs the iterator ahead for that: a source that waits must not keep
-    /// the earlier jobs from starting. It leaves the jobs, and does not break, if that thread
-    /// cannot be started.
-    fn feed_reading_ahead<J>(
-        &self,
-        jobs: impl Iterator<Item = (Tag, J)> + Send,
-        files_of_a_job: usize,
-    ) -> ControlFlow<()>
+    fn feed_behind_a_scout<J, I>(&self, mut jobs: I) -> ControlFlow<()>
     where
         J: Job<Output = T> + 'static,
+        I: Iterator<Item = (Tag, J)> + Send + 'static,
     {
-        let files_ahead = FILES_AHEAD_PER_THREAD * self.codec()?.0.readers.threads;
-        let jobs_ahead = (files_ahead / files_of_a_job).min(self.window.max_jobs);
-        let (sender, ahead) = mpsc::sync_channel(jobs_ahead);
-        let free = Arc::new(AtomicUsize::new(self.window.max_host_bytes() / READ_AHEAD_SHARE));
-        let run_ahead = move || {
-            cuda_stream::exempt_thread_from_capture();
-            for (tag, job) in jobs {
-                let loan = Loan::new(&free);
-                self.codec()?.0.readers.read_ahead(&files_of([&job]), loan.clone());
-                if sender.send((tag, job, loan)).is_err() {
-                    break;
-                }
-            }
-            Break::<(), ()>(())
+        let (found, ahead) = mpsc::channel();
+        let (receipts, taken) = mpsc::channel();
+        let readers = Arc::downgrade(&self.codec()?.0.readers);
+        let free_bytes =
+            Arc::new(AtomicUsize::new(self.window.max_host_bytes() / READ_AHEAD_SHARE));
+        let scout = Scout { readers, free_bytes, found, taken };
+        // The jobs are handed over only once the thread is there, so that they are not lost with it.
+        let (handover, handed) = mpsc::channel::<I>();
+        let builder = thread::Builder::new().name("nvjpeg scout".into());
+        let Ok(thread) = builder.spawn(move || scout.run(handed.recv().ok()?)) else {
+            return jobs.try_for_each(|(tag, job)| self.start(tag, job));
         };
-        thread::scope(|scope| {
-            let builder = thread::Builder::new().name("nvjpeg source".into());
-            let Ok(source) = builder.spawn_scoped(scope, run_ahead) else { return Continue(()) };
-            ahead.into_iter().try_for_each(|(tag, job, _loan)| self.start(tag, job))?;
-            source.join().unwrap_or_else(|panic| panic::resume_unwind(panic))
-        })
+        let _ = handover.send(jobs);
+        for (tag, job, _loan) in ahead {
+            let _ = receipts.send(());
+            self.start(tag, job)?;
+        }
+        thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic));
+        Continue(())
     }
 
     /// Returns when the window has room for another.
@@ -94,7 +119,7 @@ impl<Tag: Send, T: Send> Feeder<Tag, T> {
         let codec = self.codec()?;
         codec.0.readers.read_all(&files_of([&job]));
         let (mailbox, reply) = Mailbox::new();
-        let (mut tasks, footprint) = codec.start(job, reply);
+        let (mut tasks, footprint) = start(&codec.0.planner, job, reply);
         for task in &mut tasks.decodes {
             // The pool then has its full size at once, and does not grow with each later delay of the
             // consumer. If there is no room now, the engine tries again.

@@ -10,7 +10,6 @@ mod readers;
 mod window;
 
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -24,7 +23,7 @@ use readers::Readers;
 
 use crate::engines::{self, DecodeLane, Lane};
 use crate::handle::{Backend, Handle, Installation};
-use crate::job::{Footprint, Mailbox, Planner, Reply, Started, Wakers, files_of};
+use crate::job::{Footprint, Mailbox, Planner, Reply, Started, Wakers, files_of, inputs_of};
 use crate::process::{Origin, exit};
 use crate::schedule::{Arrival, Scheduler, Tasks};
 use crate::{
@@ -39,7 +38,7 @@ struct Shared {
     pipeline_host_bytes: usize,
     pipeline_device_bytes: Vec<usize>,
     is_gpu_demanded: bool,
-    readers: Readers,
+    readers: Arc<Readers>,
     wakers: Wakers,
 }
 
@@ -81,6 +80,19 @@ impl<T> Drop for Scope<T> {
     fn drop(&mut self) {
         self.0.iter().for_each(|mailbox| drop(mailbox.wait()));
     }
+}
+
+/// Starts a job that borrows nothing. Its files must have been read.
+fn start<J: Job + 'static>(
+    planner: &Arc<Planner>,
+    job: J,
+    reply: Reply<J::Output>,
+) -> (Tasks<'static>, Footprint) {
+    #[allow(unsafe_code)]
+    // SAFETY: the job borrows nothing.
+    let mut started = unsafe { Started::new() };
+    let footprint = job.start(planner, reply, &mut started);
+    (started.into_tasks(), footprint)
 }
 
 impl Codec {
@@ -183,41 +195,39 @@ impl Codec {
             return Pending::new(self.clone(), Mailbox::new().0, None);
         }
         let (mailbox, reply) = Mailbox::new();
-        let arrival = match files_of([&job]).len() {
-            0 => Arrival::Started(self.start(job, reply).0),
-            pictures => self.start_when_read(job, reply, pictures),
+        let arrival = if files_of([&job]).is_empty() {
+            Arrival::Started(start(&self.0.planner, job, reply).0)
+        } else {
+            self.start_when_read(job, reply)
         };
         Pending::new(self.clone(), mailbox, self.0.scheduler.push_bounded(arrival))
     }
 
-    /// Leaves a submitted job to a reading thread.
+    /// Has the readers read a submitted job's files, and a worker start it. Neither keeps the codec.
     fn start_when_read<J: Job<Output: 'static> + 'static>(
         &self,
         job: J,
         reply: Reply<J::Output>,
-        pictures: usize,
     ) -> Arrival {
-        let pool = match self.0.readers.pool() {
-            Ok(pool) => pool.clone(),
-            Err(error) => {
-                reply.refuse(error);
-                return Arrival::Started(Tasks::default());
+        let readers = self.0.readers.clone();
+        if let Err(error) = readers.start() {
+            reply.refuse(error);
+            return Arrival::Started(Tasks::default());
+        }
+        let (pictures, _) = inputs_of(&job);
+        let planner = Arc::downgrade(&self.0.planner);
+        let entrance = self.0.scheduler.entrance();
+        let read = move |readers: &Readers| {
+            let is_wanted = !reply.abandoned().is_set();
+            if is_wanted {
+                readers.read_all(&files_of([&job]));
             }
+            entrance.start_read(pictures, move || {
+                let planner = planner.upgrade().filter(|_| is_wanted);
+                planner.map(|planner| start(&planner, job, reply).0).unwrap_or_default()
+            });
         };
-        // A parked job belongs to the codec, and so must not keep it.
-        let (codec, origin) = (Arc::downgrade(&self.0), self.1);
-        let read_and_start = move || {
-            let Some(codec) = codec.upgrade().map(|codec| Self(codec, origin)) else { return };
-            let start = || {
-                reply.abandoned().check().ok()?;
-                codec.0.readers.read_all(&files_of([&job]));
-                Some(codec.start(job, reply).0)
-            };
-            // Its places must be given back, also if a destructor of the caller's panics.
-            let tasks = catch_unwind(AssertUnwindSafe(start)).ok().flatten();
-            codec.0.scheduler.push_read(pictures, tasks.unwrap_or_default());
-        };
-        Arrival::Unread { pictures, begin: Box::new(move || pool.spawn_fifo(read_and_start)) }
+        Arrival::Unread { pictures, begin: Box::new(move || readers.run(read)) }
     }
 
     /// As [`submit`](Self::submit), but refuses the job if the queue is full.
@@ -240,19 +250,6 @@ impl Codec {
     ) -> Result<Pending<J::Output>, Overloaded<J>> {
         let is_full = self.1.check().is_ok() && self.0.scheduler.is_full();
         if is_full { Err(Overloaded::new(job)) } else { Ok(self.submit(job)) }
-    }
-
-    /// The job's files must have been read.
-    fn start<J: Job + 'static>(
-        &self,
-        job: J,
-        reply: Reply<J::Output>,
-    ) -> (Tasks<'static>, Footprint) {
-        #[allow(unsafe_code)]
-        // SAFETY: the job borrows nothing.
-        let mut started = unsafe { Started::new() };
-        let footprint = job.start(&self.0.planner, reply, &mut started);
-        (started.into_tasks(), footprint)
     }
 
     /// Pays the set-up costs now, instead of with the first pictures: it loads the kernels and makes

@@ -14,8 +14,8 @@ use crate::{Codec, Error, Job, Result};
 /// [`Engine::Hardware`](crate::Engine::Hardware) and once progressive files have come. A job holds its device images from its start.
 /// The codec's [host memory](crate::CodecBuilder::host_memory) bounds it too.
 ///
-/// Jobs with [named files](crate::Decode::from_file) are taken from the iterator before they start:
-/// up to about 64 files or one job earlier. Those files hold at most a quarter of the host bytes, on top.
+/// From the first [named file](crate::Decode::from_file) on, jobs are taken from the iterator before they
+/// start: by up to 64 pictures, and one job more. Their files hold a quarter of the host bytes, on top.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct PipelineOptions {

@@ -1,5 +1,5 @@
-//! The threads that read the files that jobs name. They are not the workers, so a slow disk holds up
-//! no other job. They only help: whoever starts a job reads what they have not got to.
+//! The threads that read the files that jobs name. They are apart from the workers, which a slow disk
+//! must not keep from the GPU. A thread that waits for files reads those that these have not got to.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -18,7 +18,7 @@ const MOST_THREADS: usize = 16;
 
 /// The threads start when a job first names a file. Dropping it does not wait for them.
 pub(super) struct Readers {
-    pool: Lazy<Arc<ThreadPool>>,
+    pool: Lazy<ThreadPool>,
     pub threads: usize,
     limits: FileLimits,
 }
@@ -52,7 +52,7 @@ impl Loan {
         Arc::new(Self { free: free.clone(), taken: AtomicUsize::new(0) })
     }
 
-    fn grow(&self, bytes: usize) -> bool {
+    pub fn grow(&self, bytes: usize) -> bool {
         let had_room = self.free.fetch_update(Relaxed, Relaxed, |free| free.checked_sub(bytes));
         had_room.inspect(|_| _ = self.taken.fetch_add(bytes, Relaxed)).is_ok()
     }
@@ -70,7 +70,7 @@ impl Readers {
         Self { pool: Lazy::default(), threads, limits }
     }
 
-    pub fn pool(&self) -> Result<&Arc<ThreadPool>> {
+    fn pool(&self) -> Result<&ThreadPool> {
         self.pool.get(|| {
             let builder = ThreadPoolBuilder::new()
                 .num_threads(self.threads)
@@ -78,9 +78,20 @@ impl Readers {
                 .start_handler(|_| cuda_stream::exempt_thread_from_capture())
                 // The default is to abort. A job that is lost to a panic reports an error.
                 .panic_handler(drop);
-            let pool = builder.build().map_err(Error::no_thread)?;
-            Ok(Arc::new(pool))
+            builder.build().map_err(Error::no_thread)
         })
+    }
+
+    pub fn start(&self) -> Result<()> {
+        self.pool().map(drop)
+    }
+
+    /// Runs `work` on one of the threads, which must have been [started](Self::start).
+    pub fn run(self: Arc<Self>, work: impl FnOnce(&Self) + Send + 'static) {
+        let readers = self.clone();
+        if let Some(pool) = self.pool.peek() {
+            pool.spawn_fifo(move || work(&readers));
+        }
     }
 
     /// Reads `files` on this thread and on the others, and returns when all are read.

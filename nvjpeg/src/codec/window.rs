@@ -26,7 +26,7 @@ pub(super) struct Window<Tag, T> {
     state: Mutex<State<Tag, T>>,
     has_room: Condvar,
     has_job: Condvar,
-    pub max_jobs: usize,
+    max_jobs: usize,
 }
 
 impl<Tag, T> Window<Tag, T> {

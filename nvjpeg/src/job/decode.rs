@@ -35,9 +35,10 @@ use crate::{
 #[derive(Clone, Debug)]
 #[must_use = "a job does nothing until a `Codec` runs it"]
 pub struct Decode<'a> {
-    pub(super) jpeg: Input<'a>,
-    /// Of a named file, it is unset until that has been read.
+    /// Of a named file, it is unset until that has been read. It comes first, so that a clone that
+    /// has the header also has the bytes.
     info: OnceLock<Result<Info>>,
+    pub(super) jpeg: Input<'a>,
     color_space: Option<ColorSpace>,
     pub(super) name: Option<Arc<str>>,
     tables: Option<Input<'a>>,
@@ -62,8 +63,8 @@ impl<'a> Decode<'a> {
     }
 
     /// Decodes the regular file at `path`. The codec reads it when the job is run, on threads that
-    /// read many files at once. If that fails, the error is this picture's alone, of the kind
-    /// [`Io`](crate::ErrorKind::Io). The path is the job's [name](Self::name).
+    /// read many files at once. If that fails, the error is this picture's alone:
+    /// [`Io`](crate::ErrorKind::Io), unless the file is too long for a limit. The path is the job's [name](Self::name).
     ///
     /// ```
     /// use nvjpeg::{Codec, Decode};

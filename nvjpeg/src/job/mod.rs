@@ -73,6 +73,12 @@ pub(crate) fn files_of<'j, J: Job + 'j>(
         .collect()
 }
 
+/// How many pictures `job` decodes, and the bytes of theirs that it holds already.
+pub(crate) fn inputs_of(job: &impl Job) -> (usize, usize) {
+    let bytes = job.decodes().map(|decode| decode.jpeg.as_bytes().len()).sum();
+    (job.decodes().count(), bytes)
+}
+
 pub(crate) trait Start<Output> {
     /// What it decodes. Their files must be read before it starts.
     fn decodes(&self) -> impl Iterator<Item = &Decode<'_>>;

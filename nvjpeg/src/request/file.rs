@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
@@ -22,6 +23,10 @@ pub(crate) struct NamedFile {
     range: Option<Range<u64>>,
     bytes: OnceLock<Result<Vec<u8>>>,
 }
+
+// It is set once and whole, so a panic leaves nothing half done. `Input` has both traits.
+impl UnwindSafe for NamedFile {}
+impl RefUnwindSafe for NamedFile {}
 
 impl NamedFile {
     pub fn new(path: PathBuf, range: Option<Range<u64>>) -> Self {
@@ -52,7 +57,7 @@ impl NamedFile {
 
     /// Reads the file, or waits for the thread that does.
     pub fn read(&self, limits: &FileLimits) {
-        self.bytes.get_or_init(|| self.read_extent(self.extent(limits)?));
+        self.bytes.get_or_init(|| self.open(limits)?.read());
     }
 
     /// As [`read`](Self::read), if `has_room` for its length.
@@ -60,19 +65,21 @@ impl NamedFile {
         if self.outcome().is_some() {
             return;
         }
-        let extent = self.extent(limits);
+        let extent = self.open(limits);
         if extent.as_ref().map_or(true, |extent| has_room(extent.len)) {
-            self.bytes.get_or_init(|| self.read_extent(extent?));
+            self.bytes.get_or_init(|| extent?.read());
         }
     }
 
-    fn extent(&self, limits: &FileLimits) -> Result<Extent> {
+    fn open(&self, limits: &FileLimits) -> Result<Extent> {
         // Before it is opened, because opening a pipe waits for its writer.
-        let metadata = fs::metadata(&self.path)?;
-        if !metadata.is_file() {
+        if !fs::metadata(&self.path)?.is_file() {
             let cause = "it is not a regular file";
             return Err(io::Error::new(io::ErrorKind::InvalidInput, cause).into());
         }
+        // The path may lead to a new file by now, so the length is that of the open one.
+        let file = File::open(&self.path)?;
+        let metadata = file.metadata()?;
         let range = self.range.clone().unwrap_or(0..metadata.len());
         let Some(len) = range.end.checked_sub(range.start) else {
             return Err(Error::invalid("the range ends before it begins"));
@@ -84,12 +91,21 @@ impl NamedFile {
         if let Some(cap) = limits.host_cap.filter(|&cap| len > cap) {
             return Err(Error::past_host_memory("the file", len, cap));
         }
-        Ok(Extent { start: range.start, len: len as usize })
+        Ok(Extent { file, start: range.start, len: len as usize })
     }
+}
 
-    fn read_extent(&self, Extent { start, len }: Extent) -> Result<Vec<u8>> {
+/// Bytes that the file has, and that are within the limits.
+struct Extent {
+    file: File,
+    start: u64,
+    len: usize,
+}
+
+impl Extent {
+    fn read(self) -> Result<Vec<u8>> {
+        let Self { mut file, start, len } = self;
         let mut bytes = try_with_capacity(len)?;
-        let mut file = File::open(&self.path)?;
         if start > 0 {
             file.seek(SeekFrom::Start(start))?;
         }
@@ -99,12 +115,6 @@ impl NamedFile {
         }
         Ok(bytes)
     }
-}
-
-/// Bytes that the file has, and that are within the limits.
-struct Extent {
-    start: u64,
-    len: usize,
 }
 
 fn ends_after(bytes: u64) -> Error {

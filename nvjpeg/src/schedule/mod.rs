@@ -34,7 +34,7 @@ mod waiting_room;
 mod watchlist;
 mod workers;
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
 
 pub(crate) use budget::Budget;
@@ -51,6 +51,7 @@ use workers::Shared;
 
 use crate::gpu::Gpu;
 use crate::gpu::tuning::Tuning;
+use crate::process::exit;
 use crate::request::Method;
 use crate::{Error, Result};
 
@@ -127,13 +128,8 @@ impl Scheduler {
         None
     }
 
-    /// Queues the `tasks` of a job that has entered with so many unread `pictures`.
-    pub fn push_read(&self, pictures: usize, tasks: Tasks<'static>) {
-        let mut crew = self.shared.lock();
-        let tasks = crew.state.waiting_room.enter(Arrival::Started(tasks));
-        crew.state.push(tasks);
-        crew.state.leave_waiting_room(pictures);
-        self.shared.wake_one(&mut crew);
+    pub fn entrance(&self) -> Entrance {
+        Entrance(Arc::downgrade(&self.shared))
     }
 
     pub fn is_full(&self) -> bool {
@@ -158,6 +154,35 @@ impl Scheduler {
     ) {
         on_stream::Call { shared: &self.shared, stream, tuning, release, report }
             .enqueue_all(tasks);
+    }
+}
+
+/// The way back into the scheduler for an [unread](Arrival::Unread) job.
+pub(crate) struct Entrance(Weak<Shared>);
+
+impl Entrance {
+    /// Has a worker `start` the job, in the places of its `pictures`.
+    pub fn start_read(
+        self,
+        pictures: usize,
+        start: impl FnOnce() -> Tasks<'static> + Send + 'static,
+    ) {
+        let step = move |shared: &Shared| {
+            // First, since the job may reply as it starts, and its caller then expects room.
+            shared.lock().state.leave_waiting_room(pictures);
+            let tasks = exit::delay_for(start);
+            let mut crew = shared.lock();
+            let tasks = crew.state.waiting_room.enter(Arrival::Started(tasks));
+            crew.state.push(tasks);
+            None
+        };
+        // If the codec has just been dropped, this thread frees what is left of it.
+        exit::delay_for(move || {
+            let Some(shared) = self.0.upgrade() else { return };
+            let mut crew = shared.lock();
+            crew.state.urgent.push_back(Box::new(step));
+            shared.wake_one(&mut crew);
+        });
     }
 }
 

@@ -8,7 +8,7 @@ use super::task::Tasks;
 pub(crate) enum Arrival {
     Started(Tasks<'static>),
     /// It has files to read first, and does so only when it has room. `begin` is called under the
-    /// scheduler's lock, and must lead to [`push_read`](super::Scheduler::push_read).
+    /// scheduler's lock, and must lead to [`start_read`](super::Entrance::start_read).
     Unread {
         pictures: usize,
         begin: Box<dyn FnOnce() + Send>,

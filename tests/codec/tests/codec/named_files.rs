@@ -208,6 +208,9 @@ fn a_submitted_file_counts_in_the_queue_and_is_read_only_when_it_has_room() {
     assert_eq!([queued, parked].map(|job| job.wait().unwrap().width()), [40, 42]);
     assert_eq!(failing.wait().unwrap_err().kind(), ErrorKind::Io);
 
+    for _ in 0..200 {
+        assert!(codec.try_submit(Decode::from_file(folder.path("none"))).unwrap().wait().is_err());
+    }
     // Jobs that are dropped at any point give their place back.
     (0..200).for_each(|_| drop(codec.submit(Decode::from_file(folder.path(0)))));
     assert_eq!(codec.submit(Decode::from_file(folder.path(1))).wait().unwrap().width(), 41);
@@ -226,6 +229,26 @@ fn a_pipeline_of_files_runs_ahead_within_a_bound() {
         assert_eq!((number, image.unwrap().width()), (expected, 40));
         assert!(pulled.load(SeqCst) <= number + 20);
     }
+}
+
+#[test]
+fn jobs_that_hold_their_bytes_are_not_taken_ahead_past_the_bound() {
+    let (folder, codec) = (Folder::new(), on_cpu());
+    let pulled = Arc::new(AtomicUsize::new(0));
+    let (counter, job) = (pulled.clone(), Decode::from_file(folder.path(0)));
+    job.info().unwrap();
+    let endless = iter::repeat_with(move || (counter.fetch_add(1, SeqCst), job.clone()));
+    let pipeline = codec.pipeline_with(endless, &PipelineOptions::new().max_host_bytes(100));
+    for (number, image) in pipeline.unwrap().take(100) {
+        assert!(image.is_ok() && pulled.load(SeqCst) <= number + 3);
+    }
+}
+
+#[test]
+fn an_input_may_cross_a_caught_panic() {
+    let input = nvjpeg::Input::from(Kind::named("420").jpeg((9, 9), 0));
+    assert!(catch_unwind(|| Decode::new(input.clone()).info().is_ok()).unwrap());
+    assert!(catch_unwind(move || Decode::new(input).info().is_ok()).unwrap());
 }
 
 #[test]
