@@ -209,6 +209,7 @@ impl Filler {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::request::Excerpt;
     use crate::syntax::write::rewrite_with;
     use crate::testing::{noise_jpeg, source};
     use crate::{EncodeOptions, Subsampling, software};
@@ -240,8 +241,9 @@ mod tests {
             // Without the end marker, running out is an error.
             file.truncate(file.len() - 2);
             let filled = source(file);
+            let whole = Excerpt::whole((filled.frame().width, filled.frame().height));
             assert!(
-                software::decode::<u8>(&filled, &filled.structure().unwrap(), &[]).is_ok(),
+                software::decode::<u8>(&filled, &filled.structure().unwrap(), &whole, &[]).is_ok(),
                 "round {round}: {filler:?}"
             );
             checked += 1;
