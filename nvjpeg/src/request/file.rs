@@ -7,7 +7,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
-use crate::error::try_with_capacity;
+use crate::error::try_zeros;
 use crate::{Error, Limits, Result};
 
 /// How long a file may be.
@@ -105,19 +105,34 @@ struct Extent {
 impl Extent {
     fn read(self) -> Result<Vec<u8>> {
         let Self { mut file, start, len } = self;
-        let mut bytes = try_with_capacity(len)?;
+        // Zeroing is cheaper than the several growing reads of `read_to_end`.
+        let mut bytes = try_zeros(len)?;
         if start > 0 {
             file.seek(SeekFrom::Start(start))?;
         }
-        file.take(len as u64).read_to_end(&mut bytes)?;
-        if bytes.len() < len {
-            return Err(ends_after(start + bytes.len() as u64));
+        match file.read_exact(&mut bytes) {
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                Err(ends_after(file.stream_position()?))
+            }
+            outcome => Ok(outcome.map(|()| bytes)?),
         }
-        Ok(bytes)
     }
 }
 
 fn ends_after(bytes: u64) -> Error {
     let cause = format!("the file ends after {bytes} bytes");
     io::Error::new(io::ErrorKind::UnexpectedEof, cause).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_has_shrunk_since_it_was_opened_is_an_error() {
+        let file = File::open(concat!(env!("CARGO_MANIFEST_DIR"), "/LICENSE-MIT")).unwrap();
+        let len = file.metadata().unwrap().len() as usize;
+        let error = Extent { file, start: 1, len }.read().unwrap_err();
+        assert_eq!(error.to_string(), format!("the file ends after {len} bytes"));
+    }
 }
