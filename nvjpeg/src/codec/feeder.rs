@@ -103,21 +103,25 @@ impl<Tag: Send + 'static, T: Send> Feeder<Tag, T> {
         let (handover, handed) = mpsc::channel::<I>();
         let builder = thread::Builder::new().name("nvjpeg scout".into());
         let Ok(thread) = builder.spawn(move || scout.run(handed.recv().ok()?)) else {
-            return jobs.try_for_each(|(tag, job)| self.start(tag, job));
+            return jobs.try_for_each(|(tag, job)| self.read_and_start(tag, job));
         };
         let _ = handover.send(jobs);
         for (tag, job, _loan) in ahead {
             let _ = receipts.send(());
-            self.start(tag, job)?;
+            self.read_and_start(tag, job)?;
         }
         thread.join().unwrap_or_else(|panic| panic::resume_unwind(panic));
         Continue(())
     }
 
-    /// Returns when the window has room for another.
+    fn read_and_start(&self, tag: Tag, job: impl Job<Output = T> + 'static) -> ControlFlow<()> {
+        self.codec()?.0.readers.read_all(&files_of([&job]));
+        self.start(tag, job)
+    }
+
+    /// The job's files must have been read. Returns when the window has room for another.
     fn start(&self, tag: Tag, job: impl Job<Output = T> + 'static) -> ControlFlow<()> {
         let codec = self.codec()?;
-        codec.0.readers.read_all(&files_of([&job]));
         let (mailbox, reply) = Mailbox::new();
         let (mut tasks, footprint) = start(&codec.0.planner, job, reply);
         for task in &mut tasks.decodes {

@@ -25,6 +25,7 @@ use crate::engines::{self, DecodeLane, Lane};
 use crate::handle::{Backend, Handle, Installation};
 use crate::job::{Footprint, Mailbox, Planner, Reply, Started, Wakers, files_of, inputs_of};
 use crate::process::{Origin, exit};
+use crate::request::NamedFile;
 use crate::schedule::{Arrival, Scheduler, Tasks};
 use crate::{
     Decode, Decoded, Encode, EncodeInput, EncodeOptions, Encoded, Engine, HostImage, Input, Job,
@@ -195,10 +196,11 @@ impl Codec {
             return Pending::new(self.clone(), Mailbox::new().0, None);
         }
         let (mailbox, reply) = Mailbox::new();
-        let arrival = if files_of([&job]).is_empty() {
+        let files = files_of([&job]);
+        let arrival = if files.is_empty() {
             Arrival::Started(start(&self.0.planner, job, reply).0)
         } else {
-            self.start_when_read(job, reply)
+            self.start_when_read(job, files, reply)
         };
         Pending::new(self.clone(), mailbox, self.0.scheduler.push_bounded(arrival))
     }
@@ -207,6 +209,7 @@ impl Codec {
     fn start_when_read<J: Job<Output: 'static> + 'static>(
         &self,
         job: J,
+        files: Vec<Arc<NamedFile>>,
         reply: Reply<J::Output>,
     ) -> Arrival {
         let readers = self.0.readers.clone();
@@ -220,7 +223,7 @@ impl Codec {
         let read = move |readers: &Readers| {
             let is_wanted = !reply.abandoned().is_set();
             if is_wanted {
-                readers.read_all(&files_of([&job]));
+                readers.read_all(&files);
             }
             entrance.start_read(pictures, move || {
                 let planner = planner.upgrade().filter(|_| is_wanted);

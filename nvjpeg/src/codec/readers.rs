@@ -11,8 +11,7 @@ use crate::gpu::Lazy;
 use crate::request::{FileLimits, NamedFile};
 use crate::{Error, Result};
 
-/// They mostly wait for the disk, so even a codec of one thread has a few. The most of them copy
-/// from the page cache faster than the bus carries.
+/// They mostly wait for the disk, so even a codec of one thread has a few.
 const LEAST_THREADS: usize = 4;
 const MOST_THREADS: usize = 16;
 

@@ -164,7 +164,7 @@ impl<'a> Convert<'a> {
         queue: &mut Started,
         shape: fn(Vec<Converted>) -> T,
     ) -> Footprint {
-        let is_gray = self.decode.info().is_ok_and(|info| info.color_space() == ColorSpace::Gray);
+        let is_gray = self.decode.header().is_ok_and(|info| info.color_space() == ColorSpace::Gray);
         let format = self.decode.format.unwrap_or(if is_gray {
             PixelFormat::Gray
         } else {

@@ -121,7 +121,7 @@ impl<'a> Decode<'a> {
         self.header().map_err(|error| named(self.name.as_deref(), error))
     }
 
-    fn header(&self) -> Result<&Info> {
+    pub(super) fn header(&self) -> Result<&Info> {
         let read = || {
             let info = Info::read(self.jpeg.try_bytes()?)?;
             match self.color_space {

@@ -105,7 +105,7 @@ struct Extent {
 impl Extent {
     fn read(self) -> Result<Vec<u8>> {
         let Self { mut file, start, len } = self;
-        // Zeroing is cheaper than the several growing reads of `read_to_end`.
+        // A zeroed buffer is filled by one read, where `read_to_end` makes several growing ones.
         let mut bytes = try_zeros(len)?;
         if start > 0 {
             file.seek(SeekFrom::Start(start))?;

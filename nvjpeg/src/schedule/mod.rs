@@ -122,8 +122,7 @@ impl Scheduler {
         if crew.state.waiting_room.is_full() {
             return Some(crew.state.waiting_room.park(job));
         }
-        let tasks = crew.state.waiting_room.enter(job);
-        crew.state.push(tasks);
+        crew.state.enter_waiting_room(job);
         self.shared.wake_one(&mut crew);
         None
     }
@@ -171,9 +170,7 @@ impl Entrance {
             // First, since the job may reply as it starts, and its caller then expects room.
             shared.lock().state.leave_waiting_room(pictures);
             let tasks = exit::delay_for(start);
-            let mut crew = shared.lock();
-            let tasks = crew.state.waiting_room.enter(Arrival::Started(tasks));
-            crew.state.push(tasks);
+            shared.lock().state.enter_waiting_room(Arrival::Started(tasks));
             None
         };
         // If the codec has just been dropped, this thread frees what is left of it.

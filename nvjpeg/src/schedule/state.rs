@@ -9,7 +9,7 @@ use super::budget::Budget;
 use super::lanes::Lanes;
 use super::steps::{Backends, Steps};
 use super::task::{Task, TaskList, Tasks, Work};
-use super::waiting_room::WaitingRoom;
+use super::waiting_room::{Arrival, WaitingRoom};
 use super::watchlist::{Watch, Watchlist};
 use super::workers::Step;
 use crate::engines::{DecodeLane, EncodeLane, Lane};
@@ -184,11 +184,17 @@ impl State {
         Box::new(move |shared| batch::prepare(shared, assignment))
     }
 
+    /// Counts a submitted job's pictures as waiting, and queues the tasks that it has so far.
+    pub(super) fn enter_waiting_room(&mut self, job: Arrival) {
+        let tasks = self.waiting_room.enter(job);
+        self.push(tasks);
+    }
+
     /// Gives the places of so many `pictures` to parked jobs.
     pub(super) fn leave_waiting_room(&mut self, pictures: usize) {
         self.waiting_room.leave(pictures);
-        while let Some(tasks) = self.waiting_room.admit_next() {
-            self.push(tasks);
+        while let Some(job) = self.waiting_room.unpark_next() {
+            self.enter_waiting_room(job);
         }
     }
 }

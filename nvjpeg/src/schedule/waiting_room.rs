@@ -65,12 +65,11 @@ impl WaitingRoom {
         self.parked.remove(&number)
     }
 
-    /// Lets the oldest parked job enter, if there is room.
-    pub fn admit_next(&mut self) -> Option<Tasks<'static>> {
+    /// The oldest parked job, if there is room for it.
+    pub fn unpark_next(&mut self) -> Option<Arrival> {
         if self.is_full() {
             return None;
         }
-        let (_, job) = self.parked.pop_first()?;
-        Some(self.enter(job))
+        self.parked.pop_first().map(|(_, job)| job)
     }
 }
