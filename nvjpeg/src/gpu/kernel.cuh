@@ -14,9 +14,17 @@ INLINE u16 to_half(float value) {
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half) : "f"(value));
   return half;
 }
+
+// Byte `index` of `word`, as a signed number. The compiler would take up to three instructions.
+INLINE int signed_byte(u32 word, u32 index) {
+  int byte;
+  asm("prmt.b32 %0, %1, 0, %2;" : "=r"(byte) : "r"(word), "r"(0x8880 + 0x1111 * index));
+  return byte;
+}
 #endif
 
-INLINE int clamp(int value, int low, int high) { return min(max(value, low), high); }
+// In this order, newer GPUs take one instruction if `low` is 0.
+INLINE int clamp(int value, int low, int high) { return max(min(value, high), low); }
 
 // The index of the last of `count` sorted items whose `field` is at most `wanted`.
 template <typename Item>

@@ -26,6 +26,8 @@ pub(crate) struct Surface {
     pub precision: u8,
     pub sample_bytes: usize,
     pub smooth: bool,
+    /// Whether each channel is a plane of whole blocks, at a multiple of [`ALIGNMENT`].
+    is_in_blocks: bool,
 }
 
 /// Enough for any vector access, and for nvJPEG.
@@ -71,6 +73,7 @@ impl Surface {
             precision: frame.precision,
             sample_bytes,
             smooth: source.chroma == Chroma::Smooth && unit == 8,
+            is_in_blocks: unit == 8,
         }
     }
 
@@ -84,7 +87,29 @@ impl Surface {
             precision: layout.precision(),
             sample_bytes: layout.sample_type().size(),
             smooth: true,
+            is_in_blocks: false,
         }
+    }
+
+    /// Whether it is what nearly every file decodes to: bytes in whole blocks, which are gray, or YCbCr
+    /// in 4:4:4, 4:2:2 or 4:2:0.
+    pub fn is_plain(&self) -> bool {
+        let pixels_each =
+            |channel: &Channel| {
+                channel.density.map(|(samples, pixels)| {
+                    if pixels.is_multiple_of(samples) { pixels / samples } else { 0 }
+                })
+            };
+        let has_plain_channels = match (self.space, &self.channels[..]) {
+            (Space::Gray, [gray]) => pixels_each(gray) == [1, 1],
+            (Space::YCBCR, [luma, blue, red]) => {
+                pixels_each(luma) == [1, 1]
+                    && matches!(pixels_each(blue), [1, 1] | [2, 1] | [2, 2])
+                    && (blue.density, blue.pitch) == (red.density, red.pitch)
+            }
+            _ => false,
+        };
+        self.is_in_blocks && self.sample_bytes == 1 && has_plain_channels
     }
 
     /// Whether `channel` is interpolated, across and down, on the way to `target`.

@@ -78,6 +78,13 @@ impl<'a> HuffmanTable<'a> {
         (0..16).map(|index| u32::from(self.0[index]) << (15 - index)).sum()
     }
 
+    /// How many runs of `bits` bits are the start of a longer code.
+    pub fn prefixes_beyond(self, bits: u32) -> usize {
+        let space: u32 =
+            (bits..16).map(|index| u32::from(self.0[index as usize]) << (15 - index)).sum();
+        space.div_ceil(1 << (16 - bits)) as usize
+    }
+
     /// Whether it has codes, none of them all ones, and none for a value of more than `max_bits`.
     pub fn is_regular(self, max_bits: u8) -> bool {
         (1..1 << 16).contains(&self.code_space())

@@ -22,6 +22,7 @@ pub fn emulate(cuda: &str, kernels: &[&str]) -> PathBuf {
 /// The stand-in driver, with nvjpeg's kernels running on the CPU.
 pub fn stand_in() -> StandIn {
     let modules = [
+        "pixels/gpu/plain",
         "pixels/gpu/pixels",
         "pixels/gpu/deep",
         "engines/native/decode/decode",

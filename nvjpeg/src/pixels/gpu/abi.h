@@ -16,10 +16,11 @@ constexpr u32 TYPE_F32 = 4;
 constexpr u32 SMOOTH_ACROSS = 1;
 constexpr u32 SMOOTH_DOWN = 2;
 
-// A thread converts this many neighbouring pixels of a stored row at once, from an even column on.
+// A thread converts this many neighbouring pixels of a stored row at once, from a multiple of it
+// on.
 constexpr int RUN = 8;
 
-constexpr int PAINT_THREADS = 256;
+constexpr int PAINT_THREADS = 128;
 // The side of the square that a block paints.
 constexpr int PAINT_TILE = 64;
 
@@ -27,8 +28,8 @@ constexpr int RESIZE_THREADS = 32;
 // The output rows of a block, and the output columns of each of its threads.
 constexpr int RESIZE_ROWS = 8;
 constexpr int COLUMNS_EACH = 4;
-// The source columns that a resize block holds at a time: its runs, less one for the even start.
-constexpr int CHUNK = RESIZE_THREADS * RUN - 1;
+// The source columns that a resize block holds at a time: its runs, less what may come before them.
+constexpr int CHUNK = RESIZE_THREADS * RUN - (RUN - 1);
 
 struct Channel {
   u64 address;

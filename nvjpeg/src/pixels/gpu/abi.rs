@@ -13,12 +13,12 @@ pub const TYPE_F32: u32 = 4;
 pub const SMOOTH_ACROSS: u32 = 1;
 pub const SMOOTH_DOWN: u32 = 2;
 pub const RUN: i32 = 8;
-pub const PAINT_THREADS: i32 = 256;
+pub const PAINT_THREADS: i32 = 128;
 pub const PAINT_TILE: i32 = 64;
 pub const RESIZE_THREADS: i32 = 32;
 pub const RESIZE_ROWS: i32 = 8;
 pub const COLUMNS_EACH: i32 = 4;
-pub const CHUNK: i32 = 255;
+pub const CHUNK: i32 = 249;
 #[repr(C)]
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 pub struct Channel {

@@ -6,7 +6,10 @@ typedef u16 Sample;
 typedef u64 Word;
 typedef i64 Wide;
 
-#include "stage.cuh"
+#include "runs.cuh"
+// These two read through the runs.
+#include "paint.cuh"
+#include "resize.cuh"
 
 KERNEL(PAINT_THREADS)
 paint_deep(const Descriptor* descriptors, u32 count) { paint_tile(descriptors, count); }

@@ -175,3 +175,17 @@ pub(super) fn check_bounds(surface: &Surface, geometry: &Geometry, len: usize) -
         Err(Error::internal("a surface does not fit its memory"))
     }
 }
+
+/// Checks that the plain kernels, which read a run at once, are aligned and inside `len` bytes.
+pub(super) fn check_whole_runs((address, surface): (u64, &Surface), len: usize) -> Result<()> {
+    let has_whole_runs = |channel: &crate::image::Channel| {
+        let end = channel.offset + channel.size.1 as usize * channel.pitch;
+        let starts = [address as usize, channel.offset, channel.pitch];
+        starts.iter().all(|start| start.is_multiple_of(abi::RUN as usize)) && end <= len
+    };
+    if surface.channels.iter().all(has_whole_runs) {
+        Ok(())
+    } else {
+        Err(Error::internal("a surface is not aligned"))
+    }
+}

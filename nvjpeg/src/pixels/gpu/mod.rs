@@ -12,7 +12,7 @@ use cuda_stream::{
     DeviceBuffer, DeviceSlice, DeviceSliceMut, Kernel, LaunchConfig, Operation, Pending,
     PinnedBuffer, Stream,
 };
-use descriptor::{Launch, check_bounds};
+use descriptor::{Launch, check_bounds, check_whole_runs};
 
 use super::Surface;
 use crate::gpu::{Gpu, Lazy, memory};
@@ -38,12 +38,34 @@ struct Launches {
     paints: Launch,
 }
 
-/// The PTX for sources of bytes and of 16-bit samples, and the end of its kernels' names.
-const MODULES: [(&str, &str); 2] =
-    [(include_str!("pixels.ptx"), ""), (include_str!("deep.ptx"), "_deep")];
+/// The PTX of each [`Module`], and the end of its kernels' names.
+const MODULES: [(&str, &str); 3] = [
+    (include_str!("plain.ptx"), "_plain"),
+    (include_str!("pixels.ptx"), ""),
+    (include_str!("deep.ptx"), "_deep"),
+];
+
+/// The kernels for one kind of source. Each is compiled when it is first needed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Module {
+    Plain,
+    Bytes,
+    Deep,
+}
+
+impl Module {
+    fn for_any(surface: &Surface) -> Self {
+        if surface.sample_bytes == 1 { Self::Bytes } else { Self::Deep }
+    }
+
+    fn for_first_step(surface: &Surface, output: &Output<'_>) -> Self {
+        let gives_rgb = output.working_space() == Space::Rgb && output.geometry.reduce == 1;
+        if gives_rgb && surface.is_plain() { Self::Plain } else { Self::for_any(surface) }
+    }
+}
 
 pub(crate) struct Painter {
-    kernels: [Lazy<Kernels>; 2],
+    kernels: [Lazy<Kernels>; MODULES.len()],
     gpu: Arc<Gpu>,
 }
 
@@ -71,12 +93,17 @@ enum Canvas<'p> {
 struct Planned<'p> {
     memory: DeviceSlice<'p, u8>,
     surface: &'p Surface,
+    module: Module,
     geometry: Geometry,
     tone: Tone,
     /// The resize kernel writes no subsampled planes, so YUV goes through RGB in the scratch memory.
     between: Option<(usize, Layout)>,
     layout: Layout,
     canvas: Canvas<'p>,
+}
+
+fn takes_two_steps(output: &Output<'_>) -> bool {
+    output.working_space() != Space::of(&output.layout)
 }
 
 /// The offset of an image from `*end` on. Moves `*end` past it.
@@ -96,7 +123,7 @@ impl<'p> Planned<'p> {
     ) -> Result<Self> {
         check_bounds(surface, &output.geometry, memory.len())?;
         let mut between = None;
-        if output.working_space() != Space::of(&output.layout) {
+        if takes_two_steps(output) {
             let (width, height) = output.layout.size();
             let rgb = match surface.sample_bytes {
                 1 => Layout::new(width, height, PixelFormat::Rgb)?,
@@ -104,6 +131,7 @@ impl<'p> Planned<'p> {
             };
             between = Some((reserve(scratch_end, &rgb), rgb));
         }
+        let module = Module::for_first_step(surface, output);
         let geometry = output.geometry;
         let tone = output.tone;
         let (layout, canvas) = match host_offset {
@@ -114,7 +142,7 @@ impl<'p> Planned<'p> {
                 (layout, Canvas::Own(own))
             }
         };
-        Ok(Self { memory, surface, geometry, tone, between, layout, canvas })
+        Ok(Self { memory, surface, module, geometry, tone, between, layout, canvas })
     }
 
     /// Declares its memory to `op`, and adds it to the launches.
@@ -122,10 +150,13 @@ impl<'p> Planned<'p> {
         self,
         op: &Operation<'p>,
         scratch: u64,
-        launches: &mut [Launches; 2],
+        launches: &mut [Launches; MODULES.len()],
     ) -> Result<()> {
-        let Launches { resizes, paints } = &mut launches[self.surface.sample_bytes - 1];
+        let Launches { resizes, paints } = &mut launches[self.module as usize];
         let from = (op.read(self.memory)? as u64, self.surface);
+        if self.module == Module::Plain {
+            check_whole_runs(from, self.memory.len())?;
+        }
         let address = match self.canvas {
             Canvas::Own(memory) => op.write(memory)? as u64,
             Canvas::Scratch(offset) => scratch + offset as u64,
@@ -138,6 +169,7 @@ impl<'p> Planned<'p> {
         let between = scratch + *offset as u64;
         resizes.add(from, &self.geometry, &self.tone, (between, rgb))?;
         let resized = Surface::of_image(rgb);
+        let paints = &mut launches[Module::for_any(&resized) as usize].paints;
         paints.add((between, &resized), &Geometry::identity(rgb.size()), &Tone::default(), to)
     }
 }
@@ -163,8 +195,11 @@ impl Painter {
     /// Queues the making of each output, and the copy of those that go to the host.
     pub fn enqueue(&self, stream: &Stream, paintings: Vec<Painting<'_, '_>>) -> Result<Delivery> {
         // Loading takes long, and must not be done inside the operation.
-        for painting in &paintings {
-            self.kernels(painting.surface.sample_bytes - 1)?;
+        for Painting { surface, output, .. } in &paintings {
+            self.kernels(Module::for_first_step(surface, output) as usize)?;
+            if takes_two_steps(output) {
+                self.kernels(Module::for_any(surface) as usize)?;
+            }
         }
         let span = self.gpu.span(stream, "pixels")?;
         let mut scratch_end = 0;
@@ -186,7 +221,7 @@ impl Painter {
                 Some(scratch) => op.write(scratch)? as u64,
                 None => 0,
             };
-            let mut launches = <[Launches; 2]>::default();
+            let mut launches = <[Launches; MODULES.len()]>::default();
             let described = planned
                 .into_iter()
                 .try_for_each(|picture| picture.describe(op, scratch, &mut launches));

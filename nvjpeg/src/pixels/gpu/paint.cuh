@@ -18,8 +18,16 @@ INLINE Pixel pixel_at(const Square* tile, int x, int y) {
   return pixel;
 }
 
+// `pixel` is of a run.
+INLINE Word word_of(Pixel pixel) {
+  if (IS_DEEP)
+    return (Word)pixel.c[0] | (Word)pixel.c[1] << SAMPLE_BITS | (Word)pixel.c[2] << 2 * SAMPLE_BITS;
+  u32 two = __byte_perm(pixel.c[0], pixel.c[1], 0x3340 + 0x11 * FRACTION_BYTES);
+  return __byte_perm(two, pixel.c[2], 0x3410 + 0x100 * FRACTION_BYTES);
+}
+
 INLINE Square convert_tile(const Descriptor* d, int left, int top) {
-  // An odd start takes one more run. The odd pitch keeps a column's pixels on different banks.
+  // A start within a run takes one more. The odd pitch keeps a column's pixels on different banks.
   enum { PITCH = PAINT_TILE + RUN + 1 };
   __shared__ Word words[PAINT_TILE * PITCH];
   const Source* source = &d->source;
@@ -28,15 +36,24 @@ INLINE Square convert_tile(const Descriptor* d, int left, int top) {
       far_x = STORED(source, 0, left + width - 1, top + height - 1);
   int near_y = STORED(source, 1, left, top),
       far_y = STORED(source, 1, left + width - 1, top + height - 1);
-  int x0 = min(near_x, far_x) & ~1, y0 = min(near_y, far_y);
-  u32 across = (max(near_x, far_x) - x0) / RUN + 1, runs = across * (max(near_y, far_y) - y0 + 1);
-  for (u32 number = threadIdx.x; number < runs; number += PAINT_THREADS) {
-    int x = number % across * RUN, y = number / across;
-    Run run = run_at(source, x0 + x, y0 + y);
+  int x0 = min(near_x, far_x) & -RUN, y0 = min(near_y, far_y);
+  int rows = max(near_y, far_y) - y0 + 1;
+  // Each thread keeps to one strip. A few have none if that one more run is needed.
+  constexpr u32 RUNS = PAINT_TILE / RUN;
+  u32 across = (max(near_x, far_x) - x0) / RUN + 1;
+  bool is_wide = across > RUNS;
+  int rows_at_once = is_wide ? PAINT_THREADS / (RUNS + 1) : PAINT_THREADS / RUNS;
+  int first_row = is_wide ? threadIdx.x / (RUNS + 1) : threadIdx.x / RUNS;
+  u32 column = threadIdx.x - first_row * (RUNS + is_wide);
+  if (column < across && first_row < rows_at_once) {
+    Strip strip = strip_at(source, x0 + column * RUN);
+#pragma unroll 1
+    for (int y = first_row; y < rows; y += rows_at_once) {
+      Run run = run_at(&strip, y0 + y);
+      Word* own = &words[y * PITCH + column * RUN];
 #pragma unroll
-    for (int i = 0; i < RUN; i++)
-      words[y * PITCH + x + i] = (Word)run.at[i].c[0] | (Word)run.at[i].c[1] << SAMPLE_BITS |
-                                 (Word)run.at[i].c[2] << 2 * SAMPLE_BITS;
+      for (int i = 0; i < RUN; i++) own[i] = word_of(run.at[i]);
+    }
   }
   __syncthreads();
   Square tile = {&words[(near_y - y0) * PITCH + near_x - x0],
@@ -99,19 +116,35 @@ INLINE void store_quads(const Descriptor* d, const Square* tile) {
 // Interleaved RGB or BGR bytes. Single bytes are slow to store, so only the ends of a row take
 // them.
 INLINE void store_triples(const Descriptor* d, const Square* tile) {
-  enum { LANES = 16 };
-  int is_bgr = d->to[2].address < d->to[0].address, length = 3 * tile->width;
+  constexpr u32 LANES = 16;
+  constexpr u32 WORDS_EACH = 3 * PAINT_TILE / 4 / LANES;
+  constexpr u32 ROWS_AT_ONCE = PAINT_THREADS / LANES;
+  static_assert(ROWS_AT_ONCE % 4 == 0, "all of a thread's rows are aligned alike");
+  int is_bgr = d->to[2].address < d->to[0].address;
   // Two pixels' six bytes in their order, as selectors.
-  u32 order = is_bgr ? 0x456012 : 0x654210, lane = threadIdx.x % LANES;
-  for (int y = threadIdx.x / LANES; y < tile->height; y += PAINT_THREADS / LANES) {
-    u64 row = d->to[2 * is_bgr].address + offset_of(&d->to[0], tile->left, tile->top + y);
-    u32 head = min((int)(-row & 3), length), tail = head + ((length - head) & ~3);
-    for (u32 at = head + 4 * lane; at < tail; at += 4 * LANES)
-      *GLOBAL(u32, row + at) =
-          __byte_perm(word_at(tile, at / 3, y), word_at(tile, at / 3 + 1, y), order >> at % 3 * 4);
-    u32 at = lane < head ? lane : tail + lane - head;
-    if (at < length)
-      *GLOBAL(u8, row + at) = (u8)__byte_perm(word_at(tile, at / 3, y), 0, order >> at % 3 * 4);
+  u32 order = is_bgr ? 0x456012 : 0x654210;
+  u32 lane = threadIdx.x % LANES;
+  int y = threadIdx.x / LANES;
+  u64 row = d->to[2 * is_bgr].address + offset_of(&d->to[0], tile->left, tile->top + y);
+  u64 row_step = (u64)d->to[0].pitch * ROWS_AT_ONCE;
+  u32 length = 3 * tile->width;
+  u32 head = min((u32)-row & 3, length);
+  u32 tail = head + ((length - head) & ~3);
+  u32 first_word = head + 4 * lane;
+  u32 odd_byte = lane < head ? lane : tail + lane - head;
+#pragma unroll 1
+  for (; y < tile->height; y += ROWS_AT_ONCE, row += row_step) {
+#pragma unroll
+    for (u32 i = 0; i < WORDS_EACH; i++) {
+      u32 at = first_word + 4 * LANES * i;
+      u32 x = min(at, length - 1) / 3;
+      u32 word = __byte_perm(word_at(tile, x, y), word_at(tile, min(x + 1, tile->width - 1), y),
+                             order >> at % 3 * 4);
+      if (at < tail) GLOBAL(u32, row + first_word)[LANES * i] = word;
+    }
+    u32 word = word_at(tile, min(odd_byte, length - 1) / 3, y);
+    if (odd_byte < length)
+      *GLOBAL(u8, row + odd_byte) = (u8)__byte_perm(word, 0, order >> odd_byte % 3 * 4);
   }
 }
 
@@ -120,11 +153,12 @@ INLINE void paint_tile(const Descriptor* descriptors, u32 count) {
   u32 number = find_tile(&d, descriptors, count);
   Square tile =
       convert_tile(&d, number % d.tiles_across * PAINT_TILE, number / d.tiles_across * PAINT_TILE);
-  bool has_quads = d.to_count == 3 && d.to[1].across == 2 && d.to[1].down == 2;
+  bool is_subsampled = !GIVES_ONLY_RGB && d.to_count == 3 && d.to[1].across * d.to[1].down > 1;
+  bool has_quads = is_subsampled && d.to[1].across == 2 && d.to[1].down == 2;
   bool has_bytes = !IS_DEEP && d.sample_type == TYPE_U8;
   if (has_quads && has_bytes && (tile.width | tile.height) % 2 == 0) {
     store_quads(&d, &tile);
-  } else if (d.to_count == 3 && d.to[1].across * d.to[1].down > 1) {
+  } else if (is_subsampled) {
     store_subsampled(&d, &tile);
   } else if (has_bytes && d.to[0].step == 3) {
     store_triples(&d, &tile);

@@ -1,4 +1,4 @@
-// The pixel stage for sources of bytes.
+// The pixel stage for any source of bytes.
 
 #include "../../gpu/types.h"
 
@@ -6,7 +6,10 @@ typedef u8 Sample;
 typedef u32 Word;
 typedef int Wide;
 
-#include "stage.cuh"
+#include "runs.cuh"
+// These two read through the runs.
+#include "paint.cuh"
+#include "resize.cuh"
 
 KERNEL(PAINT_THREADS)
 paint(const Descriptor* descriptors, u32 count) { paint_tile(descriptors, count); }

@@ -42,7 +42,7 @@ struct RunSums {
 INLINE void accumulate(RunSums* sums, const Run* run, float weight) {
 #pragma unroll
   for (int i = 0; i < 3 * RUN; i++)
-    sums->c[i / 3][i % 3] += weight * (float)run->at[i / 3].c[i % 3];
+    sums->c[i / 3][i % 3] += weight * (float)(run->at[i / 3].c[i % 3] >> 8 * FRACTION_BYTES);
   sums->weight += weight;
 }
 
@@ -54,7 +54,7 @@ INLINE void accumulate(RunSums* sums, const Run* run, float weight) {
 // registers; then the block filters that line across.
 INLINE void resize_tile(const Descriptor* descriptors, u32 count) {
   __shared__ Descriptor d;
-  __shared__ float line[3][SPREAD(CHUNK + 1)];
+  __shared__ float line[3][SPREAD(RESIZE_THREADS * RUN)];
   u32 tile = find_tile(&d, descriptors, count);
   const Source* source = &d.source;
   // The output's axes along the stored rows and columns, and their directions.
@@ -75,11 +75,12 @@ INLINE void resize_tile(const Descriptor* descriptors, u32 count) {
     for (int first = span.first; first < span.end; first += CHUNK) {
       int end = min(first + CHUNK, span.end), near = source->origin[0] + sign_x * first,
           far = near + sign_x * (end - 1 - first);
-      int x0 = min(near, far) & ~1, x = x0 + threadIdx.x * RUN;
+      int x0 = min(near, far) & -RUN, x = x0 + threadIdx.x * RUN;
+      Strip strip = strip_at(source, x);
       RunSums sums = carried;
       carried = nothing;
       for (int y = max(rows.first, carried_end); y < rows.end && x <= max(near, far); y++) {
-        Run run = run_at(source, x, source->origin[1] + sign_y * y);
+        Run run = run_at(&strip, source->origin[1] + sign_y * y);
         accumulate(&sums, &run, weight_of(&rows, y));
         accumulate(&carried, &run, carries ? weight_of(&next_rows, y) : 0.0f);
       }

@@ -1,8 +1,10 @@
-// Reads a source: upsamples, converts colour and reduces.
+// Reads any source: upsamples, converts colour and reduces.
+#pragma once
 
-struct Run {
-  Pixel at[RUN];
-};
+#include "stage.cuh"
+
+constexpr bool GIVES_ONLY_RGB = false;
+constexpr int FRACTION_BYTES = 0;
 
 // `count` samples from `first` on, each `repeat` times. Those outside the row repeat its edge.
 INLINE void load_row(const Channel* channel, int first, int y, int count, int repeat,
@@ -85,19 +87,6 @@ INLINE Run stored_run(const Source* source, int x, int y, int may_have_ink) {
   return run;
 }
 
-// A tie goes up if `up` is 1, and down if it is 0.
-INLINE Pixel mean(Pixel sum, int count, int up) {
-#pragma unroll
-  for (int c = 0; c < 3; c++) sum.c[c] = (u32)(sum.c[c] + (count - 1 + up) / 2) / (u32)count;
-  return sum;
-}
-
-INLINE Pixel add(Pixel a, Pixel b) {
-#pragma unroll
-  for (int c = 0; c < 3; c++) a.c[c] += b.c[c];
-  return a;
-}
-
 OUT_OF_LINE Run reduced_run(const Source* source, int x, int y) {
   int reduce = source->reduce, left = x * reduce, top = y * reduce;
   int width = min(RUN * reduce, source->stored_width - left),
@@ -116,12 +105,17 @@ OUT_OF_LINE Run reduced_run(const Source* source, int x, int y) {
   return sums;
 }
 
-// The pixels of the reduced picture from x, y on. Those past its edge mean nothing.
-INLINE Run run_at(const Source* source, int x, int y) {
-  if (source->reduce == 1 && source->ink == INK_NONE) return stored_run(source, x, y, 0);
-  return reduced_run(source, x, y);
-}
+// The runs of the reduced picture that begin at one column.
+struct Strip {
+  const Source* source;
+  int x;
+};
 
-// Where the window's pixel at x, y is in the reduced picture.
-#define STORED(source, axis, x, y) \
-  ((source)->origin[axis] + (source)->right[axis] * (x) + (source)->down[axis] * (y))
+INLINE Strip strip_at(const Source* source, int x) { return {source, x}; }
+
+// Its pixels past the picture's edge mean nothing.
+INLINE Run run_at(const Strip* strip, int y) {
+  const Source* source = strip->source;
+  if (source->reduce == 1 && source->ink == INK_NONE) return stored_run(source, strip->x, y, 0);
+  return reduced_run(source, strip->x, y);
+}

@@ -1,7 +1,8 @@
 // The pixel stage. A block makes one tile of one picture.
 //
-// Whoever includes this names three types: a source's `Sample`, a `Word` with room for four of
-// them, and a `Wide` integer that holds a sample times a 16.16 factor.
+// A module names three types: a source's `Sample`, a `Word` with room for four of them, and a
+// `Wide` integer that holds a sample times a 16.16 factor. It then includes one way to read runs,
+// and after that `paint.cuh` and `resize.cuh`, which read through it.
 #pragma once
 
 #include "../../gpu/kernel.cuh"
@@ -15,6 +16,27 @@ INLINE int max_of(const Source* source) { return IS_DEEP ? source->max : 255; }
 struct Pixel {
   int c[3];
 };
+
+struct Run {
+  Pixel at[RUN];
+};
+
+// A tie goes up if `up` is 1, and down if it is 0.
+INLINE Pixel mean(Pixel sum, int count, int up) {
+#pragma unroll
+  for (int c = 0; c < 3; c++) sum.c[c] = (u32)(sum.c[c] + (count - 1 + up) / 2) / (u32)count;
+  return sum;
+}
+
+INLINE Pixel add(Pixel a, Pixel b) {
+#pragma unroll
+  for (int c = 0; c < 3; c++) a.c[c] += b.c[c];
+  return a;
+}
+
+// Where the window's pixel at x, y is in the reduced picture.
+#define STORED(source, axis, x, y) \
+  ((source)->origin[axis] + (source)->right[axis] * (x) + (source)->down[axis] * (y))
 
 INLINE u64 offset_of(const Channel* channel, int x, int y) {
   return (u64)(u32)y * channel->pitch + (u32)x * channel->step;
@@ -52,8 +74,3 @@ INLINE u32 find_tile(Descriptor* d, const Descriptor* descriptors, u32 count) {
   share(d, &descriptors[index]);
   return blockIdx.x - d->first_tile;
 }
-
-#include "runs.cuh"
-// These two read through the runs.
-#include "paint.cuh"
-#include "resize.cuh"

@@ -68,6 +68,7 @@ INLINE unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
   for (int i = 0; i < 4; i++) result |= (bytes >> 8 * (selectors >> 4 * i & 7) & 255) << 8 * i;
   return result;
 }
+INLINE int signed_byte(unsigned word, unsigned index) { return (signed char)(word >> 8 * index); }
 // For finite values within the range of a half.
 INLINE unsigned short to_half(float value) {
   int exponent = value == 0 ? -14 : max(ilogbf(value), -14);

@@ -3,10 +3,14 @@
 
 #include "../../../gpu/types.h"
 
-constexpr u32 PIECE_BITS = 1024;
+constexpr u32 PIECE_BITS = 512;
+// A damaged block that begins in the last piece of a scan is read up to this far past it.
+constexpr u32 OVERRUN_BYTES = 64 * 4 + 16;
 // The pieces of one thread block.
-constexpr u32 CHUNK = 128;
+constexpr u32 CHUNK = 256;
 constexpr u32 SCAN_THREADS = 256;
+// The sums that a thread of `integrate` takes at once. An image's are padded to this.
+constexpr u32 SUMS_EACH = 16;
 constexpr u32 TRANSFORM_THREADS = 128;
 constexpr u32 PREDICT_THREADS = 256;
 // The samples of a row that a thread predicts at once. A lossless plane's rows are padded to this.
@@ -18,6 +22,19 @@ constexpr u32 CHAIN_THREADS = 32 * WAVE;
 constexpr u32 MAX_TABLES = 4;
 // A Huffman table as a file has it: the number of codes of each length, then the symbols.
 constexpr u32 TABLE_BYTES = 16 + 256;
+
+constexpr u32 LOOKUP_BITS = 10;
+
+// A Huffman table by the next bits of a scan. `lookups.cuh` describes the entries.
+struct Lookup {
+  u16 single[1 << LOOKUP_BITS];
+  u16 several[1 << LOOKUP_BITS];
+};
+
+// The entries of the longer codes that begin with the same LOOKUP_BITS.
+struct LongCodes {
+  u16 single[1 << (16 - LOOKUP_BITS)];
+};
 
 // What a table's symbols stand for.
 constexpr u32 KIND_DC = 0;
@@ -40,16 +57,26 @@ struct Component {
   u64 plane, pitch;
   u32 blocks_across, block_count;
   u32 h, v;
-  // Its first block's place in an MCU, and in the image's DC values.
-  u32 first_slot, first_dc;
+  // Its first block's place in an MCU, and among the image's blocks.
+  u32 first_slot, first_block;
+  // The rectangle of blocks that the outputs depend on, and its first tile among the image's.
+  u32 wanted_left, wanted_top, wanted_across, wanted_count;
+  u32 first_tile, unused;
   u16 quantization[64];
 };
 
 // A sequential or lossless scan, or all the coefficients of any other picture.
-// Offsets count bytes from the start of the input, the zeroed memory or the planes.
+// Offsets count bytes from the start of the input, the planes or the unpacked memory, which begins
+// as zeros.
 struct Image {
   u64 data, intervals, tables;
-  u64 coefficients, dc;
+  // For each block a `BlockStart` in a sequential scan, a difference in a lossless one, and
+  // otherwise its coefficients.
+  u64 blocks;
+  // A `Lookup` for each table, and then the `LongCodes` of them all.
+  u64 lookups;
+  // A zero, and then for each component the sum of the DC differences in each piece.
+  u64 sums;
   u32 first_chunk, first_tile;
   u32 piece_count, interval_count;
   u32 block_count, interval_mcus, mcus_across, mcu_blocks;
@@ -57,7 +84,8 @@ struct Image {
   u32 period, table_count;
   // Three bits for each block of an MCU; and two bits for each table.
   u32 dc_tables, ac_tables, table_kinds;
-  u32 component_count;
+  // Two bits for each block of an MCU: its component.
+  u32 parts, component_count, unused;
   // Its picture's place in the batch.
   u32 picture, precision;
   // The predictor is 0 unless the scan is lossless.
@@ -71,6 +99,15 @@ struct Piece {
   // The state after it, and above that the number of blocks that end in it.
   u32 exit;
   u32 first_block;
+};
+
+// A block of a sequential scan.
+struct BlockStart {
+  // The bit of the scan at which its AC codes begin, and the bits of its DC value before that.
+  u32 position;
+  u16 dc_bits;
+  // The sum of its component's DC differences in the piece where it begins, up to its own.
+  u16 dc;
 };
 
 // One block of an MCU: its number among the picture's in the first MCU, and what is added to that

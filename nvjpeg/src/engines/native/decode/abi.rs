@@ -2,9 +2,11 @@
 
 #![allow(dead_code)]
 
-pub const PIECE_BITS: u32 = 1024;
-pub const CHUNK: u32 = 128;
+pub const PIECE_BITS: u32 = 512;
+pub const OVERRUN_BYTES: u32 = 272;
+pub const CHUNK: u32 = 256;
 pub const SCAN_THREADS: u32 = 256;
+pub const SUMS_EACH: u32 = 16;
 pub const TRANSFORM_THREADS: u32 = 128;
 pub const PREDICT_THREADS: u32 = 256;
 pub const PREDICTED_RUN: u32 = 8;
@@ -12,6 +14,18 @@ pub const WAVE: u32 = 4;
 pub const CHAIN_THREADS: u32 = 128;
 pub const MAX_TABLES: u32 = 4;
 pub const TABLE_BYTES: u32 = 272;
+pub const LOOKUP_BITS: u32 = 10;
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct Lookup {
+    pub single: [u16; 1024usize],
+    pub several: [u16; 1024usize],
+}
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct LongCodes {
+    pub single: [u16; 64usize],
+}
 pub const KIND_DC: u32 = 0;
 pub const KIND_AC: u32 = 1;
 pub const KIND_LOSSLESS: u32 = 2;
@@ -35,7 +49,13 @@ pub struct Component {
     pub h: u32,
     pub v: u32,
     pub first_slot: u32,
-    pub first_dc: u32,
+    pub first_block: u32,
+    pub wanted_left: u32,
+    pub wanted_top: u32,
+    pub wanted_across: u32,
+    pub wanted_count: u32,
+    pub first_tile: u32,
+    pub unused: u32,
     pub quantization: [u16; 64usize],
 }
 #[repr(C)]
@@ -44,8 +64,9 @@ pub struct Image {
     pub data: u64,
     pub intervals: u64,
     pub tables: u64,
-    pub coefficients: u64,
-    pub dc: u64,
+    pub blocks: u64,
+    pub lookups: u64,
+    pub sums: u64,
     pub first_chunk: u32,
     pub first_tile: u32,
     pub piece_count: u32,
@@ -59,7 +80,9 @@ pub struct Image {
     pub dc_tables: u32,
     pub ac_tables: u32,
     pub table_kinds: u32,
+    pub parts: u32,
     pub component_count: u32,
+    pub unused: u32,
     pub picture: u32,
     pub precision: u32,
     pub predictor: u32,
@@ -72,6 +95,13 @@ pub struct Piece {
     pub entry: u32,
     pub exit: u32,
     pub first_block: u32,
+}
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct BlockStart {
+    pub position: u32,
+    pub dc_bits: u16,
+    pub dc: u16,
 }
 #[repr(C)]
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]

@@ -19,7 +19,7 @@ pub(super) struct Batch {
     pub chain_count: u32,
     pub has_lossless: bool,
     pub surfaces: Vec<Surface>,
-    /// The zeroed memory starts with a status word for each picture.
+    /// The unpacked memory starts with a status word for each picture.
     pub extent: Extent,
 }
 
@@ -31,7 +31,7 @@ impl Batch {
         unpacking: Unpacking,
     ) -> Result<(Self, Vec<Pending<PinnedBuffer<u8>>>)> {
         let count: usize = parts.iter().map(|part| part.surfaces.len()).sum();
-        let mut extent = Extent { zeroed_bytes: 4 * count, ..Extent::default() };
+        let mut extent = Extent { unpacked_bytes: 4 * count, ..Extent::default() };
         let mut images = Vec::with_capacity(count);
         let mut chains = Vec::new();
         let mut surfaces = Vec::with_capacity(count);
@@ -39,7 +39,7 @@ impl Batch {
         let mut input_bytes = 0;
         for mut part in parts {
             let length = part.input.align()?;
-            extent.zeroed_bytes = extent.zeroed_bytes.next_multiple_of(128);
+            extent.unpacked_bytes = extent.unpacked_bytes.next_multiple_of(128);
             extent.plane_bytes = extent.plane_bytes.next_multiple_of(pixels::ALIGNMENT);
             let place = Place {
                 input_at: input_bytes as u64,
@@ -119,14 +119,15 @@ struct Place {
 impl Place {
     fn image(&self, image: &Image, unpacking: Unpacking) -> Image {
         let Self { input_at, pictures, before } = *self;
-        let zeroed_at = before.zeroed_bytes as u64;
-        let coefficients_at = if unpacking == Unpacking::OnHost { input_at } else { zeroed_at };
+        let unpacked_at = before.unpacked_bytes as u64;
+        let blocks_at = if unpacking == Unpacking::OnHost { input_at } else { unpacked_at };
         let mut moved = Image {
             data: image.data + input_at,
             intervals: image.intervals + input_at,
             tables: image.tables + input_at,
-            coefficients: image.coefficients + coefficients_at,
-            dc: image.dc + zeroed_at,
+            blocks: image.blocks + blocks_at,
+            lookups: image.lookups + unpacked_at,
+            sums: image.sums + unpacked_at,
             first_chunk: image.first_chunk + before.chunks,
             first_tile: image.first_tile + before.tiles,
             picture: image.picture + pictures,
@@ -141,7 +142,7 @@ impl Place {
     fn chain(&self, chain: &Chain) -> Chain {
         Chain {
             input: self.input_at,
-            coefficients: chain.coefficients + self.before.zeroed_bytes as u64,
+            coefficients: chain.coefficients + self.before.unpacked_bytes as u64,
             picture: chain.picture + self.pictures,
             ..*chain
         }
@@ -151,7 +152,7 @@ impl Place {
 fn joined(first: &Extent, second: &Extent) -> Result<Extent> {
     let too_large = || Error::unsupported("the batch is too large for one launch");
     Ok(Extent {
-        zeroed_bytes: first.zeroed_bytes + second.zeroed_bytes,
+        unpacked_bytes: first.unpacked_bytes + second.unpacked_bytes,
         plane_bytes: first.plane_bytes + second.plane_bytes,
         chunks: first.chunks.checked_add(second.chunks).ok_or_else(too_large)?,
         tiles: first.tiles.checked_add(second.tiles).ok_or_else(too_large)?,

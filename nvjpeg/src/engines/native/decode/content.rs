@@ -1,7 +1,7 @@
 //! What a file holds for the kernels, read as far as it takes to know how much room that needs.
 
 use super::Unpacking;
-use super::abi::{Chain, Image, MAX_TABLES, ProgressiveScan};
+use super::abi::{Chain, Image, MAX_TABLES, OVERRUN_BYTES, ProgressiveScan};
 use super::input::{ALIGNMENT, PIECE_BYTES, TABLE_BYTES};
 use crate::request::Source;
 use crate::syntax::frame::Frame;
@@ -62,7 +62,8 @@ impl<'a> Content<'a> {
     /// The most input that a plan makes of it.
     pub fn input_bound(&self, frame: &Frame) -> usize {
         let image = size_of::<Image>() + ALIGNMENT;
-        let in_pieces = |scan| image + scan_bound(scan, frame, PIECE_BYTES + 8);
+        let in_pieces =
+            |scan| image + OVERRUN_BYTES as usize + scan_bound(scan, frame, PIECE_BYTES + 8);
         let in_chain =
             |scan| size_of::<ProgressiveScan>() + size_of::<Chain>() + scan_bound(scan, frame, 4);
         match self {

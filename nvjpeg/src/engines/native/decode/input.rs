@@ -3,6 +3,7 @@
 use cuda_stream::{PinnedBuffer, Pod};
 
 use super::abi;
+use super::strides::append_unstuffed;
 use crate::syntax::entropy::{restart_code, unstuff};
 use crate::syntax::huffman::HuffmanTable;
 use crate::{Error, Result};
@@ -62,8 +63,9 @@ impl Input {
         let mut from = 0;
         for index in 0..count {
             let begin = self.len();
+            let rest = append_unstuffed(&mut self.0, &data[from..])?;
             let mut copied = Ok(());
-            let stop = unstuff(data, from, |run| {
+            let stop = unstuff(data, data.len() - rest.len(), |run| {
                 if let Err(error) = self.0.extend_from_slice(run) {
                     copied = Err(error);
                 }

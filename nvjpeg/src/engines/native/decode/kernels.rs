@@ -4,15 +4,18 @@
 
 use cuda_stream::{Device, DeviceBuffer, Kernel, LaunchConfig, Stream};
 
-use super::abi::{CHAIN_THREADS, CHUNK, PREDICT_THREADS, Piece, SCAN_THREADS, TRANSFORM_THREADS};
+use super::abi::{
+    CHAIN_THREADS, CHUNK, MAX_TABLES, PREDICT_THREADS, Piece, SCAN_THREADS, TRANSFORM_THREADS,
+};
 use super::batch::Batch;
 use crate::Result;
 use crate::gpu::memory;
 
 pub(super) struct Kernels {
+    tabulate: Kernel,
     synchronize: Kernel,
     stitch: Kernel,
-    unpack: Kernel,
+    locate: Kernel,
     integrate: Kernel,
     transform: Kernel,
     predict: Kernel,
@@ -22,16 +25,17 @@ impl Kernels {
     pub fn load(device: &Device) -> Result<Self> {
         let module = device.load_ptx(include_str!("decode.ptx"))?;
         Ok(Self {
+            tabulate: module.kernel("tabulate")?,
             synchronize: module.kernel("synchronize")?,
             stitch: module.kernel("stitch")?,
-            unpack: module.kernel("unpack")?,
+            locate: module.kernel("locate")?,
             integrate: module.kernel("integrate")?,
             transform: module.kernel("transform")?,
             predict: module.kernel("predict")?,
         })
     }
 
-    /// Queues the Huffman decoding. Returns the status words, followed by the coefficients. Unless it
+    /// Queues the search for each block's start. Returns the unpacked memory. Unless it
     /// `must_finish`, it gives up on an image that the CPU would decode sooner.
     ///
     /// # Safety
@@ -47,25 +51,25 @@ impl Kernels {
         let images = batch.images()?;
         let must_finish = u32::from(must_finish);
         let by_chunk = LaunchConfig::new(extent.chunks, CHUNK);
+        let by_table = LaunchConfig::new(count * MAX_TABLES, SCAN_THREADS);
         let by_image = LaunchConfig::new(*count, SCAN_THREADS);
-        let mut zeroed = memory::zeroed_scratch(stream, extent.zeroed_bytes)?;
-        // SAFETY: the arguments are those in decode.cu, and each kernel reads only the pieces that an
-        // earlier one wrote. Whatever the scans hold, reads stay within the pieces and their padding,
-        // and writes within the blocks that the plans made room for.
+        let mut unpacked = memory::zeroed_scratch::<u8>(stream, extent.unpacked_bytes)?;
+        // SAFETY: the arguments are those of the kernels, and each reads only the pieces that an earlier
+        // one wrote. Whatever the scans hold, reads stay within the pieces and their padding, and writes
+        // within the blocks that the plans made room for.
         unsafe {
             let mut pieces =
                 memory::scratch::<Piece>(stream, extent.chunks as usize * CHUNK as usize)?;
-            let arguments = (images, *count, input, &mut pieces, must_finish);
+            stream.launch(&self.tabulate, &by_table, (images, input, &mut unpacked))?;
+            let arguments = (images, *count, input, &unpacked, &mut pieces, must_finish);
             stream.launch(&self.synchronize, &by_chunk, arguments)?;
-            stream.launch(&self.stitch, &by_image, (images, input, &mut pieces, must_finish))?;
-            stream.launch(
-                &self.unpack,
-                &by_chunk,
-                (images, *count, input, &pieces, &mut zeroed),
-            )?;
-            stream.launch(&self.integrate, &by_image, (images, &mut zeroed))?;
+            let arguments = (images, input, &unpacked, &mut pieces, must_finish);
+            stream.launch(&self.stitch, &by_image, arguments)?;
+            let arguments = (images, *count, input, &pieces, &mut unpacked);
+            stream.launch(&self.locate, &by_chunk, arguments)?;
+            stream.launch(&self.integrate, &by_image, (images, &mut unpacked))?;
         }
-        Ok(zeroed)
+        Ok(unpacked)
     }
 
     /// Queues the inverse DCT, and the prediction of lossless samples. Returns the memory of the
@@ -82,14 +86,14 @@ impl Kernels {
         unpacked: Option<&mut DeviceBuffer<u8>>,
     ) -> Result<DeviceBuffer<u8>> {
         let images = batch.images()?;
-        // SAFETY: the arguments are those in decode.cu, and the coefficients are where the images
-        // say. The kernels write every sample of every component, and only those are read later.
+        // SAFETY: the arguments are those of the kernels, and the blocks are where the images say.
+        // The kernels write every sample that an output depends on.
         unsafe {
             let mut planes = memory::scratch(stream, batch.extent.plane_bytes)?;
             if batch.extent.tiles > 0 {
                 let by_tile = LaunchConfig::new(batch.extent.tiles, TRANSFORM_THREADS);
-                let coefficients = unpacked.as_deref().unwrap_or(&batch.input);
-                let arguments = (images, batch.image_count, coefficients, &mut planes);
+                let blocks = unpacked.as_deref().unwrap_or(&batch.input);
+                let arguments = (images, batch.image_count, &batch.input, blocks, &mut planes);
                 stream.launch(&self.transform, &by_tile, arguments)?;
             }
             if let Some(differences) = unpacked.filter(|_| batch.has_lossless) {
@@ -112,7 +116,7 @@ impl ChainKernel {
     /// Queues the Huffman decoding. Returns the status words, followed by the coefficients.
     pub fn unpack(&self, stream: &Stream, batch: &Batch) -> Result<DeviceBuffer<u8>> {
         let by_chain = LaunchConfig::new(batch.chain_count, CHAIN_THREADS);
-        let mut zeroed = memory::zeroed_scratch(stream, batch.extent.zeroed_bytes)?;
+        let mut zeroed = memory::zeroed_scratch(stream, batch.extent.unpacked_bytes)?;
         // SAFETY: the arguments are those in progressive.cu. Whatever the scans hold, reads are clamped
         // to their data, and writes stay within the blocks that the plans made room for.
         unsafe { stream.launch(&self.0, &by_chain, (batch.chains()?, &batch.input, &mut zeroed)) }?;

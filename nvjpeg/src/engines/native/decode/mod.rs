@@ -11,6 +11,7 @@ mod kernels;
 mod plan;
 mod progression;
 mod sequential;
+mod strides;
 
 use std::sync::Arc;
 
@@ -123,7 +124,7 @@ impl Decoder for NativeDecoder {
             content.as_ref().map_or(0, |content| content.input_bound(source.frame()))
         });
         let mut plan = Plan::new(memory::staging(gpu.device()?, bounds.sum())?, works.len());
-        let added = sources().zip(contents).map(|(source, content)| plan.add(source, &content?));
+        let added = works.iter().zip(contents).map(|(work, content)| plan.add(work, &content?));
         let added = Vec::from_iter(added);
 
         let admit = |(work, is_cut_off): (&mut &mut DecodeWork<'_>, Result<bool>)| {

@@ -1,5 +1,7 @@
 //! Lays one part of a batch out for the kernels, as if it were the whole batch.
 
+use std::ops::Range;
+
 use bytemuck::Zeroable;
 use cuda_stream::PinnedBuffer;
 
@@ -7,7 +9,7 @@ use super::abi::{Chain, Component, Image, PREDICTED_RUN, TRANSFORM_THREADS};
 use super::content::Content;
 use super::input::Input;
 use crate::pixels::Surface;
-use crate::request::Source;
+use crate::request::{DecodeWork, Excerpt, Source};
 use crate::syntax::marker::EOI;
 use crate::syntax::structure::Structure;
 use crate::{Process, Result, software};
@@ -15,19 +17,41 @@ use crate::{Process, Result, software};
 /// How much of each thing some images take.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Extent {
-    /// Coefficients and DC values.
-    pub zeroed_bytes: usize,
+    /// All that the entropy decoding writes.
+    pub unpacked_bytes: usize,
     pub plane_bytes: usize,
     pub chunks: u32,
     pub tiles: u32,
 }
 
 impl Extent {
-    /// Makes room in the zeroed memory, on a line of the cache. Returns its offset.
-    pub fn take_zeroed(&mut self, bytes: usize) -> u64 {
-        let offset = self.zeroed_bytes.next_multiple_of(128);
-        self.zeroed_bytes = offset + bytes;
+    /// Makes room in the unpacked memory, on a line of the cache. Returns its offset.
+    pub fn take_unpacked(&mut self, bytes: usize) -> u64 {
+        let offset = self.unpacked_bytes.next_multiple_of(128);
+        self.unpacked_bytes = offset + bytes;
         offset as u64
+    }
+}
+
+/// A picture's planes, and the part of them that its outputs depend on.
+pub(super) struct Planes {
+    pub surface: Surface,
+    excerpt: Excerpt,
+}
+
+impl Planes {
+    /// The columns and rows of the wanted blocks of the frame's component number `index`, which has
+    /// so many `across` and `down`.
+    fn wanted_blocks(&self, index: usize, (across, down): (usize, usize)) -> [Range<u32>; 2] {
+        let under = |needed: Range<u32>, axis: usize, count: usize| {
+            let (samples, pixels) = self.surface.channels[index].density[axis];
+            let end = (needed.end * samples).div_ceil(8 * pixels);
+            needed.start * samples / (8 * pixels)..end.min(count as u32)
+        };
+        [
+            under(self.excerpt.needed_columns(), 0, across),
+            under(self.excerpt.needed_rows(), 1, down),
+        ]
     }
 }
 
@@ -45,20 +69,28 @@ impl Image {
     /// by `v` are in an MCU.
     pub(super) fn push(
         &mut self,
-        (surface, index): (&Surface, usize),
+        (planes, index): (&Planes, usize),
         (across, down): (usize, usize),
         (h, v): (u8, u8),
         quantization: [u16; 64],
     ) {
+        let channel = &planes.surface.channels[index];
+        let [columns, rows] = planes.wanted_blocks(index, (across, down));
         let component = Component {
-            plane: surface.channels[index].offset as u64,
-            pitch: surface.channels[index].pitch as u64,
+            plane: channel.offset as u64,
+            pitch: channel.pitch as u64,
             blocks_across: across as u32,
             block_count: (across * down) as u32,
             h: h.into(),
             v: v.into(),
             first_slot: self.mcu_blocks,
-            first_dc: self.block_count,
+            first_block: self.block_count,
+            wanted_left: columns.start,
+            wanted_top: rows.start,
+            wanted_across: columns.len() as u32,
+            wanted_count: (columns.len() * rows.len()) as u32,
+            first_tile: self.tile_count(),
+            unused: 0,
             quantization,
         };
         self.mcu_blocks += component.h * component.v;
@@ -66,15 +98,19 @@ impl Image {
         self.components[self.component_count as usize] = component;
         self.component_count += 1;
     }
+
+    fn tile_count(&self) -> u32 {
+        self.components.iter().map(|own| own.wanted_count.div_ceil(TRANSFORM_THREADS)).sum()
+    }
 }
 
 /// All of a DCT file's blocks, row by row, but for the place of their coefficients.
-pub(super) fn whole_image(structure: &Structure<'_>, surface: &Surface) -> Image {
+pub(super) fn whole_image(structure: &Structure<'_>, planes: &Planes) -> Image {
     let mut image = Image::zeroed();
     for (index, component) in structure.frame.components().iter().enumerate() {
         let blocks = structure.frame.padded_units(component);
         let factors = (component.h, component.v);
-        image.push((surface, index), blocks, factors, structure.quantization(index));
+        image.push((planes, index), blocks, factors, structure.quantization(index));
     }
     image
 }
@@ -91,12 +127,13 @@ impl Plan {
     }
 
     /// Adds a picture, or else changes nothing. Returns whether it is cut off.
-    pub(super) fn add(&mut self, source: &Source<'_>, content: &Content<'_>) -> Result<bool> {
+    pub(super) fn add(&mut self, work: &DecodeWork<'_>, content: &Content<'_>) -> Result<bool> {
         let before = (self.input.len(), self.images.len(), self.chains.len(), self.extent);
-        let surface = self.make_room_for_planes(source);
-        let added = self.add_content(source, content, &surface);
+        let surface = self.make_room_for_planes(&work.source);
+        let planes = Planes { surface, excerpt: work.excerpt() };
+        let added = self.add_content(&work.source, content, &planes);
         if added.is_ok() {
-            self.surfaces.push(surface);
+            self.surfaces.push(planes.surface);
         } else {
             let (input_bytes, images, chains, extent) = before;
             self.images.truncate(images);
@@ -121,21 +158,21 @@ impl Plan {
         &mut self,
         source: &Source<'_>,
         content: &Content<'_>,
-        surface: &Surface,
+        planes: &Planes,
     ) -> Result<bool> {
         match content {
-            Content::Scan(scan) => self.add_scan(scan, Some(EOI), source.frame(), surface)?,
+            Content::Scan(scan) => self.add_scan(scan, Some(EOI), source.frame(), planes)?,
             Content::Scans(structure) => {
                 for scan in &structure.scans {
-                    self.add_scan(scan, None, structure.frame, surface)?;
+                    self.add_scan(scan, None, structure.frame, planes)?;
                 }
             }
-            Content::Progression(structure) => self.add_progression(structure, surface)?,
+            Content::Progression(structure) => self.add_progression(structure, planes)?,
             Content::Coefficients(structure) => {
                 let start = self.input.align()?;
                 self.input.resize(start + 2 * structure.frame.padded_samples() as usize)?;
-                let image = Image { coefficients: start as u64, ..whole_image(structure, surface) };
-                self.push(image, surface);
+                let image = Image { blocks: start as u64, ..whole_image(structure, planes) };
+                self.push(image, planes);
                 let blocks = bytemuck::cast_slice_mut(&mut self.input.0[start..]);
                 return software::unpack(source, structure, blocks);
             }
@@ -148,12 +185,12 @@ impl Plan {
         self.surfaces.len() as u32
     }
 
-    pub(super) fn push(&mut self, mut image: Image, surface: &Surface) {
+    pub(super) fn push(&mut self, mut image: Image, planes: &Planes) {
         image.picture = self.picture();
-        image.precision = surface.precision.into();
+        image.precision = planes.surface.precision.into();
         image.first_tile = self.extent.tiles;
         if image.predictor == 0 {
-            self.extent.tiles += image.block_count.div_ceil(TRANSFORM_THREADS);
+            self.extent.tiles += image.tile_count();
         }
         self.images.push(image);
     }

@@ -91,7 +91,7 @@ predict(const Image* images, u8* unpacked, u8* planes) {
   if (image.predictor == 0) return;
   for (u32 c = 0; c < image.component_count; c++) {
     const Component* component = &image.components[c];
-    u16* differences = (u16*)(unpacked + image.dc) + component->first_dc;
+    u16* differences = (u16*)(unpacked + image.blocks) + component->first_block;
     u32 height = component->block_count / component->blocks_across;
     for (u32 top = 0; top < height; top += PREDICT_THREADS)
       predict_rows(&image, component, top, differences, planes + component->plane);

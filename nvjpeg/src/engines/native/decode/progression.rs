@@ -5,9 +5,8 @@ use smallvec::SmallVec;
 
 use super::abi::{Chain, Image, ProgressiveScan, Slot, WAVE};
 use super::input::Input;
-use super::plan::{Plan, whole_image};
+use super::plan::{Plan, Planes, whole_image};
 use crate::gpu::tuning::{CHAIN_NANOSECONDS, LONGEST_CHAIN};
-use crate::pixels::Surface;
 use crate::syntax::frame::Frame;
 use crate::syntax::scan::Scan;
 use crate::syntax::structure::Structure;
@@ -20,11 +19,11 @@ impl Plan {
     pub(super) fn add_progression(
         &mut self,
         structure: &Structure<'_>,
-        surface: &Surface,
+        planes: &Planes,
     ) -> Result<()> {
         let frame = structure.frame;
-        let mut image = whole_image(structure, surface);
-        image.coefficients = self.extent.take_zeroed(128 * image.block_count as usize);
+        let mut image = whole_image(structure, planes);
+        image.blocks = self.extent.take_unpacked(128 * image.block_count as usize);
 
         // The DC scans, then each component's AC scans.
         let mut chains = <[Scans<'_, '_>; 5]>::default();
@@ -39,13 +38,13 @@ impl Plan {
             self.chains.push(Chain {
                 input: 0,
                 scans: write_chain(&mut self.input, scans, frame, &image)?,
-                coefficients: image.coefficients,
+                coefficients: image.blocks,
                 scan_count: scans.len() as u32,
                 picture: self.surfaces.len() as u32,
                 duration,
             });
         }
-        self.push(image, surface);
+        self.push(image, planes);
         Ok(())
     }
 }
@@ -111,7 +110,7 @@ fn describe(scan: &Scan<'_>, frame: &Frame, image: &Image) -> ProgressiveScan {
         let (h, v) = scan.factors(part, frame);
         let (h, v) = (u32::from(h), u32::from(v));
         for place in 0..h * v {
-            let first = component.first_dc + place / h * component.blocks_across + place % h;
+            let first = component.first_block + place / h * component.blocks_across + place % h;
             let slot = Slot { first, across: h, down: v * component.blocks_across };
             described.slots[described.mcu_blocks as usize] = slot;
             described.parts |= number << (2 * described.mcu_blocks);

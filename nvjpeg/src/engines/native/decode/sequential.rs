@@ -3,10 +3,11 @@
 use bytemuck::Zeroable;
 use smallvec::SmallVec;
 
-use super::abi::{self, CHUNK, Image, Interval};
+use super::abi::{
+    self, BlockStart, CHUNK, Image, Interval, LOOKUP_BITS, LongCodes, Lookup, SUMS_EACH,
+};
 use super::input::{Input, PIECE_BYTES};
-use super::plan::Plan;
-use crate::pixels::Surface;
+use super::plan::{Plan, Planes};
 use crate::syntax::frame::Frame;
 use crate::syntax::scan::Scan;
 use crate::{Error, Process, Result};
@@ -22,7 +23,7 @@ impl Plan {
         scan: &Scan<'_>,
         ending: Option<u8>,
         frame: &Frame,
-        surface: &Surface,
+        planes: &Planes,
     ) -> Result<()> {
         let mut image = Image::zeroed();
         let is_lossless = frame.process == Process::Lossless;
@@ -31,16 +32,18 @@ impl Plan {
             image.predictor = scan.first.into();
             image.low_bit = scan.low_bit.into();
         }
-        describe_components(scan, frame, surface, &mut image);
+        describe_components(scan, frame, planes, &mut image);
         write_data(&mut self.input, scan, ending, frame, &mut image)?;
-        write_tables(&mut self.input, scan, frame, &mut image)?;
+        let lookup_bytes = write_tables(&mut self.input, scan, frame, &mut image)?;
 
-        let blocks = image.block_count as usize;
-        image.coefficients = self.extent.take_zeroed(if is_lossless { 0 } else { 128 * blocks });
-        image.dc = self.extent.take_zeroed(2 * blocks.next_multiple_of(16));
+        let block_bytes = if is_lossless { size_of::<i16>() } else { size_of::<BlockStart>() };
+        let sums = 1 + image.component_count * image.piece_count;
+        image.blocks = self.extent.take_unpacked(block_bytes * image.block_count as usize);
+        image.lookups = self.extent.take_unpacked(lookup_bytes);
+        image.sums = self.extent.take_unpacked(2 * sums.next_multiple_of(SUMS_EACH) as usize);
         image.first_chunk = self.extent.chunks;
         self.extent.chunks += image.piece_count.div_ceil(CHUNK);
-        self.push(image, surface);
+        self.push(image, planes);
         Ok(())
     }
 }
@@ -55,14 +58,14 @@ fn check_lossless(scan: &Scan<'_>, frame: &Frame) -> Result<()> {
     Ok(())
 }
 
-fn describe_components(scan: &Scan<'_>, frame: &Frame, surface: &Surface, image: &mut Image) {
+fn describe_components(scan: &Scan<'_>, frame: &Frame, planes: &Planes, image: &mut Image) {
     let (across, down) = scan.mcus(frame);
     image.mcus_across = across as u32;
     for part in &scan.parts {
         let (h, v) = scan.factors(part, frame);
         let blocks = (across * usize::from(h), down * usize::from(v));
         let quantization = part.quantization.map_or([0; 64], |table| table.values());
-        image.push((surface, part.component), blocks, (h, v), quantization);
+        image.push((planes, part.component), blocks, (h, v), quantization);
     }
 }
 
@@ -80,18 +83,20 @@ fn write_data(
         intervals.push(Interval { first_piece, bits: 8 * bytes as u32 });
     })?;
     image.piece_count = ((input.len() - image.data as usize) / PIECE_BYTES) as u32;
+    input.resize(input.len() + abi::OVERRUN_BYTES as usize)?;
     image.intervals = input.append(&intervals)?;
     image.interval_count = count as u32;
     image.interval_mcus = interval_mcus as u32;
     Ok(())
 }
 
+/// Returns the bytes that the kernels make of them.
 fn write_tables(
     input: &mut Input,
     scan: &Scan<'_>,
     frame: &Frame,
     image: &mut Image,
-) -> Result<()> {
+) -> Result<usize> {
     let kinds: &[u32] = match frame.process {
         Process::Lossless => &[abi::KIND_LOSSLESS],
         _ => &[abi::KIND_DC, abi::KIND_AC],
@@ -101,6 +106,7 @@ fn write_tables(
     let mut written = SmallVec::<[_; MAX_TABLES]>::new();
     let mut selectors = [0; 2];
     for (slot, &part) in parts.iter().enumerate() {
+        image.parts |= (part as u32) << (2 * slot);
         for (class, (&kind, table)) in kinds.iter().zip(scan.parts[part].tables).enumerate() {
             let known = written.iter().position(|&other| other == (kind, table));
             let number = known.unwrap_or(written.len());
@@ -123,5 +129,7 @@ fn write_tables(
     let repeats_after =
         |period: &usize| (0..parts.len()).all(|slot| tables_of(slot) == tables_of(slot + period));
     image.period = (1..parts.len()).find(repeats_after).unwrap_or(parts.len()) as u32;
-    Ok(())
+
+    let prefixes: usize = written.iter().map(|(_, table)| table.prefixes_beyond(LOOKUP_BITS)).sum();
+    Ok(written.len() * size_of::<Lookup>() + prefixes * size_of::<LongCodes>())
 }

@@ -10,7 +10,7 @@
 
 // A front that has come this far is not followed through periodic pieces one by one. The margins
 // of a picture's rows are shorter, and too many to be copied one after the other.
-constexpr u32 PERIODIC_ROUNDS = 16;
+constexpr u32 PERIODIC_ROUNDS = 16384 / PIECE_BITS;
 // A chunk in which this many pieces are still wrong by then has no codes that fall into step.
 constexpr u32 HOPELESS_PIECES = (CHUNK - PERIODIC_ROUNDS) * 7 / 8;
 constexpr u32 NONE = 0xFFFFFFFF;
@@ -19,25 +19,42 @@ INLINE bool follows(u32 entry, u32 earlier_exit) {
   return entry == STARTS_INTERVAL || entry == (earlier_exit & STATE);
 }
 
-// Whether the piece's first 64 bits come again in it. Only speed depends on the answer.
+INLINE const u32* words_of(const Image* image, const u8* input, u32 piece) {
+  return (const u32*)(input + image->data) + piece * PIECE_WORDS;
+}
+
+// Whether the first 64 bits of a piece in the input soon come again. Only speed depends on the
+// answer.
 INLINE bool is_periodic(const u32* words) {
-  bool has_repeat = false;
-#pragma unroll 1
-  for (u32 i = 1; i < PIECE_BITS / 32; i++)
-    has_repeat |= words[i] == words[0] && words[i + 1] == words[1];
+  constexpr u32 QUADS = 8;
+  static_assert(16 * QUADS <= OVERRUN_BYTES, "it stays within the input");
+  const uint4* quads = (const uint4*)words;
+  uint4 first = __ldg(quads);
+  bool has_repeat = first.z == first.x && first.w == first.y;
+  has_repeat |= first.y == first.x && first.z == first.y;
+#pragma unroll
+  for (u32 i = 1, last = first.w; i < QUADS; i++) {
+    uint4 quad = __ldg(quads + i);
+    u32 five[5] = {last, quad.x, quad.y, quad.z, quad.w};
+#pragma unroll
+    for (u32 j = 0; j < 4; j++) has_repeat |= (five[j] == first.x) & (five[j + 1] == first.y);
+    last = quad.w;
+  }
   return has_repeat;
 }
 
 // Unless it `must_finish`, it leaves a hopeless chunk early. Until the blocks are numbered, each
 // piece's `first_block` says whether its chunk is one.
 KERNEL(CHUNK)
-synchronize(const Image* images, u32 count, const u8* input, Piece* pieces, u32 must_finish) {
-  __shared__ Image image;
-  __shared__ Table tables[MAX_TABLES];
+synchronize(const Image* images, u32 count, const u8* input, const u8* unpacked, Piece* pieces,
+            u32 must_finish) {
+  __shared__ SharedLookups lookups;
   __shared__ Staged staged[CHUNK];
   __shared__ u32 entries[CHUNK], exits[CHUNK], redo[CHUNK], redo_count;
-  open_chunk(&image, tables, staged, images, count, input);
+  const Image& image = images[find_last(images, count, &Image::first_chunk, blockIdx.x)];
   u32 t = threadIdx.x, first = (blockIdx.x - image.first_chunk) * CHUNK;
+  stage_chunk(staged, &image, input, first);
+  Codes codes = share_codes(&lookups, &image, unpacked);
   int is_real = first + t < image.piece_count;
   const Interval* intervals = (const Interval*)(input + image.intervals);
   u32 interval = find_last(intervals, image.interval_count, &Interval::first_piece, first + t);
@@ -46,13 +63,13 @@ synchronize(const Image* images, u32 count, const u8* input, Piece* pieces, u32 
   // The pieces to redo are gathered, so that few warps run in the later rounds.
   bool is_hopeless = false;
   for (u32 round = 0, mine = t, busy = is_real;; round++, mine = redo[t]) {
-    if (busy) exits[mine] = skim(&image, tables, staged[mine], entries[mine]);
+    if (busy) exits[mine] = skim<true>(codes, staged[mine], entries[mine]);
     __syncthreads();
     if (is_hopeless) break;
     if (t == 0) redo_count = 0;
     __syncthreads();
     bool is_wrong = is_real && t > 0 && !follows(entries[t], exits[t - 1]);
-    if (is_wrong && (round < PERIODIC_ROUNDS || !is_periodic(staged[t]))) {
+    if (is_wrong && (round < PERIODIC_ROUNDS || !is_periodic(words_of(&image, input, first + t)))) {
       entries[t] = exits[t - 1] & STATE;
       redo[atomicAdd(&redo_count, 1)] = t;
     }
@@ -72,7 +89,7 @@ synchronize(const Image* images, u32 count, const u8* input, Piece* pieces, u32 
 struct Scan {
   const Image* image;
   const u8* input;
-  const Table* tables;
+  Codes codes;
   Piece* pieces;
 };
 
@@ -80,14 +97,9 @@ INLINE bool is_front(const Scan& scan, u32 piece) {
   return piece > 0 && !follows(scan.pieces[piece].entry, scan.pieces[piece - 1].exit);
 }
 
-INLINE void stage(const Scan& scan, u32 piece, u32* words) {
-#pragma unroll
-  for (u32 i = 0; i < STAGED_WORDS; i++) words[i] = staged_word(scan.image, scan.input, piece, i);
-}
-
-// Decodes a staged piece from `state`. Returns the state after it.
-INLINE u32 redo(const Scan& scan, u32 piece, const u32* words, u32 state) {
-  u32 exit = skim(scan.image, scan.tables, words, state);
+// Decodes a piece from `state`. Returns the state after it.
+INLINE u32 redo(const Scan& scan, u32 piece, u32 state) {
+  u32 exit = skim<false>(scan.codes, words_of(scan.image, scan.input, piece), state);
   scan.pieces[piece].entry = state;
   scan.pieces[piece].exit = exit;
   return exit & STATE;
@@ -95,26 +107,26 @@ INLINE u32 redo(const Scan& scan, u32 piece, const u32* words, u32 state) {
 
 // One thread follows the front at a chunk's first piece. Returns whether it crossed the whole
 // chunk.
-INLINE bool cross_chunk(const Scan& scan, u32 first, u32 state, u32* words) {
+INLINE bool cross_chunk(const Scan& scan, u32 first, u32 state) {
   u32 end = min(first + CHUNK, scan.image->piece_count);
   u32 piece = first;
   for (; piece < end && !follows(scan.pieces[piece].entry, state); piece++) {
-    stage(scan, piece, words);
-    if (piece - first >= PERIODIC_ROUNDS && is_periodic(words)) break;
-    state = redo(scan, piece, words, state);
+    if (piece - first >= PERIODIC_ROUNDS && is_periodic(words_of(scan.image, scan.input, piece)))
+      break;
+    state = redo(scan, piece, state);
   }
   return piece == first + CHUNK;
 }
 
 // Does that for every chunk. Returns how many this thread has crossed.
-INLINE u32 cross_chunks(const Scan& scan, u32* words) {
+INLINE u32 cross_chunks(const Scan& scan) {
   u32 crossed = 0;
   for (u32 start = CHUNK; start < scan.image->piece_count; start += SCAN_THREADS * CHUNK) {
     u32 first = start + threadIdx.x * CHUNK;
     bool is_real = first < scan.image->piece_count;
     u32 state = is_real ? scan.pieces[first - 1].exit & STATE : 0;
     __syncthreads();
-    if (is_real) crossed += cross_chunk(scan, first, state, words);
+    if (is_real) crossed += cross_chunk(scan, first, state);
     __syncthreads();
   }
   return crossed;
@@ -183,15 +195,14 @@ INLINE void copy_states(const Scan& scan, u32 front, u32 distance) {
 
 // The whole block ends the fronts in their order, so that each piece is done once at most. It stops
 // after `steps`.
-INLINE void end_fronts(const Scan& scan, u32* words, u32 steps) {
+INLINE void end_fronts(const Scan& scan, u32 steps) {
   for (u32 front = next_front(scan, 0); front != NONE && steps > 0; steps--) {
     u32 state = scan.pieces[front - 1].exit & STATE;
     u32 distance = distance_to_twin(scan, front, state);
     if (distance != NONE) {
       copy_states(scan, front, distance);
     } else if (threadIdx.x == 0) {
-      stage(scan, front, words);
-      redo(scan, front, words, state);
+      redo(scan, front, state);
     }
     __syncthreads();
     front = next_front(scan, front + 1);
@@ -232,9 +243,9 @@ INLINE bool number_blocks(const Scan& scan) {
 }
 
 // How many steps of `end_fronts` take about as long as a CPU core does over the whole image, and
-// never so few that a small image is not worth a try. A step is about 30 us.
+// never so few that a small image is not worth a try. A step is about 15 us.
 INLINE u32 affordable_steps(const Image* image) {
-  u32 blocks_in_a_step = image->predictor != 0 ? 16384 : 1024;
+  u32 blocks_in_a_step = image->predictor != 0 ? 8192 : 512;
   return CHUNK + image->piece_count / 32 + image->block_count / blocks_in_a_step;
 }
 
@@ -249,27 +260,25 @@ INLINE u32 count_hopeless_chunks(const Scan& scan) {
 }
 
 // Unless it `must_finish`, it leaves fronts in an image that the CPU would decode sooner, and
-// `unpack` reports that as out of step.
+// `locate` reports that as out of step.
 KERNEL(SCAN_THREADS)
-stitch(const Image* images, const u8* input, Piece* all_pieces, u32 must_finish) {
+stitch(const Image* images, const u8* input, const u8* unpacked, Piece* all_pieces,
+       u32 must_finish) {
   __shared__ Image image;
-  __shared__ Table tables[MAX_TABLES];
-  __shared__ Staged staged[SCAN_THREADS];
+  __shared__ SharedLookups lookups;
   share(&image, &images[blockIdx.x]);
-  Scan scan = {&image, input, tables, all_pieces + image.first_chunk * CHUNK};
+  Codes codes = share_codes(&lookups, &image, unpacked);
+  Scan scan = {&image, input, codes, all_pieces + image.first_chunk * CHUNK};
 
   u32 steps = must_finish ? NONE : affordable_steps(&image);
   bool is_hopeless = count_hopeless_chunks(scan) * CHUNK > steps;
-  bool has_tables = image.piece_count > CHUNK;
-  if (has_tables) build_tables(tables, &image, input);
-  u32 crossed = is_hopeless ? 0 : cross_chunks(scan, staged[threadIdx.x]);
+  u32 crossed = is_hopeless ? 0 : cross_chunks(scan);
   if (!number_blocks(scan) || is_hopeless) return;
 
   // A front that has crossed one chunk will likely cross the next.
   u32 all_crossed;
   sum_before<SCAN_THREADS>(crossed, &all_crossed);
   if (all_crossed * CHUNK > steps) return;
-  if (!has_tables) build_tables(tables, &image, input);
-  end_fronts(scan, staged[0], steps);
+  end_fronts(scan, steps);
   number_blocks(scan);
 }

@@ -4,8 +4,6 @@
 #include "../../../gpu/kernel.cuh"
 #include "abi.h"
 
-constexpr int LOOKUP_BITS = 10;
-
 // An entry is the bits of code and value (5), of the value alone (4), and the coefficients passed
 // (7).
 struct Table {

@@ -1,101 +1,122 @@
-// The inverse DCT.
+// Makes the samples of a DCT picture, with a thread for each block.
 #pragma once
 
-#include "../../../gpu/kernel.cuh"
-#include "abi.h"
+#include "idct.cuh"
+#include "lookups.cuh"
 
-// One pass of the Loeffler, Ligtenberg and Moschytz inverse DCT, with 13-bit constants. It adds
-// `bias` where the CPU does, so that even the overflows of damaged data are the same.
-INLINE void inverse_dct(int* v, int stride, int bias, int shift) {
-  int rotated = (v[2 * stride] + v[6 * stride]) * 4433;
-  int minus = rotated - v[6 * stride] * 15137, plus = rotated + v[2 * stride] * 6270;
-  int sum = (v[0] + v[4 * stride]) * 8192 + ((2 * bias + 1) << (shift - 1)),
-      difference = sum - v[4 * stride] * 16384;
-  int even[4] = {sum + plus, difference + minus, difference - minus, sum - plus};
+// A block's coefficients in zigzag order. The last quad takes the zeros that stand for nothing, and
+// keeps neighbouring threads on different banks.
+union Coefficients {
+  uint4 quads[9];
+  short values[72];
+};
 
-  int a = v[stride], b = v[3 * stride], c = v[5 * stride], d = v[7 * stride],
-      all = (a + b + c + d) * 9633;
-  int ad = (a + d) * -7373, bc = (b + c) * -20995, bd = all - (b + d) * 16069,
-      ac = all - (a + c) * 3196;
-  int odd[4] = {a * 12299 + ad + ac, b * 25172 + bc + bd, c * 16819 + bc + ac, d * 2446 + ad + bd};
+// Decodes the AC coefficients from `position` on. Returns whether
+// there are any.
+INLINE bool decode_block(const u16* single, const LongCodes* long_codes, const u32* words,
+                         u32 position, Coefficients* coefficients) {
+  const u32* next = words + position / 32;
+  u32 high = big_endian(__ldg(next));
+  u32 low = big_endian(__ldg(next + 1));
+  u32 ahead = __ldg(next + 2);
+  position %= 32;
 #pragma unroll
-  for (int i = 0; i < 4; i++) {
-    v[i * stride] = (even[i] + odd[i]) >> shift;
-    v[(7 - i) * stride] = (even[i] - odd[i]) >> shift;
-  }
-}
+  for (u32 i = 0; i < 8; i++) coefficients->quads[i] = {0, 0, 0, 0};
 
-// A word of samples, which have `BITS` of precision.
-template <int BITS>
-INLINE u32 pack_samples(const int* v) {
-  constexpr int WIDTH = BITS == 8 ? 8 : 16;
-  u32 word = 0;
-#pragma unroll
-  for (int i = 0; i < 32 / WIDTH; i++) word |= (u32)clamp(v[i], 0, (1 << BITS) - 1) << WIDTH * i;
-  return word;
-}
-
-// Stores the samples of the coefficients `v` as block `x` of the rows from `out` on.
-template <int BITS>
-INLINE void store_block(int* v, u8* out, u32 x, u64 pitch) {
-  // As many as the sums have room for are kept between the passes.
-  constexpr int EXTRA_BITS = BITS == 8 ? 2 : 1;
-#pragma unroll
-  for (int column = 0; column < 8; column++) inverse_dct(v + column, 8, 0, 13 - EXTRA_BITS);
-#pragma unroll
-  for (int y = 0; y < 8; y++, out += pitch) {
-    int* row = v + 8 * y;
-    inverse_dct(row, 1, 1 << (BITS - 1), 16 + EXTRA_BITS);
-    if (BITS == 8) {
-      ((uint2*)out)[x] = {pack_samples<BITS>(row), pack_samples<BITS>(row + 4)};
-    } else {
-      ((uint4*)out)[x] = {pack_samples<BITS>(row), pack_samples<BITS>(row + 2),
-                          pack_samples<BITS>(row + 4), pack_samples<BITS>(row + 6)};
+  for (u32 k = 0;;) {
+    u32 window = __funnelshift_l(low, high, position);
+    u32 entry = look_up(single, long_codes, window);
+    u32 before = k;
+    k += entry >> 9;
+    coefficients->values[min(k, 64)] = (short)value_of(entry, window);
+    if (k >= 63) return before != 0;
+    position += entry & 31;
+    if (position >= 32) {
+      position -= 32;
+      high = low;
+      low = big_endian(ahead);
+      ahead = __ldg(++next + 2);
     }
   }
 }
 
-// A thread for each block, in the order of the planes. An image without pieces has its blocks in
-// that same order, with their DC values in place.
+// The DC value of a block of component `c` in `mcu`.
+INLINE int dc_of(const Image* image, const u8* input, const u8* unpacked, u32 c, u32 mcu,
+                 BlockStart start) {
+  const u16* sums = (const u16*)(unpacked + image->sums) + c * image->piece_count;
+  const Interval* intervals = (const Interval*)(input + image->intervals);
+  u32 restart = image->interval_count > 1 ? intervals[mcu / image->interval_mcus].first_piece : 0;
+  u32 piece = (start.position - start.dc_bits) / PIECE_BITS;
+  return (short)(start.dc + sums[piece] - sums[restart]);
+}
+
+// A block for each tile of a component's wanted blocks. An image without pieces has all its
+// coefficients in `unpacked`, in the order of the planes.
 KERNEL(TRANSFORM_THREADS)
-transform(const Image* images, u32 count, const u8* unpacked, u8* planes) {
-  __shared__ Image image;
-  u32 found = find_last(images, count, &Image::first_tile, blockIdx.x);
-  share(&image, &images[found]);
-  u32 number = (blockIdx.x - image.first_tile) * TRANSFORM_THREADS + threadIdx.x, block = number;
-  if (number >= image.block_count) return;
-  const Component* component = image.components;
-  while (number >= component->block_count) number -= component++->block_count;
-  u32 x = number % component->blocks_across, y = number / component->blocks_across;
-
-  int dc = 0;
-  if (image.piece_count != 0) {
-    u32 h = component->h, v = component->v;
-    u32 mcu = y / v * image.mcus_across + x / h, place = y % v * h + x % h;
-    block = mcu * image.mcu_blocks + component->first_slot + place;
-    const short* sums = (const short*)(unpacked + image.dc);
-    u32 restart = component->first_dc + (mcu - mcu % image.interval_mcus) * h * v;
-    dc = (short)(sums[component->first_dc + mcu * h * v + place] -
-                 (restart ? sums[restart - 1] : 0));
+transform(const Image* images, u32 count, const u8* input, const u8* unpacked, u8* planes) {
+  __shared__ Coefficients all_coefficients[TRANSFORM_THREADS];
+  __shared__ struct alignas(16) {
+    u16 single[1 << LOOKUP_BITS];
+    int quantization[64];
+  } tables;
+  const Image& image = images[find_last(images, count, &Image::first_tile, blockIdx.x)];
+  u32 tile = blockIdx.x - image.first_tile;
+  u32 c = 0;
+#pragma unroll
+  for (u32 later = 1; later < 4; later++)
+    c += later < image.component_count && image.components[later].first_tile <= tile;
+  const Component& component = image.components[c];
+  bool has_pieces = image.piece_count != 0;
+  if (threadIdx.x < 64) tables.quantization[threadIdx.x] = component.quantization[threadIdx.x];
+  if (has_pieces) {
+    u32 table = image.ac_tables >> 3 * component.first_slot & 7;
+    copy_quads(tables.single, lookups_of(&image, unpacked)[table].single, sizeof(tables.single));
   }
+  __syncthreads();
 
-  const uint4* packed = (const uint4*)(unpacked + image.coefficients) + (u64)block * 8;
+  u32 number = (tile - component.first_tile) * TRANSFORM_THREADS + threadIdx.x;
+  if (number >= component.wanted_count) return;
+  u32 x = component.wanted_left + number % component.wanted_across;
+  u32 y = component.wanted_top + number / component.wanted_across;
+  u64 offset = 8 * y * component.pitch + x * (image.precision == 8 ? 8 : 16);
+  Destination to = {planes + component.plane + offset, component.pitch, (int)image.precision};
+
+  Coefficients* own = &all_coefficients[threadIdx.x];
+  int dc = 0;
+  bool has_ac = false;
+  if (!has_pieces) {
+    u32 block = component.first_block + y * component.blocks_across + x;
+    const uint4* packed = (const uint4*)(unpacked + image.blocks) + (u64)block * 8;
+#pragma unroll
+    for (u32 i = 0; i < 8; i++) own->quads[i] = __ldg(&packed[i]);
+    dc = (short)own->quads[0].x;
+    has_ac = true;
+  } else {
+    u32 h = component.h;
+    u32 v = component.v;
+    u32 mcu = y / v * image.mcus_across + x / h;
+    u32 block = mcu * image.mcu_blocks + component.first_slot + y % v * h + x % h;
+    BlockStart start = ((const BlockStart*)(unpacked + image.blocks))[block];
+    // A damaged scan may end before the block.
+    if (start.dc_bits != 0) {
+      dc = dc_of(&image, input, unpacked, c, mcu, start);
+      has_ac = decode_block(tables.single, long_codes_of(&image, unpacked),
+                            (const u32*)(input + image.data), start.position, own);
+    }
+  }
+  dc *= tables.quantization[0];
+  if (!has_ac) return store_flat_block(to, dc);
+
   int v[64];
 #pragma unroll
   for (int i = 0; i < 8; i++) {
     const int places[64] = ZIGZAG;
-    uint4 eight = __ldg(&packed[i]);
+    uint4 eight = own->quads[i];
     u32 pairs[4] = {eight.x, eight.y, eight.z, eight.w};
 #pragma unroll
     for (int j = 0; j < 8; j++)
-      v[places[8 * i + j]] =
-          (short)(pairs[j / 2] >> j % 2 * 16) * component->quantization[8 * i + j];
+      v[places[8 * i + j]] = (short)(pairs[j / 2] >> j % 2 * 16) * tables.quantization[8 * i + j];
   }
-  v[0] += dc * component->quantization[0];
-
-  u8* out = planes + component->plane + 8 * y * component->pitch;
-  if (image.precision == 8)
-    store_block<8>(v, out, x, component->pitch);
-  else
-    store_block<12>(v, out, x, component->pitch);
+  v[0] = dc;
+  store_block(to, v);
 }

@@ -1,0 +1,59 @@
+//! Copies a scan without its stuffing, at the speed of a plain copy.
+//!
+//! A photo has a stuffed zero every 200 bytes or so. Searching for each and copying up to it leaves
+//! the core waiting for memory most of the time. Here all copies have one length, and both sides are
+//! asked for well ahead.
+
+use cuda_stream::PinnedBuffer;
+use wide::{CmpEq, i8x16};
+
+use crate::Result;
+
+const STRIDE: usize = 64;
+/// What a core gets through while it waits for memory, several times over.
+const PREFETCH_BYTES: usize = 2048;
+
+/// A bit for each byte that is 0xFF.
+fn escapes_in(bytes: &[u8; STRIDE]) -> u64 {
+    let vectors: [i8x16; STRIDE / 16] = bytemuck::cast(*bytes);
+    let bits_of = |vector: &i8x16| vector.cmp_eq(i8x16::splat(-1)).move_mask() as u16;
+    vectors.iter().rev().fold(0, |later, vector| later << 16 | u64::from(bits_of(vector)))
+}
+
+fn prefetch_after(bytes: &[u8]) {
+    let _address = bytes.as_ptr_range().end.wrapping_add(PREFETCH_BYTES);
+    #[cfg(target_arch = "x86_64")]
+    #[allow(unsafe_code)]
+    // SAFETY: every x86-64 processor has the instruction, which is a hint and never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+    }
+}
+
+/// Appends `bytes` to `out`, up to near their end or to an 0xFF that no zero follows. Returns the rest.
+/// `out` must have room for all of `bytes`.
+pub(super) fn append_unstuffed<'a>(
+    out: &mut PinnedBuffer<u8>,
+    mut bytes: &'a [u8],
+) -> Result<&'a [u8]> {
+    while let Some((stride, [_, ..])) = bytes.split_first_chunk::<STRIDE>() {
+        let start = out.len();
+        prefetch_after(stride);
+        prefetch_after(out);
+        out.extend_from_slice(stride)?;
+        let escapes = escapes_in(stride);
+        if escapes == 0 {
+            bytes = &bytes[STRIDE..];
+            continue;
+        }
+        let at = escapes.trailing_zeros() as usize;
+        if bytes[at + 1] != 0 {
+            out.resize(start + at, 0)?;
+            return Ok(&bytes[at..]);
+        }
+        out.resize(start + at + 1, 0)?;
+        bytes = &bytes[at + 2..];
+    }
+    Ok(bytes)
+}
