@@ -22,6 +22,7 @@ pub use pipeline::{Pipeline, PipelineOptions};
 use readers::Readers;
 
 use crate::engines::{self, DecodeLane, Lane};
+use crate::gpu::tuning::JOBS_PLANNED_AT_ONCE;
 use crate::handle::{Backend, Handle, Installation};
 use crate::job::{Footprint, Mailbox, Planner, Reply, Started, Wakers, files_of, inputs_of};
 use crate::process::{Origin, exit};
@@ -146,28 +147,33 @@ impl Codec {
     ///
     /// All the files and results are held at once. For more than fit in memory, use a [`pipeline`](Self::pipeline).
     pub fn batch<J: Job>(&self, jobs: impl IntoIterator<Item = J>) -> Vec<Result<J::Output>> {
-        self.run_borrowing(&self.0.planner, jobs, |tasks| self.0.scheduler.push_and_help(tasks))
+        let Shared { planner, scheduler, .. } = &*self.0;
+        let run_early = |tasks: &mut _| scheduler.push_early(tasks);
+        self.run_borrowing(planner, jobs, run_early, |tasks| scheduler.push_and_help(tasks))
     }
 
     /// Starts `jobs`, hands their tasks to `run`, and waits for their results. Each task's
-    /// [member](crate::schedule::Task::member) is counted on from its job's place.
+    /// [member](crate::schedule::Task::member) is counted on from its job's place. Now and then,
+    /// `run_early` may take some of the tasks so far.
     fn run_borrowing<J: Job>(
         &self,
         planner: &Arc<Planner>,
         jobs: impl IntoIterator<Item = J>,
+        run_early: impl Fn(&mut Tasks<'static>),
         run: impl FnOnce(Tasks<'static>),
     ) -> Vec<Result<J::Output>> {
         if let Err(error) = self.1.check() {
             return jobs.into_iter().map(|_| Err(error.clone())).collect();
         }
-        let jobs = Vec::from_iter(jobs);
-        self.0.readers.read_all(&files_of(&jobs));
         let mut scope = Scope(Vec::new());
         #[allow(unsafe_code)]
         // SAFETY: `scope` waits for every reply before this function ends. On unwinding, `started`
         // is dropped first, and with it the replies of the tasks that were never queued.
         let mut started = unsafe { Started::new() };
-        for (index, job) in jobs.into_iter().enumerate() {
+        for (index, job) in self.0.readers.with_files_read(jobs).enumerate() {
+            if index > 0 && index.is_multiple_of(JOBS_PLANNED_AT_ONCE) {
+                run_early(started.tasks_mut());
+            }
             let (mailbox, reply) = Mailbox::new();
             scope.0.push(mailbox);
             let decodes = started.tasks_mut().decodes.len();

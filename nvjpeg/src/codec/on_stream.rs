@@ -119,7 +119,7 @@ impl Codec {
         let planner = self.planner_on(stream)?;
         let (ledger, outcomes) = Ledger::open(self);
         let enqueue = |tasks: Tasks<'static>| self.enqueue_decodes(stream, tasks.decodes, &ledger);
-        let images = self.run_borrowing(&planner, jobs, enqueue);
+        let images = self.run_borrowing(&planner, jobs, |_| (), enqueue);
         ledger.note_errors(&images);
         Ok((images, outcomes))
     }
@@ -138,7 +138,7 @@ impl Codec {
         let planner = self.planner_on(stream)?;
         let (ledger, outcomes) = Ledger::open(self);
         let enqueue = |tasks: Tasks<'static>| self.enqueue_decodes(stream, tasks.decodes, &ledger);
-        let tensor = self.run_borrowing(&planner, [job], enqueue).remove(0)?;
+        let tensor = self.run_borrowing(&planner, [job], |_| (), enqueue).remove(0)?;
         ledger.note_errors(tensor.members());
         Ok((tensor, outcomes))
     }
@@ -166,7 +166,7 @@ impl Codec {
         let planner = self.planner_on(stream)?;
         let (ledger, files) = Ledger::open(self);
         let enqueue = |tasks: Tasks<'static>| self.enqueue_encodes(stream, tasks.encodes, &ledger);
-        let queued = self.run_borrowing(&planner, jobs, enqueue);
+        let queued = self.run_borrowing(&planner, jobs, |_| (), enqueue);
         ledger.note_errors(&queued);
         Ok(files)
     }

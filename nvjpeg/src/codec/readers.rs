@@ -7,7 +7,9 @@ use std::sync::{Arc, Weak};
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
+use crate::Job;
 use crate::gpu::Lazy;
+use crate::job::files_of;
 use crate::request::{FileLimits, NamedFile};
 use crate::{Error, Result};
 
@@ -102,6 +104,23 @@ impl Readers {
             stack.read();
         }
         files.iter().for_each(|file| file.read(&self.limits));
+    }
+
+    /// Yields `jobs` as they come. At the first that names a file, it takes all the rest, and reads
+    /// their files together.
+    pub fn with_files_read<J: Job>(
+        &self,
+        jobs: impl IntoIterator<Item = J>,
+    ) -> impl Iterator<Item = J> {
+        let mut jobs = jobs.into_iter().fuse().peekable();
+        let mut read = Vec::new().into_iter();
+        std::iter::from_fn(move || {
+            if jobs.peek().is_some_and(|job| !files_of([job]).is_empty()) {
+                read = Vec::from_iter(&mut jobs).into_iter();
+                self.read_all(&files_of(read.as_slice()));
+            }
+            read.next().or_else(|| jobs.next())
+        })
     }
 
     /// Has the threads read those of `files` for which `loan` has room, and returns at once.

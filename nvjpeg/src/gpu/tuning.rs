@@ -67,9 +67,12 @@ pub(crate) const ENCODED_BYTES_PER_BLOCK: usize = 32;
 /// A hardware handle refuses more than a few decoder states.
 pub(crate) const HARDWARE_STATES: usize = 4;
 
-/// On a caller's stream the caller waits while a batch is prepared, so it is shared out in parts as
+/// While a caller or the GPU waits for a batch to be prepared, it is shared out in parts as
 /// small as this, which take about as long as waking a thread does.
 pub(crate) const LEAST_SHARED_WEIGHT: u64 = 3 * M;
+
+/// A blocking call hands on its first jobs this many at a time, which is about 100 µs of planning.
+pub(crate) const JOBS_PLANNED_AT_ONCE: usize = 48;
 
 /// The batches that suit one lane. A batch is made of *parts*, each prepared by one thread.
 #[derive(Clone, Copy, Debug)]
@@ -137,25 +140,41 @@ impl Tuning {
     }
 
     pub fn native_decoder(&self) -> BatchLimits {
-        // Larger batches run no faster, and their coefficients no longer fit the cache.
-        let weight = self.scaled(48 * M);
+        // A batch begins with a few long chains of work, during which most of the GPU is idle, and
+        // streams share a few hardware queues. So larger batches beat more of them.
+        let weight = self.scaled(192 * M);
         BatchLimits {
             // Thumbnails are bound by the host, which is better shared between threads.
             images: 512,
             weight,
-            // With less, waking a thread and launching cost more than preparing does.
-            least_part_weight: 12 * M,
-            part_weight: weight,
+            // With less, launching costs more than preparing does.
+            least_part_weight: (weight / 4).max(12 * M),
+            // About a millisecond of a thread's time.
+            part_weight: self.scaled(48 * M).max(12 * M),
             round: 1,
-            // A launch ends with a few long chains of work, so it takes a dozen to fill the GPU.
             // More would finish no sooner, and would hold their memory meanwhile.
-            in_flight: 12,
+            in_flight: 8,
             gathers: false,
             holds_state: false,
-            // Two bytes for a coefficient, and one for a sample.
-            scratch: 3,
+            // A byte for a sample. The file and the blocks' starts are within what it weighs besides.
+            scratch: 1,
             // The batches in flight, and as much again in the queue.
             pipeline_bytes: self.scaled(2048 * M),
+        }
+    }
+
+    /// What the lanes start from that keep coefficients in device memory.
+    fn with_coefficients(&self) -> BatchLimits {
+        // Larger batches run no faster, and their coefficients no longer fit the cache.
+        let weight = self.scaled(48 * M);
+        BatchLimits {
+            weight,
+            least_part_weight: 12 * M,
+            part_weight: weight,
+            in_flight: 12,
+            // Two bytes for a coefficient, and one for a sample.
+            scratch: 3,
+            ..self.native_decoder()
         }
     }
 
@@ -169,18 +188,18 @@ impl Tuning {
             gathers: true,
             // Results are taken in order, so all the pictures behind a long scan are held meanwhile.
             pipeline_bytes: self.scaled(4096 * M),
-            ..self.native_decoder()
+            ..self.with_coefficients()
         }
     }
 
     /// The native decoder, with entropy decoding on the CPU.
     pub fn native_from_host(&self) -> BatchLimits {
         // Preparing is nearly all the work, so it is shared out finely, to keep every core busy.
-        BatchLimits { least_part_weight: 0, part_weight: 4 * M, ..self.native_decoder() }
+        BatchLimits { least_part_weight: 0, part_weight: 4 * M, ..self.with_coefficients() }
     }
 
     pub fn native_encoder(&self) -> BatchLimits {
-        let decoder = self.native_decoder();
+        let decoder = self.with_coefficients();
         // The host is the limit, and each batch costs it two turns with the driver.
         BatchLimits { images: 256, least_part_weight: decoder.part_weight, ..decoder }
     }
@@ -218,7 +237,7 @@ impl Tuning {
             in_flight: 8,
             holds_state: true,
             scratch: 2,
-            ..self.native_decoder()
+            ..self.with_coefficients()
         }
     }
 
@@ -230,7 +249,7 @@ impl Tuning {
             least_part_weight: 0,
             part_weight: 2 * M,
             scratch: 0,
-            ..self.native_decoder()
+            ..self.with_coefficients()
         }
     }
 }
@@ -243,8 +262,8 @@ mod tests {
     fn a_small_gpu_gets_smaller_batches_and_pipelines() {
         let h100 = Tuning { multiprocessors: 132, memory: 16 << 30 };
         let t4 = Tuning { multiprocessors: 40, memory: 3 << 30 };
-        assert_eq!(h100.native_decoder().weight, 48 * M);
-        assert_eq!(t4.native_decoder().weight / M, 14);
+        assert_eq!(h100.native_decoder().weight, 192 * M);
+        assert_eq!(t4.native_decoder().weight / M, 58);
         assert_eq!(h100.pipeline_bytes(&h100.hardware()), 4 << 30);
         assert_eq!(t4.pipeline_bytes(&t4.hardware()), 768 << 20);
     }

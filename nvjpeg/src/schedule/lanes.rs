@@ -114,10 +114,10 @@ impl<W: Work> Lanes<W> {
         }
         let limits = queue.limits;
         let most_weight = limits.weight.min(budget.device.affordable(limits.scratch));
-        let share = queue.waiting_weight / free_threads as u64;
+        let share = queue.least_part_weight().max(queue.waiting_weight / free_threads as u64);
         queue.take_tasks(&Wanted {
             limits: &limits,
-            weight: share.max(limits.least_part_weight).min(limits.part_weight).min(most_weight),
+            weight: share.min(limits.part_weight).min(most_weight),
             most_weight,
             most_host_bytes: budget.host.left(),
             group: &|task| Some(task.group),

@@ -18,6 +18,7 @@
 //! for a caller's stream.
 
 mod batch;
+mod bell;
 mod budget;
 mod lanes;
 mod lock;
@@ -41,7 +42,6 @@ pub(crate) use budget::Budget;
 use cuda_stream::Stream;
 pub(crate) use lock::lock_promptly;
 pub(crate) use on_stream::Report;
-use parking_lot::MutexGuard;
 pub(crate) use route::Policy;
 use state::{Scheduled, State};
 pub(crate) use steps::Backends;
@@ -49,8 +49,9 @@ pub(crate) use task::{Conclusion, Made, Outcome, Task, TaskList, Tasks, Work};
 pub(crate) use waiting_room::Arrival;
 use workers::Shared;
 
+use crate::engines::DecodeLane;
 use crate::gpu::Gpu;
-use crate::gpu::tuning::Tuning;
+use crate::gpu::tuning::{LEAST_SHARED_WEIGHT, Tuning};
 use crate::process::exit;
 use crate::request::Method;
 use crate::{Error, Result};
@@ -58,6 +59,11 @@ use crate::{Error, Result};
 pub(crate) struct Scheduler {
     shared: Arc<Shared>,
     workers: Vec<JoinHandle<()>>,
+}
+
+/// How many threads are worth waking at once for `tasks`.
+fn finest_parts(tasks: &Tasks<'_>) -> usize {
+    tasks.len().min((tasks.weight() / LEAST_SHARED_WEIGHT) as usize)
 }
 
 impl Scheduler {
@@ -95,19 +101,35 @@ impl Scheduler {
         self.shared.wake_one(&mut crew);
     }
 
-    /// As [`push`](Self::push). If nothing else waits, the caller's thread does the work, which
-    /// spares a lone picture every change of thread.
+    /// Takes those of a call's first `tasks` that gain from starting while the others are planned. The
+    /// other lanes do better with all of theirs at once.
+    pub fn push_early(&self, tasks: &mut Tasks<'static>) {
+        let decodes = tasks.decodes.extract_if(.., |task| task.lane() == DecodeLane::Native);
+        let early = Tasks { decodes: decodes.collect(), ..Tasks::default() };
+        let parts = finest_parts(&early);
+        let mut crew = self.shared.lock();
+        crew.state.push(early);
+        let free_threads = self.shared.threads.saturating_sub(crew.busy);
+        crew.wake_many(parts.min(free_threads));
+        self.shared.wake_one(&mut crew);
+    }
+
+    /// As [`push`](Self::push), for a caller who waits. If nothing else does, the caller's thread takes
+    /// the first part, which spares a lone picture every change of thread.
     pub fn push_and_help(&self, tasks: Tasks<'static>) {
         let shared = &*self.shared;
+        let parts = finest_parts(&tasks);
         let mut crew = shared.lock();
-        let is_alone = tasks.len() == 1 && !crew.state.has_waiting() && crew.busy < shared.threads;
+        let free_threads = shared.threads.saturating_sub(crew.busy);
+        let is_alone = !crew.state.has_waiting() && free_threads > 0;
         crew.state.push(tasks);
-        let step = is_alone.then(|| crew.state.take_part()).flatten();
+        let step = is_alone.then(|| crew.state.take_part(free_threads)).flatten();
+        crew.wake_many(parts.min(free_threads).saturating_sub(step.iter().len()));
         let mut watch = step.and_then(|step| shared.run_counted(&mut crew, step));
         // The caller would only sleep meanwhile, and an idle codec has no better use for its core.
         while let Some(own) = watch.take_if(|_| crew.busy == 0 && !crew.state.watchlist.has_own()) {
             shared.wake_one(&mut crew);
-            watch = MutexGuard::unlocked(&mut crew, || {
+            watch = crew.unlocked(|| {
                 own.spin();
                 shared.run(own.then)
             });

@@ -179,8 +179,9 @@ fn prepare_together<W: Scheduled>(
         })
     };
     if helpers > 0 {
-        shared.lock().state.urgent.extend((0..helpers).map(help));
-        shared.wake_many(helpers);
+        let mut crew = shared.lock();
+        crew.state.urgent.extend((0..helpers).map(help));
+        crew.wake_many(helpers);
     }
     std::iter::from_fn(move || {
         prepared.try_recv().ok().or_else(|| {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::pace::Paces;
 use super::steps::{Opaque, Steps};
 use super::task::{Task, TaskList, Work};
-use crate::gpu::tuning::{BatchLimits, EAGER_BATCHES, LOOK_AHEAD_BATCHES};
+use crate::gpu::tuning::{BatchLimits, EAGER_BATCHES, LEAST_SHARED_WEIGHT, LOOK_AHEAD_BATCHES};
 
 /// What a part or a batch counts for.
 #[derive(Clone, Copy, Default)]
@@ -75,6 +75,8 @@ pub(super) struct Queue<W: Work + 'static> {
     /// Oldest job first.
     pub waiting: VecDeque<Box<Task<'static, W>>>,
     pub waiting_weight: u64,
+    /// Nothing has come since a part was taken, so what that left will not grow by waiting.
+    is_remainder: bool,
     /// Of the parts and batches that have been begun.
     pub begun_weight: u64,
     pub preparing: usize,
@@ -90,6 +92,7 @@ impl<W: Work> Queue<W> {
             paces: Paces::default(),
             waiting: VecDeque::new(),
             waiting_weight: 0,
+            is_remainder: false,
             begun_weight: 0,
             preparing: 0,
             prepared: VecDeque::new(),
@@ -102,6 +105,7 @@ impl<W: Work> Queue<W> {
         // One that will be refused takes nothing.
         task.host_bytes = task.need_of_host().unwrap_or(0);
         self.waiting_weight += task.weight;
+        self.is_remainder = false;
         if self.waiting.back().is_none_or(|last| last.serial <= task.serial) {
             self.waiting.push_back(task);
         } else {
@@ -115,18 +119,30 @@ impl<W: Work> Queue<W> {
         self.preparing + self.prepared.len() + self.in_flight
     }
 
-    fn has_prepared_a_whole_batch(&self) -> bool {
+    fn has_prepared(&self, is_enough: impl Fn(&Load) -> bool) -> bool {
         let mut sum = Load::default();
         self.prepared.iter().any(|part| {
             sum.add(&part.load);
-            sum.bulk >= self.limits.weight || sum.pictures >= self.limits.images
+            is_enough(&sum) || sum.pictures >= self.limits.images
         })
+    }
+
+    fn has_prepared_a_whole_batch(&self) -> bool {
+        self.has_prepared(|load| load.bulk >= self.limits.weight)
+    }
+
+    /// While the GPU has little to do, what counts is how soon it gets more, so the parts are finer.
+    pub fn least_part_weight(&self) -> u64 {
+        let least = self.limits.least_part_weight;
+        let is_hungry = self.begun_weight < self.limits.weight;
+        if is_hungry { least.min(LEAST_SHARED_WEIGHT) } else { least }
     }
 
     /// Whether a part should be prepared now: not if a whole batch is ready and waiting, nor if it
     /// would be small and the lane has work enough meanwhile.
     pub fn wants_a_part(&self) -> bool {
         let is_worthwhile = self.under_way() < EAGER_BATCHES
+            || self.is_remainder
             || self.waiting_weight >= self.limits.least_part_weight
             || self.waiting.len() >= self.limits.images;
         !self.waiting.is_empty() && is_worthwhile && !self.has_prepared_a_whole_batch()
@@ -178,6 +194,7 @@ impl<W: Work> Queue<W> {
             }
         }
         self.waiting_weight -= weight;
+        self.is_remainder = true;
         tasks
     }
 
@@ -186,7 +203,11 @@ impl<W: Work> Queue<W> {
     }
 
     pub fn has_a_batch(&self) -> bool {
-        let waits = self.limits.gathers && self.preparing > 0 && !self.has_prepared_a_whole_batch();
+        let is_worthwhile = || match self.limits.gathers {
+            true => self.has_prepared_a_whole_batch(),
+            false => self.has_prepared(|load| load.weight >= self.limits.least_part_weight),
+        };
+        let waits = self.preparing > 0 && !is_worthwhile();
         self.in_flight < self.limits.in_flight && !self.prepared.is_empty() && !waits
     }
 

@@ -153,8 +153,8 @@ impl State {
     }
 
     /// The preparing of a part, whatever else could be done.
-    pub(super) fn take_part(&mut self) -> Option<Step> {
-        self.take(self.choose_part(usize::MAX)?, 1)
+    pub(super) fn take_part(&mut self, free_threads: usize) -> Option<Step> {
+        self.take(self.choose_part(usize::MAX)?, free_threads)
     }
 
     fn take(&mut self, choice: Choice, free_threads: usize) -> Option<Step> {

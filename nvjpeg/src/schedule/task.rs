@@ -232,6 +232,11 @@ impl Tasks<'_> {
         self.decodes.len() + self.encodes.len()
     }
 
+    pub fn weight(&self) -> u64 {
+        let decodes = self.decodes.iter().map(|task| task.weight);
+        decodes.chain(self.encodes.iter().map(|task| task.weight)).sum()
+    }
+
     pub fn append(&mut self, mut other: Self) {
         if self.len() == 0 {
             *self = other;

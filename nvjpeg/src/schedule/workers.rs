@@ -1,12 +1,15 @@
 //! The threads. Each takes one step at a time, and between steps looks whether the GPU has passed
 //! any event. If they have nothing to do, one of them keeps looking and the others sleep.
 
+use std::ops::{Deref, DerefMut};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
+use std::thread::{self, Thread};
 use std::time::Instant;
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{Mutex, MutexGuard};
 
+use super::bell::{Bell, Ringer};
 use super::lock::lock_promptly;
 use super::state::State;
 use super::steps::Backends;
@@ -22,16 +25,58 @@ pub(super) struct Crew {
     pub state: State,
     /// Threads that are running a step, callers that help included.
     pub busy: usize,
-    /// A thread has been woken, and has not yet looked for a step.
-    is_waking: bool,
+    /// The last has slept least, and its core wakes soonest.
+    sleepers: Vec<Thread>,
+    /// The threads that have been taken from those, and have not yet looked for a step.
+    waking: usize,
     /// When a sleeping thread will wake by itself, to poll.
     alarm: Option<Instant>,
     is_closed: bool,
 }
 
+/// The crew, under the scheduler's lock.
+pub(super) struct Locked<'a> {
+    crew: MutexGuard<'a, Crew>,
+    /// After the guard, so that it rings once the lock is free.
+    ringer: Ringer<'a>,
+}
+
+impl Deref for Locked<'_> {
+    type Target = Crew;
+
+    fn deref(&self) -> &Crew {
+        &self.crew
+    }
+}
+
+impl DerefMut for Locked<'_> {
+    fn deref_mut(&mut self) -> &mut Crew {
+        &mut self.crew
+    }
+}
+
+impl Locked<'_> {
+    /// Has up to `count` threads on their way at once, for steps that a caller is waiting for.
+    pub fn wake_many(&mut self, count: usize) {
+        while self.waking < count {
+            let Some(thread) = self.sleepers.pop() else { break };
+            self.ringer.add(thread);
+            self.waking += 1;
+        }
+    }
+
+    pub fn unlocked<R>(&mut self, work: impl FnOnce() -> R) -> R {
+        let Self { crew, ringer } = self;
+        MutexGuard::unlocked(crew, || {
+            ringer.ring();
+            work()
+        })
+    }
+}
+
 pub(super) struct Shared {
     crew: Mutex<Crew>,
-    has_work: Condvar,
+    bell: Bell,
     pub threads: usize,
     pub backends: Backends,
     pub gpu: Arc<Gpu>,
@@ -41,32 +86,26 @@ pub(super) struct Shared {
 
 impl Shared {
     pub fn new(state: State, threads: usize, backends: Backends, gpu: Arc<Gpu>) -> Self {
-        let crew = Crew { state, busy: 0, is_waking: false, alarm: None, is_closed: false };
-        let has_work = Condvar::new();
-        Self { crew: Mutex::new(crew), has_work, threads, backends, gpu, lost: OnceLock::new() }
+        let crew =
+            Crew { state, busy: 0, sleepers: Vec::new(), waking: 0, alarm: None, is_closed: false };
+        let bell = Bell::default();
+        Self { crew: Mutex::new(crew), bell, threads, backends, gpu, lost: OnceLock::new() }
     }
 
-    pub fn lock(&self) -> MutexGuard<'_, Crew> {
-        lock_promptly(&self.crew)
+    pub fn lock(&self) -> Locked<'_> {
+        Locked { crew: lock_promptly(&self.crew), ringer: Ringer::new(&self.bell) }
     }
 
     /// Wakes a thread if there is a step for it, or if nobody would poll in time.
     ///
     /// One is woken at a time, and each that finds work wakes the next. Waking one for every task
     /// that arrives meanwhile would take longer than small pictures do.
-    pub fn wake_one(&self, crew: &mut Crew) {
-        if crew.is_waking || crew.busy >= self.threads {
+    pub fn wake_one(&self, crew: &mut Locked<'_>) {
+        if crew.waking > 0 || crew.busy >= self.threads {
             return;
         }
         if crew.needs_a_watcher() || crew.state.has_a_step(self.threads - crew.busy) {
-            crew.is_waking = self.has_work.notify_one();
-        }
-    }
-
-    /// Wakes up to `count` threads at once, for steps that a caller is waiting for.
-    pub fn wake_many(&self, count: usize) {
-        for _ in 0..count {
-            self.has_work.notify_one();
+            crew.wake_many(1);
         }
     }
 
@@ -77,10 +116,10 @@ impl Shared {
     }
 
     /// As [`run`](Self::run), as one of the threads that may work at once.
-    pub fn run_counted(&self, crew: &mut MutexGuard<'_, Crew>, step: Step) -> Option<Watch> {
+    pub fn run_counted(&self, crew: &mut Locked<'_>, step: Step) -> Option<Watch> {
         crew.busy += 1;
         self.wake_one(crew);
-        let watch = MutexGuard::unlocked(crew, || self.run(step));
+        let watch = crew.unlocked(|| self.run(step));
         crew.busy -= 1;
         watch
     }
@@ -100,39 +139,52 @@ impl Shared {
             }
             // What waits for a caller's stream is dropped with the state, since nobody wants it.
             if crew.is_closed && !crew.state.watchlist.has_own() {
-                self.has_work.notify_all();
+                crew.wake_many(self.threads);
                 return;
             }
             self.sleep(&mut crew);
         }
     }
 
-    fn poll_if_due(crew: &mut MutexGuard<'_, Crew>) {
+    fn poll_if_due(crew: &mut Locked<'_>) {
         if crew.state.watchlist.next_poll().is_none_or(|due| Instant::now() < due) {
             return;
         }
         let mut poll = crew.state.watchlist.begin_poll();
-        MutexGuard::unlocked(crew, || exit::delay_for(|| poll.run()));
+        crew.unlocked(|| exit::delay_for(|| poll.run()));
         let steps = crew.state.watchlist.end_poll(poll, Instant::now());
         crew.state.urgent.extend(steps);
     }
 
-    fn sleep(&self, crew: &mut MutexGuard<'_, Crew>) {
-        match crew.state.watchlist.next_poll().filter(|_| crew.needs_a_watcher()) {
-            Some(alarm) => {
-                crew.alarm = Some(alarm);
-                self.has_work.wait_until(crew, alarm);
-                crew.alarm.take_if(|set| *set == alarm);
+    fn sleep(&self, crew: &mut Locked<'_>) {
+        let alarm = crew.state.watchlist.next_poll().filter(|_| crew.needs_a_watcher());
+        crew.alarm = alarm.or(crew.alarm);
+        let this = thread::current();
+        crew.sleepers.push(this.clone());
+        crew.unlocked(|| {
+            match alarm {
+                Some(alarm) => {
+                    thread::park_timeout(alarm.saturating_duration_since(Instant::now()))
+                }
+                None => thread::park(),
             }
-            None => self.has_work.wait(crew),
+            self.bell.ring(self.threads);
+        });
+        crew.alarm.take_if(|set| Some(*set) == alarm);
+        match crew.sleepers.iter().rposition(|sleeper| sleeper.id() == this.id()) {
+            Some(place) => drop(crew.sleepers.remove(place)),
+            None => {
+                crew.waking -= 1;
+                crew.ringer.answer(&this);
+            }
         }
-        crew.is_waking = false;
     }
 
     /// Lets the threads end, once the codec's own streams have finished.
     pub fn close(&self) {
-        self.lock().is_closed = true;
-        self.has_work.notify_all();
+        let mut crew = self.lock();
+        crew.is_closed = true;
+        crew.wake_many(self.threads);
     }
 }
 
