@@ -30,9 +30,9 @@ def test_resizing_is_pillows(corpus, engine, tmp_path, side):
     assert {name: score for name, score in scores.items() if score < 40} == {}
 
 
-def test_encoding_is_as_good_as_pillows(corpus, engine, tmp_path):
-    if engine in ("hardware", "hybrid"):
-        pytest.skip("it encodes as the gpu engine does")
+def test_nvjpegs_encoding_is_as_good_as_pillows(corpus, engine, tmp_path):
+    if engine != "gpu":
+        pytest.skip("only nvJPEG's encoder makes other coefficients than Pillow's")
     (tmp_path / "in").mkdir()
     for path in files(corpus / "photos"):
         upright(path).save(tmp_path / "in" / f"{path.stem}.pnm")

@@ -147,9 +147,9 @@ impl Codec {
     /// returns once it is queued. The jobs may borrow, and their pixels may be written again at once.
     /// The files come in order, when the stream has done the work.
     ///
-    /// The native engine encodes on the stream. For a picture that it does not take, such as an
-    /// optimised or progressive one, the stream only copies the pixels, and the codec encodes the
-    /// copy as it would a [submitted](Self::submit) one.
+    /// The native engine encodes on the stream, whatever the options. If another engine is demanded,
+    /// the stream only copies the pixels, and the codec encodes the copy as it would a
+    /// [submitted](Self::submit) one.
     ///
     /// The call never waits for memory to come free. Each picture holds about three bytes of device
     /// memory a sample until the stream has passed it, and one for which there is no room fails

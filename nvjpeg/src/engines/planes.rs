@@ -1,4 +1,5 @@
-//! The first steps of both GPU encoders: pixels get to the device, and become JPEG's own planes.
+//! The first steps of both GPU encoders: pixels get to the device and, where the encoder needs
+//! them, become JPEG's own planes.
 
 use cuda_stream::{DeviceBuffer, DeviceSlice, Pending, PinnedBuffer, Stream};
 

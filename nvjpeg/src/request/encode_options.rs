@@ -51,7 +51,7 @@ impl EncodeOptions {
         Self { optimize, ..self }
     }
 
-    /// Writes a progressive file, whose tables are always fitted. It is much slower.
+    /// Writes a progressive file, whose tables are always fitted. It is slower still.
     pub fn progressive(self, progressive: bool) -> Self {
         Self { progressive, ..self }
     }
@@ -59,6 +59,10 @@ impl EncodeOptions {
     /// Embeds an ICC profile, EXIF or XMP. XMP must fit one segment of 64 kB.
     pub fn metadata(self, metadata: Metadata) -> Self {
         Self { metadata: Arc::new(metadata), ..self }
+    }
+
+    pub(crate) fn fits_tables(&self) -> bool {
+        self.optimize || self.progressive
     }
 
     /// All its metadata, ready to insert.

@@ -4,12 +4,12 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Engine {
-    /// This crate's own CUDA kernels: the fastest, and in decoding exact to libjpeg-turbo. They need
-    /// only the driver.
+    /// This crate's own CUDA kernels: the fastest, and exact to libjpeg-turbo. They need only the
+    /// driver.
     Native,
     /// The GPU's fixed-function JPEG decoders, through nvJPEG. They leave the CUDA cores free.
     Hardware,
-    /// nvJPEG on the CUDA cores. It also encodes optimised and progressive files.
+    /// nvJPEG on the CUDA cores. It also encodes, if it is demanded.
     Gpu,
     /// nvJPEG with Huffman decoding on the CPU, and the rest on the CUDA cores.
     Hybrid,

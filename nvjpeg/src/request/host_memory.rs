@@ -29,6 +29,13 @@ pub(crate) fn smoothing_bytes(frame: &Frame) -> u64 {
     frame.padded_samples() / 4 * 13
 }
 
+/// Whether libjpeg-turbo-rs is given YUV planes rather than pixels. It can then fit tables only by
+/// reading its own file again, which it refuses for the very largest.
+pub(crate) fn is_encoded_from_planes(layout: &Layout, options: &EncodeOptions) -> bool {
+    let is_readable = area(layout.size()) <= i32::MAX as u64;
+    layout.format().subsampling().is_some() && (is_readable || !options.fits_tables())
+}
+
 /// What libjpeg-turbo-rs takes to encode, with the file.
 pub(crate) fn encoding_bytes(layout: &Layout, options: &EncodeOptions) -> u64 {
     let pixels = area(layout.size());
@@ -49,6 +56,8 @@ pub(crate) fn encoding_bytes(layout: &Layout, options: &EncodeOptions) -> u64 {
     let converted =
         if layout.is_packed() && (is_gray || is_interleaved) { 0 } else { planes + samples };
     let coefficients = match options {
+        // They take the place of the converted planes, and are no larger.
+        _ if is_encoded_from_planes(layout, options) => 0,
         EncodeOptions { progressive: true, .. } => planes + 4 * samples + 4 * pixels,
         EncodeOptions { optimize: true, .. } => planes + 2 * samples,
         _ => 0,

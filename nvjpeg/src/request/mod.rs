@@ -20,7 +20,7 @@ pub(crate) use engine::Method;
 pub(crate) use excerpt::Excerpt;
 pub(crate) use file::{FileLimits, NamedFile};
 pub(crate) use geometry::{Geometry, Scaling, Sizing};
-pub(crate) use host_memory::{encoding_bytes, smoothing_bytes};
+pub(crate) use host_memory::{encoding_bytes, is_encoded_from_planes, smoothing_bytes};
 pub use input::Input;
 pub(crate) use output::{Output, Place, Tone};
 pub use source::Chroma;

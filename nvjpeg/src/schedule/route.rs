@@ -8,9 +8,6 @@ use crate::handle::{self, Backend};
 use crate::request::{EncodeWork, Source, Treatment};
 use crate::{Engine, Error, Process, Result};
 
-/// The native encoder counts a file's bits in 32 bits, whatever the pixels are.
-const NATIVE_ENCODER_PIXELS: u64 = 40 << 20;
-
 #[derive(Clone, Debug)]
 pub(crate) struct Policy {
     pub forced: Option<Engine>,
@@ -71,14 +68,8 @@ fn objection_to_file(lane: DecodeLane, source: &Source<'_>) -> Option<&'static s
 
 fn objection_to_pixels(lane: EncodeLane, work: &EncodeWork<'_>) -> Option<&'static str> {
     match lane {
-        EncodeLane::Native if work.options.optimize || work.options.progressive => {
-            Some("it writes only baseline files with the standard tables")
-        }
-        EncodeLane::Native => {
-            (work.pixel_count() > NATIVE_ENCODER_PIXELS).then_some("it has too many pixels")
-        }
         EncodeLane::Nvjpeg => handle::Encoder::refusal(work.pixels.view().layout()),
-        EncodeLane::Cpu => None,
+        EncodeLane::Native | EncodeLane::Cpu => None,
     }
 }
 
@@ -101,7 +92,8 @@ impl Policy {
         use EncodeLane::*;
         match self.forced {
             _ if !self.has_gpu => &[Cpu],
-            None => &[Native, Nvjpeg, Cpu],
+            // These two make the same coefficients, and nvJPEG makes others.
+            None => &[Native, Cpu],
             Some(Engine::Native) => &[Native],
             Some(Engine::Hardware | Engine::Gpu | Engine::Hybrid) => &[Nvjpeg],
             Some(Engine::Cpu) => &[Cpu],
@@ -271,7 +263,10 @@ mod tests {
         let layout = Layout::new(27_200, 13_272, PixelFormat::Gray).unwrap();
         let pixels = Pixels::Host(HostImage::zeros(layout).unwrap().into());
         let work = EncodeWork::new(pixels, EncodeOptions::new()).unwrap();
-        assert_eq!(AUTO.route_encode(&work).unwrap().lanes[..], [EncodeLane::Cpu]);
+        let lanes = AUTO.route_encode(&work).unwrap().lanes;
+        assert_eq!(lanes[..], [EncodeLane::Native, EncodeLane::Cpu]);
+        let nvjpeg = Policy { forced: Some(Engine::Gpu), ..AUTO };
+        assert_eq!(nvjpeg.route_encode(&work).unwrap_err().kind(), ErrorKind::Unsupported);
         let giant = route(AUTO, EncodeOptions::new(), |source| {
             (source.info.frame.width, source.info.frame.height) = (27_200, 13_272)
         });

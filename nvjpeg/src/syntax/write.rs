@@ -44,10 +44,39 @@ pub(crate) fn rewrite_with(
     Ok(())
 }
 
-/// All that comes before the data of a baseline file with the standard Huffman tables. `planes` are
-/// gray or YUV, the quantization tables are for luma and chroma, and `segments` hold the metadata.
-pub(crate) fn baseline_header(
+/// Which coefficients a scan of the native encoder's has, and which of their bits.
+#[derive(Clone, Copy)]
+pub(crate) struct Selection {
+    /// `None` for all the components, interleaved.
+    pub component: Option<usize>,
+    pub first: u8,
+    pub last: u8,
+    pub high_bit: u8,
+    pub low_bit: u8,
+}
+
+impl Selection {
+    pub const EVERYTHING: Self =
+        Self { component: None, first: 0, last: 63, high_bit: 0, low_bit: 0 };
+
+    fn scan<'a>(self, components: usize, part: impl Fn(usize) -> Part<'a>) -> Scan<'a> {
+        let Self { component, first, last, high_bit, low_bit } = self;
+        let parts = component.map_or(0..components, |only| only..only + 1).map(part).collect();
+        Scan { parts, first, last, high_bit, low_bit, restart_interval: 0, data: &[] }
+    }
+}
+
+/// A component with luma's tables if it is the first, and with chroma's if not.
+fn luma_or_chroma(component: usize, tables: [HuffmanTable<'_>; 2]) -> Part<'_> {
+    let table_ids = [component.min(1); 2];
+    Part { component, table_ids, tables, conditioning: [0; 2], quantization: None }
+}
+
+/// All that comes before the first scan's tables. `planes` are gray or YUV, the quantization tables
+/// are for luma and chroma, and `segments` hold the metadata.
+pub(crate) fn frame_header(
     planes: &Layout,
+    process: Process,
     quantization: &[[u8; 64]; 2],
     segments: &[u8],
 ) -> Result<Vec<u8>> {
@@ -55,38 +84,23 @@ pub(crate) fn baseline_header(
     let (h, v) = planes.format().ratios(1);
     let luma = Component { h: h as u8, v: v as u8, ..Component::default() };
     let chroma = Component { h: 1, v: 1, ..Component::default() };
-    let frame = Frame::baseline(planes.size(), &[luma, chroma, chroma][..count]);
+    let mut frame = Frame::baseline(planes.size(), &[luma, chroma, chroma][..count]);
+    frame.process = process;
 
-    let part = |component: usize| {
-        let id = component.min(1);
-        let table = |class| HuffmanTable::standard(class, id).unwrap_or(HuffmanTable::UNUSED);
-        Part {
-            component,
-            table_ids: [id; 2],
-            tables: [table(0), table(1)],
-            conditioning: [0; 2],
-            quantization: Some(QuantizationTable(&quantization[id])),
-        }
-    };
-    let scan = Scan {
-        parts: (0..count).map(part).collect(),
-        first: 0,
-        last: 63,
-        high_bit: 0,
-        low_bit: 0,
-        restart_interval: 0,
-        data: &[],
+    let part = |component: usize| Part {
+        quantization: Some(QuantizationTable(&quantization[component.min(1)])),
+        ..luma_or_chroma(component, [HuffmanTable::UNUSED; 2])
     };
     let structure = Structure {
         frame: &frame,
-        scans: vec![scan],
+        scans: vec![Selection::EVERYTHING.scan(count, part)],
         has_end: true,
         is_complete: true,
         work: 0,
         damage: None,
     };
 
-    let mut out = Vec::with_capacity(1024 + segments.len());
+    let mut out = Vec::with_capacity(256 + segments.len());
     if brings_jfif(segments) {
         out.extend([0xFF, marker::SOI]);
     } else {
@@ -94,8 +108,19 @@ pub(crate) fn baseline_header(
     }
     out.extend_from_slice(segments);
     write_frame(&structure, &mut out)?;
-    write_scan_header(&structure.scans[0], 0, &mut out)?;
     Ok(out)
+}
+
+/// Appends the tables and the header of a scan in a frame of so many `components`. `tables` gives a
+/// component's DC and AC table.
+pub(crate) fn append_scan_header<'a>(
+    out: &mut Vec<u8>,
+    selection: Selection,
+    components: usize,
+    tables: impl Fn(usize) -> [HuffmanTable<'a>; 2],
+) -> Result<()> {
+    let part = |component| luma_or_chroma(component, tables(component));
+    write_scan_header(&selection.scan(components, part), 0, out)
 }
 
 fn write_start(color_space: ColorSpace, out: &mut Vec<u8>) -> Result<()> {

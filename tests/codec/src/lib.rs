@@ -28,6 +28,8 @@ pub fn stand_in() -> StandIn {
         "engines/native/decode/decode",
         "engines/native/decode/progressive",
         "engines/native/encode/encode",
+        "engines/native/encode/fit",
+        "engines/native/encode/progression",
     ];
     // A real nvJPEG cannot work with the stand-in.
     let mut stand_in = StandIn::new().env("NVJPEG_LIBRARY", "/none");

@@ -12,7 +12,7 @@ use crate::gpu::tuning::BatchLimits;
 use crate::image::Memory;
 use crate::pixels::Surface;
 use crate::pixels::cpu::{convert_color, render};
-use crate::request::{EncodeWork, Output, Place, Space, encoding_bytes};
+use crate::request::{EncodeWork, Output, Place, Space, encoding_bytes, is_encoded_from_planes};
 use crate::syntax::metadata::append_with_segments;
 use crate::{EncodeOptions, Error, Layout, PixelFormat, Result, Subsampling};
 
@@ -36,10 +36,8 @@ impl CpuEncoder {
     ) -> Result<Vec<u8>> {
         let _span = self.0.gpu.host_span("cpu encode");
         check_room(encoding_bytes(layout, options))?;
-        // Its entry for planes writes only plain baseline files.
-        let is_plain = !options.optimize && !options.progressive;
-        let jpeg = if is_plain && layout.format().subsampling().is_some() {
-            from_planes(bytes, layout, options)?
+        let jpeg = if is_encoded_from_planes(layout, options) {
+            recode(from_planes(bytes, layout, options)?, options)?
         } else {
             from_pixels(bytes, layout, options)?
         };
@@ -175,4 +173,20 @@ fn from_planes(bytes: &[u8], layout: &Layout, options: &EncodeOptions) -> Result
         sampling(options.subsampling),
     )
     .map_err(Error::internal)
+}
+
+/// The entry for planes writes only baseline files with the standard tables. Any other is made from
+/// such a file's coefficients, which a detour through RGB would change.
+fn recode(baseline: Vec<u8>, options: &EncodeOptions) -> Result<Vec<u8>> {
+    if !options.fits_tables() {
+        return Ok(baseline);
+    }
+    let coefficients = turbo::read_coefficients(&baseline).map_err(Error::internal)?;
+    drop(baseline);
+    let recoded = if options.progressive {
+        turbo::write_coefficients_progressive(&coefficients, None)
+    } else {
+        turbo::write_coefficients_optimized(&coefficients)
+    };
+    recoded.map_err(Error::internal)
 }

@@ -111,6 +111,7 @@ INLINE unsigned __ballot_sync(unsigned mask, int vote) {
 }
 INLINE int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }
 INLINE int __all_sync(unsigned mask, int vote) { return __ballot_sync(mask, !vote) == 0; }
+INLINE int __ffs(unsigned value) { return __builtin_ffs(value); }
 
 namespace emulation {
 

@@ -54,7 +54,7 @@ fn writes_everything(setup: &Setup) -> bool {
     false
 }
 
-/// Fails unless the encoder under test has made the baseline file `jpeg` itself.
+/// Fails unless the encoder under test has made `jpeg` itself.
 #[track_caller]
 fn assert_own_work(setup: &Setup, jpeg: &nvjpeg::Encoded) {
     let engine = setup.engine.unwrap_or(Engine::Native);
@@ -118,6 +118,7 @@ fn every_format_with_padding(setup: &Setup) {
         };
         let options = EncodeOptions::new().quality(95).progressive(progressive && has_progressive);
         let from_host = setup.codec.encode(&image, &options).unwrap();
+        assert_own_work(setup, &from_host);
         let score = psnr(&reference(from_host.as_bytes()), &expected);
         assert!(score > 38.0, "{format:?}: {score} dB");
         if let Some(stream) = setup.stream() {
@@ -172,7 +173,6 @@ fn noise_at_quality_100(setup: &Setup) {
         HostImage::from_vec(extremes, Layout::new(640, 480, PixelFormat::Rgb).unwrap()).unwrap(),
     ] {
         let best = EncodeOptions::new().quality(100).subsampling(Subsampling::S444);
-        assert_own_work(setup, &setup.codec.encode(&image, &best).unwrap());
         for jpeg in setup.codec.batch(
             [
                 &best,
@@ -181,7 +181,9 @@ fn noise_at_quality_100(setup: &Setup) {
             ]
             .map(|options| Encode::new(&image, options)),
         ) {
-            assert!(psnr(&reference(jpeg.unwrap().as_bytes()), image.as_bytes()) > 45.0);
+            let jpeg = jpeg.unwrap();
+            assert_own_work(setup, &jpeg);
+            assert!(psnr(&reference(jpeg.as_bytes()), image.as_bytes()) > 45.0);
         }
     }
 }
@@ -202,32 +204,4 @@ fn bad_settings_are_errors() {
         ),
     ];
     assert_eq!(results.map(|result| result.unwrap_err().kind()), [ErrorKind::InvalidArgument; 5]);
-}
-
-mod kernels {
-    use nvjpeg::Subsampling::*;
-
-    use super::*;
-
-    /// The encoder converts interleaved pixels itself, and leaves the others to the pixel stage.
-    #[test]
-    #[ignore = "needs a GPU"]
-    fn the_format_of_the_pixels_does_not_change_the_file() {
-        let codec = Setup::new(Some(Engine::Native)).codec;
-        for size in [(1, 1), (2, 3), (9, 18), (16, 16), (35, 21), (202, 93), (700, 9)] {
-            let grid = Grid::of(&picture(size, 255));
-            let image = |format| {
-                let bytes = lay_out(&grid, format, YuvSpace::Bt601Full);
-                HostImage::from_vec(bytes, Layout::new(size.0, size.1, format).unwrap()).unwrap()
-            };
-            for subsampling in [S444, S422, S420, S440, S411] {
-                let options = EncodeOptions::new().quality(100).subsampling(subsampling);
-                let [planar, rgb, bgr] =
-                    [PixelFormat::RgbPlanar, PixelFormat::Rgb, PixelFormat::Bgr]
-                        .map(|format| codec.encode(image(format), &options).unwrap());
-                assert!(rgb.as_bytes() == planar.as_bytes(), "{size:?} {subsampling}");
-                assert!(bgr.as_bytes() == planar.as_bytes(), "{size:?} {subsampling}");
-            }
-        }
-    }
 }

@@ -24,6 +24,7 @@ macro_rules! on_every_engine {
     };
 }
 
+mod coefficients;
 mod convert;
 mod damage;
 mod decode;

@@ -169,6 +169,7 @@ mod kernels {
             plain.clone(),
             plain.clone().quality(0),
             plain.clone().optimize(true),
+            plain.clone().progressive(true),
             plain.quality(100),
         ];
         let jobs = || {
@@ -188,7 +189,27 @@ mod kernels {
             ours[..3],
             [Ok((Engine::Native, 90, _)), Ok(_), Err(ErrorKind::InvalidArgument)]
         ));
+        assert!(ours[4..].iter().all(|file| matches!(file, Ok((Engine::Native, ..)))));
         assert!(setup.codec.encode_on(&stream, []).unwrap().wait().unwrap().is_empty());
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn another_engine_encodes_the_pixels_as_they_were_when_queued() {
+        let codec = Setup::builder(Some(Engine::Cpu)).device(0).build().unwrap();
+        let stream = codec.device().unwrap().stream().unwrap();
+        let layout = Layout::new(90, 70, PixelFormat::Rgb).unwrap();
+        let on_host = HostImage::from_vec(scene((90, 70), 3, 255, 1), layout).unwrap();
+        let mut on_device = on_host.to_device(&stream).unwrap();
+        let options = EncodeOptions::new();
+        let jobs = [Encode::new(&on_device, &options), Encode::new(&on_host, &options)];
+        let files = codec.encode_on(&stream, jobs).unwrap();
+        stream.fill(on_device.buffer_mut(), 0).unwrap();
+
+        let expected = codec.encode(&on_host, &options).unwrap();
+        for file in files.wait().unwrap().into_iter().map(Result::unwrap) {
+            assert_eq!((file.engine(), file.as_bytes()), (Engine::Cpu, expected.as_bytes()));
+        }
     }
 
     #[test]

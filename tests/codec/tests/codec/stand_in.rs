@@ -25,6 +25,7 @@ fn the_kernels_are_right_in_every_order_of_threads() {
         "flat::kernels::flat_areas",
         "seeded::kernels::every_process",
         "every_size_and_subsampling::kernels::auto",
+        "coefficients::kernels::every_coding_in_one_batch",
     ];
     for seed in 1..=3 {
         stand_in().seed(seed).env("SEEDED_PICTURES", "50").run_ignored(&tests);

@@ -3,41 +3,99 @@
 
 #include "../../../gpu/types.h"
 
-constexpr u32 TILE_BLOCKS = 128;
-constexpr u32 SCAN_THREADS = 256;
+// The MCUs of the usual subsamplings fill it exactly, and few warps have both luma and chroma.
+constexpr u32 TILE_BLOCKS = 192;
+constexpr u32 PLACE_THREADS = 256;
+constexpr u32 FIT_THREADS = 32;
+
+// A symbol's entry in a table is its run and one, times TABLE_ROW, and its size. The first row is
+// no symbol's. The length is odd so that the rows begin in different banks.
+constexpr u32 TABLE_ROW = 13;
+constexpr u32 TABLE_ENTRIES = 224;
+constexpr u32 LENGTH_BITS = 5;
+// DC for luma and for chroma, then AC for both.
+constexpr u32 SEQUENTIAL_TABLES = 4;
+
+struct Channel {
+  u64 address, pitch;
+};
 
 struct Picture {
-  // With a `pixel_pitch`, the first is the address of interleaved pixels, and there are no others.
-  u64 planes[3];
-  u64 pixel_pitch;
-  // From a pixel's three bytes to Y, Cb and Cr: factors and an offset, in 16.16 fixed point.
+  // Red, green and blue in the order of their addresses; or the components' own planes.
+  Channel channels[3];
+  u32 is_rgb;
+  // The bytes from one sample of a channel to the next.
+  u32 step;
+  // From the channels to Y, Cb and Cr: factors and an offset, in 16.16 fixed point.
   int matrix[3][4];
-  // Of luma, then of chroma. A plane's pitch is its width.
+  // Of luma, then of chroma.
   int widths[2], heights[2];
-  u32 h, v, mcus_across, mcu_blocks;
-  u32 block_count, first_tile;
-  // Each divisor, in zigzag order, and 2^32 over it.
-  u32 divisors[2][64], reciprocals[2][64];
+  // Luma's sampling factors are two to these powers.
+  u32 h_shift, v_shift;
+  u32 mcus_across, mcu_count, mcu_blocks, tile_mcus;
+  u32 first_tile, tile_count;
+  u32 first_table;
+  u32 unused[3];
+  // In zigzag order, the least numbers above 2^32 over each divisor.
+  int reciprocals[2][64];
 };
 
-// Each entry is a code above its length's 8 bits. Luma, then chroma.
+// Each entry has a code, room for the symbol's extra bits, and the length of both in LENGTH_BITS.
 struct Codes {
-  u32 dc[2][16], ac[2][256];
+  u32 entries[TABLE_ENTRIES];
 };
 
-// The blocks of one thread block. A thread's values are TILE_BLOCKS apart, so accesses coalesce.
+// How often each entry's symbol occurs.
+struct Counts {
+  u64 entries[TABLE_ENTRIES];
+};
+
+// A Huffman table as a file defines it: the number of codes of each length, then their symbols.
+struct Definition {
+  u8 bytes[16 + TABLE_ENTRIES];
+};
+
+// The blocks of whole MCUs: all their luma, then each chroma. A thread block has a thread for each.
 struct Tile {
-  u32 pairs[32][TILE_BLOCKS];
+  // A block's AC coefficients, four tokens at a time. tokens.cuh has their form.
+  u64 tokens[16][TILE_BLOCKS];
   int dc[TILE_BLOCKS];
-  u32 ac_bits[TILE_BLOCKS];
+  u16 ac_bits[TILE_BLOCKS];
+  u64 first_bit;
   // Of all its blocks, but for the DC codes that are predicted from another tile.
   u32 bits;
-  u32 first_bit;
+  u32 picture;
   // Keeps the next tile on a line of the cache.
-  u32 unused[30];
+  u32 unused[28];
 };
 
-// Where a picture's scan lies in the output.
+// One scan of a progressive file.
+struct Scan {
+  u32 picture, component;
+  u32 first, last, high_bit, low_bit;
+  // An AC scan's blocks.
+  u32 blocks_across, block_count;
+  u32 first_piece, piece_count;
+  u32 first_table, table_count;
+};
+
+// A thread block's share of a progressive scan: a tile for DC, and consecutive blocks for AC.
+struct Piece {
+  // Where each block's bits begin among the piece's.
+  u32 offsets[TILE_BLOCKS];
+  // The length of the end-of-band run that begins in each block, or 0.
+  u16 runs[TILE_BLOCKS];
+  // The position of each block's last coefficient that gets a symbol, or 0.
+  u8 ends[TILE_BLOCKS];
+  u64 first_bit;
+  u32 bits;
+  u32 scan;
+  // The first block that has symbols, or TILE_BLOCKS.
+  u32 first_coded;
+  u32 unused[3];
+};
+
+// Where a scan lies in the output.
 struct Claim {
   u64 first_word, bits;
 };

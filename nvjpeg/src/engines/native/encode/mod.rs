@@ -1,103 +1,102 @@
 //! The native encoder, whose kernels `encode.cu` describes.
 //!
-//! All of them are queued at once. Only the GPU knows how long the scans turn out, so their copy to
-//! the host is queued when it has said.
+//! All of them are queued at once, those that fit Huffman tables too. The host only puts the headers
+//! around the scans, and the stuffing into them.
 
 mod abi;
+mod batch;
+mod download;
 mod file;
-mod kernels;
+mod fit;
+mod picture;
+mod progression;
+mod script;
+mod sequential;
+mod stuffing;
+mod tables;
 
 use std::sync::Arc;
 
-use abi::{Claim, Picture};
-use cuda_stream::{DeviceBuffer, Pending, PinnedBuffer, Stream};
-use kernels::{Kernels, Measured};
+use abi::Picture;
+use batch::{Batch, Modules};
+use cuda_stream::{DeviceSlice, Stream};
+use download::{Downloading, Encoding};
+use file::Outline;
+use script::Coding;
 
-use crate::Result;
 use crate::engines::planes::{self, Planes, StagedPixels, Uploads};
 use crate::engines::{Admission, Backend, Encoder, Platform, Prepared, Progress};
-use crate::gpu::tuning::{BatchLimits, ENCODED_BYTES_PER_BLOCK};
-use crate::gpu::{Lazy, memory};
+use crate::gpu::tuning::BatchLimits;
 use crate::request::EncodeWork;
-use crate::syntax::write::baseline_header;
+use crate::syntax::write::frame_header;
+use crate::{Process, Result};
 
 pub(crate) struct NativeEncoder {
-    kernels: Lazy<Kernels>,
+    modules: Modules,
     platform: Arc<Platform>,
 }
 
 pub(crate) struct StagedPicture {
     pixels: StagedPixels,
     picture: Picture,
-    header: Vec<u8>,
+    outline: Outline,
 }
 
-pub(crate) enum Flight {
-    Encoding(Box<Encoding>),
-    Downloading(Downloading),
+pub(crate) struct Flight {
+    outlines: Vec<Outline>,
+    stage: Stage,
 }
 
-pub(crate) struct Encoding {
-    headers: Vec<Vec<u8>>,
-    batch: Measured,
-    claims: Pending<PinnedBuffer<Claim>>,
-    /// The scans, unless they take more than `capacity` words.
-    scans: DeviceBuffer<u32>,
-    capacity: usize,
-    _uploads: Uploads,
-    _planes: Planes,
+/// A batch for each coding that the pictures have, with the indices of its members.
+type Batches<State> = Vec<(Vec<usize>, State)>;
+
+enum Stage {
+    Encoding { batches: Batches<Encoding>, _uploads: Uploads, _planes: Planes },
+    Downloading(Batches<Downloading>),
 }
 
-pub(crate) struct Downloading {
-    headers: Vec<Vec<u8>>,
-    claims: PinnedBuffer<Claim>,
-    scans: Pending<PinnedBuffer<u8>>,
-    _on_device: DeviceBuffer<u32>,
+/// The kernels read RGB and gray as they are. YUV first goes through the pixel stage, which gives it
+/// the file's range, matrix and subsampling.
+fn needs_planes(work: &EncodeWork<'_>) -> bool {
+    work.pixels.view().layout().format().subsampling().is_some()
 }
 
 impl NativeEncoder {
     pub fn new(platform: Arc<Platform>) -> Self {
-        Self { kernels: Lazy::default(), platform }
-    }
-
-    fn kernels(&self) -> Result<&Kernels> {
-        self.kernels.get(|| Kernels::load(&self.platform.gpu))
+        Self { modules: Modules::new(platform.gpu.clone()), platform }
     }
 
     fn stage(&self, work: &EncodeWork<'_>) -> Result<StagedPicture> {
         let layout = planes::layout_of(work)?;
-        let quantization = file::quantization(work.options.quality);
-        let planes = kernels::describe(&layout, &quantization);
-        let pixels = kernels::describe_pixels(&planes, work.pixels.view().layout());
-        Ok(StagedPicture {
-            pixels: StagedPixels::new(&self.platform, work)?,
-            picture: pixels.unwrap_or(planes),
-            header: baseline_header(&layout, &quantization, &work.segments)?,
-        })
-    }
-
-    fn download(&self, encoded: Encoding, stream: &Stream) -> Result<Downloading> {
-        let Encoding { headers, batch, claims, mut scans, capacity, .. } = encoded;
-        let claims = claims.wait()?;
-        let words = claims[headers.len()].first_word as usize;
-        if words > capacity {
-            let _span = self.platform.gpu.span(stream, "encode")?;
-            scans = self.kernels()?.emit(stream, &batch, words)?;
-        }
-        let _span = self.platform.gpu.span(stream, "copy to host")?;
-        let bytes = scans.slice(..words)?.cast::<u8>()?;
-        let copy = stream.download_into(bytes, memory::staging(stream.device(), bytes.len())?)?;
-        Ok(Downloading { headers, claims, scans: copy, _on_device: scans })
-    }
-
-    fn assemble(&self, downloaded: Downloading) -> Result<Vec<Result<Vec<u8>>>> {
-        let _span = self.platform.gpu.host_span("assemble");
-        let scans = downloaded.scans.wait()?;
-        let file = |(header, claim): (&Vec<u8>, &Claim)| {
-            let data = &scans[4 * claim.first_word as usize..];
-            file::assemble(header, data, claim.bits as usize)
+        let quantization = tables::quantization(work.options.quality);
+        let view = work.pixels.view();
+        let source = if needs_planes(work) { &layout } else { view.layout() };
+        let picture = Picture::new(&layout, source, &quantization);
+        let process =
+            if work.options.progressive { Process::Progressive } else { Process::Baseline };
+        let outline = Outline {
+            frame_header: frame_header(&layout, process, &quantization, &work.segments)?,
+            components: picture.components(),
+            coding: Coding::of(&work.options),
         };
-        Ok(downloaded.headers.iter().zip(&*downloaded.claims).map(file).collect())
+        Ok(StagedPicture { pixels: StagedPixels::new(&self.platform, work)?, picture, outline })
+    }
+
+    fn assemble(
+        &self,
+        outlines: &[Outline],
+        batches: Batches<Downloading>,
+    ) -> Result<Vec<Result<Vec<u8>>>> {
+        let _span = self.platform.gpu.host_span("assemble");
+        let mut files = Vec::from_iter(outlines.iter().map(|_| Ok(Vec::new())));
+        for (members, batch) in batches {
+            batch.finish(|mut coded| {
+                for member in members {
+                    files[member] = coded.next_file(&outlines[member]);
+                }
+            })?;
+        }
+        Ok(files)
     }
 }
 
@@ -107,7 +106,7 @@ impl Backend for NativeEncoder {
     }
 
     fn warm_up(&self, _: usize) -> Result<()> {
-        self.kernels()?;
+        self.modules.load_all()?;
         self.platform.painter.warm_up()
     }
 }
@@ -132,45 +131,51 @@ impl Encoder for NativeEncoder {
         parts: Vec<Self::Staged>,
         works: &[&EncodeWork<'_>],
     ) -> Result<Flight> {
-        let kernels = self.kernels()?;
         let staged = parts.into_iter().flatten();
-        let (pixels, pictures, headers): (Vec<_>, Vec<_>, Vec<_>) =
-            staged.map(|staged| (staged.pixels, staged.picture, staged.header)).collect();
+        let (pixels, pictures, outlines): (Vec<_>, Vec<_>, Vec<_>) =
+            staged.map(|staged| (staged.pixels, staged.picture, staged.outline)).collect();
         let uploads = Uploads::enqueue(&self.platform, stream, pixels)?;
         let mut memories = uploads.memories(works)?;
-        let planar = Vec::from_iter((0..works.len()).filter(|&at| pictures[at].pixel_pitch == 0));
-        let sources = planar.iter().map(|&at| (works[at], memories[at]));
+        let yuv = Vec::from_iter((0..works.len()).filter(|&at| needs_planes(works[at])));
+        let sources = yuv.iter().map(|&at| (works[at], memories[at]));
         let planes = Planes::enqueue(&self.platform, stream, sources)?;
-        for (&at, image) in planar.iter().zip(&planes.images) {
+        for (&at, image) in yuv.iter().zip(&planes.images) {
             memories[at] = image.buffer().as_slice();
         }
 
         let _span = self.platform.gpu.span(stream, "encode")?;
-        #[allow(unsafe_code)]
-        // SAFETY: a picture with a pixel pitch was described from its work's pixels. Any other has
-        // the layout that `planes::layout_of` gave for the same work, as its planes have.
-        let batch = unsafe { kernels.measure(stream, pictures, &memories) }?;
-        let capacity = batch.block_count() * ENCODED_BYTES_PER_BLOCK / 4;
-        let scans = kernels.emit(stream, &batch, capacity)?;
-        let claims = batch.download_claims(stream)?;
-        let encoding = Encoding {
-            headers,
-            batch,
-            claims,
-            scans,
-            capacity,
-            _uploads: uploads,
-            _planes: planes,
-        };
-        Ok(Flight::Encoding(Box::new(encoding)))
+        let mut batches = Vec::new();
+        for coding in Coding::ALL {
+            let is_member = |&at: &usize| outlines[at].coding == coding;
+            let members = Vec::from_iter((0..works.len()).filter(is_member));
+            if members.is_empty() {
+                continue;
+            }
+            let (pictures, memories): (Vec<Picture>, Vec<DeviceSlice<'_, u8>>) =
+                members.iter().map(|&at| (pictures[at], memories[at])).collect();
+            #[allow(unsafe_code)]
+            // SAFETY: a picture that needs planes was described from the layout that
+            // `planes::layout_of` gave for its work, which its planes have too. Any other was
+            // described from its work's pixels.
+            let batch =
+                unsafe { Batch::enqueue(&self.modules, stream, coding, pictures, &memories) }?;
+            batches.push((members, Encoding::follow(batch, stream)?));
+        }
+        let stage = Stage::Encoding { batches, _uploads: uploads, _planes: planes };
+        Ok(Flight { outlines, stage })
     }
 
     fn finish(&self, flight: Flight, stream: &Stream) -> Result<Progress<Flight, Vec<u8>>> {
-        Ok(match flight {
-            Flight::Encoding(encoded) => {
-                Progress::Again(Flight::Downloading(self.download(*encoded, stream)?))
+        let Flight { outlines, stage } = flight;
+        match stage {
+            Stage::Encoding { batches, .. } => {
+                let download = |(members, batch): (_, Encoding)| {
+                    Ok((members, batch.download(&self.platform.gpu, &self.modules, stream)?))
+                };
+                let batches = batches.into_iter().map(download).collect::<Result<_>>()?;
+                Ok(Progress::Again(Flight { outlines, stage: Stage::Downloading(batches) }))
             }
-            Flight::Downloading(downloaded) => Progress::Done(self.assemble(downloaded)?),
-        })
+            Stage::Downloading(batches) => self.assemble(&outlines, batches).map(Progress::Done),
+        }
     }
 }

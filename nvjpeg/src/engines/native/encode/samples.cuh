@@ -1,28 +1,30 @@
-// Gets the samples of a tile's blocks, from planes or straight from interleaved pixels.
+// Gets the samples of a tile's blocks, from planes or from RGB. Colour conversion, downsampling and
+// the padding of edges are libjpeg's.
 #pragma once
 
-#include "../../../gpu/kernel.cuh"
-#include "abi.h"
+#include "tiles.cuh"
+
+// The eight samples of each row of each block of a tile.
+struct Samples {
+  uint2 rows[8][TILE_BLOCKS];
+};
 
 INLINE int byte_of(u32 word, int index) { return __byte_perm(word, 0, 0x4440 + index); }
 
-// Eight units of `STEP` bytes each, from unit `left` of a row on. Those past its edge repeat it.
-template <int STEP>
-INLINE void load_run(const u8* row, int left, int width, u32* words) {
-  constexpr int WORDS = 2 * STEP;
-  // Whole words reach up to three bytes further, which must be in the row.
-  if (STEP * (left + 8) + 3 > STEP * width) {
-#pragma unroll
-    for (int i = 0; i < WORDS; i++) words[i] = 0;
-#pragma unroll
-    for (int i = 0; i < 8 * STEP; i++)
-      words[i / 4] |= (u32)__ldg(row + STEP * min(left + i / STEP, width - 1) + i % STEP)
-                      << i % 4 * 8;
-    return;
-  }
-  // Single bytes are slow to load.
-  u32 skew = (u64)(row + STEP * left) % 4;
-  const u32* aligned = (const u32*)(row + STEP * left - skew);
+INLINE const u8* row_of(const Channel* channel, int y) {
+  return GLOBAL(const u8, channel->address + (u32)y * channel->pitch);
+}
+
+// Whether the aligned words that hold `length` bytes from `first` end within `available` bytes.
+INLINE bool has_whole_words(const u8* first, int length, int available) {
+  return length + (int)(-(u64)first % 4) <= available;
+}
+
+// Single bytes are slow to load.
+template <int WORDS>
+INLINE void load_words(const u8* first, u32* words) {
+  u32 skew = (u64)first % 4;
+  const u32* aligned = (const u32*)(first - skew);
   u32 loaded[WORDS + 1];
 #pragma unroll
   for (int i = 0; i <= WORDS; i++) loaded[i] = i < WORDS || skew ? __ldg(aligned + i) : 0;
@@ -31,104 +33,137 @@ INLINE void load_run(const u8* row, int left, int width, u32* words) {
     words[i] = __byte_perm(loaded[i], loaded[i + 1], 0x3210 + 0x1111 * skew);
 }
 
-INLINE uint2 load_samples(const u8* row, int left, int width) {
-  u32 words[2];
-  load_run<1>(row, left, width, words);
-  return {words[0], words[1]};
+// Interleaves eight samples of each of some channels. Those past the edge repeat it.
+template <int CHANNELS>
+INLINE void gather(const Channel* channels, u32 step, int left, int y, int width, u32* words) {
+#pragma unroll
+  for (int i = 0; i < 2 * CHANNELS; i++) words[i] = 0;
+#pragma unroll
+  for (int i = 0; i < 8 * CHANNELS; i++) {
+    u32 offset = min(left + i / CHANNELS, width - 1) * step;
+    words[i / 4] |= (u32)__ldg(row_of(&channels[i % CHANNELS], y) + offset) << i % 4 * 8;
+  }
 }
 
-// The eight samples of each row of each block of a tile.
-struct Converted {
-  uint2 rows[8][TILE_BLOCKS];
-};
-
-INLINE u32 pack(const int* samples) {
-  return samples[0] | samples[1] << 8 | samples[2] << 16 | (u32)samples[3] << 24;
+// This thread's block of a component's own plane, which is `x` blocks across and `y` down.
+INLINE void load_block(const Picture* picture, u32 component, int x, int y, Samples* samples) {
+  const Channel* channel = &picture->channels[component];
+  int width = picture->widths[component > 0];
+#pragma unroll 1
+  for (int row = 0; row < 8; row++) {
+    int line = min(8 * y + row, picture->heights[component > 0] - 1);
+    const u8* first = row_of(channel, line) + 8 * x;
+    u32 words[2];
+    if (has_whole_words(first, 8, width - 8 * x)) {
+      load_words<2>(first, words);
+    } else {
+      gather<1>(channel, 1, 8 * x, line, width, words);
+    }
+    samples->rows[row][threadIdx.x] = {words[0], words[1]};
+  }
 }
 
-// Converts a run of eight pixels. Returns its luma, and adds its chroma to `sums`.
-INLINE uint2 convert_run(const Picture* picture, int left, int y, int (*sums)[8]) {
-  u64 row = picture->planes[0] + min(y, picture->heights[0] - 1) * picture->pixel_pitch;
-  u32 words[6];
-  load_run<3>(GLOBAL(const u8, row), left, picture->widths[0], words);
-  int luma[8];
+// A run of eight pixels, as 24 bytes.
+INLINE void load_run(const Picture* picture, int left, int y, u32* words) {
+  int width = picture->widths[0];
+  int line = min(y, picture->heights[0] - 1);
+  const u8* first = row_of(&picture->channels[0], line) + 3 * left;
+  if (picture->step == 3 && has_whole_words(first, 24, 3 * (width - left))) {
+    load_words<6>(first, words);
+  } else {
+    gather<3>(picture->channels, picture->step, left, line, width, words);
+  }
+}
+
+// Byte `BYTE` of each of four words.
+template <u32 BYTE>
+INLINE u32 pack(const u32* words) {
+  constexpr u32 OF_TWO = 0x40 + 0x11 * BYTE;
+  return __byte_perm(__byte_perm(words[0], words[1], OF_TWO),
+                     __byte_perm(words[2], words[3], OF_TWO), 0x5410);
+}
+
+// Returns a run's luma. Each pixel's `chroma` has Cb in its low half, and Cr in its high one.
+INLINE uint2 convert_run(const int (*matrix)[4], const u32* words, u32* chroma) {
+  u32 luma[8];
 #pragma unroll
   for (int i = 0; i < 8; i++) {
+    int sums[3];
 #pragma unroll
     for (int c = 0; c < 3; c++) {
-      int sum = picture->matrix[c][3];
+      sums[c] = matrix[c][3];
 #pragma unroll
       for (int j = 0; j < 3; j++)
-        sum += picture->matrix[c][j] * byte_of(words[(3 * i + j) / 4], (3 * i + j) % 4);
-      if (c == 0)
-        luma[i] = sum >> 16;
-      else
-        sums[c - 1][i] += min(sum >> 16, 255);
+        sums[c] += matrix[c][j] * byte_of(words[(3 * i + j) / 4], (3 * i + j) % 4);
     }
+    luma[i] = sums[0];
+    chroma[i] = __byte_perm(sums[1], sums[2], 0x7632);
   }
-  return {pack(luma), pack(luma + 4)};
+  return {pack<2>(luma), pack<2>(luma + 4)};
 }
 
-// Stores the means of a run's cells as part `part` of a row of chroma. Ties alternate, as in the
-// pixel stage.
-INLINE void store_chroma(const Picture* picture, const int* sums, u32 part, uint2* row) {
-  int shift = picture->h + picture->v - 2;
-  int roundings[2] = {((1 << shift) - 1) / 2, (1 << shift) / 2};
-  int means[8];
-  if (picture->h == 2) {
+// Stores the means of a run's cells as part `part` of a row of Cb, and of Cr a tile's MCUs later.
+// `sums` are those of its columns. libjpeg alternates ties only in cells that are two wide.
+INLINE void store_chroma(const Picture* picture, const u32* sums, u32 part, uint2* blue) {
+  constexpr u32 BOTH = 0x10001;
+  uint2* red = blue + picture->tile_mcus;
+  u32 shift = luma_shift(picture);
+  u32 half = (1 << shift) / 2 * BOTH;
+  u32 means[8];
+  if (picture->h_shift == 1) {
 #pragma unroll
     for (int i = 0; i < 4; i++)
-      means[i] = (sums[2 * i] + sums[2 * i + 1] + roundings[i % 2]) >> shift;
-    (part ? row->y : row->x) = pack(means);
+      means[i] = (sums[2 * i] + sums[2 * i + 1] + (i % 2 ? half : half - BOTH)) >> shift;
+    ((u32*)blue)[part] = pack<0>(means);
+    ((u32*)red)[part] = pack<2>(means);
+  } else if (picture->h_shift == 0) {
+#pragma unroll
+    for (int i = 0; i < 8; i++) means[i] = (sums[i] + half) >> shift;
+    *blue = {pack<0>(means), pack<0>(means + 4)};
+    *red = {pack<2>(means), pack<2>(means + 4)};
   } else {
 #pragma unroll
-    for (int i = 0; i < 8; i++) means[i] = (sums[i] + roundings[i % 2]) >> shift;
-    *row = {pack(means), pack(means + 4)};
+    for (int i = 0; i < 2; i++)
+      means[i] =
+          (sums[4 * i] + sums[4 * i + 1] + sums[4 * i + 2] + sums[4 * i + 3] + half) >> shift;
+    ((u16*)blue)[part] = __byte_perm(means[0], means[1], 0x40);
+    ((u16*)red)[part] = __byte_perm(means[0], means[1], 0x62);
   }
 }
 
-// All threads convert the MCUs of the tile that begins with block `first`. Each takes runs of eight
-// pixels, as many rows deep as a row of chroma is.
-INLINE void convert_tile(const Picture* picture, u32 first, Converted* converted) {
-  u32 h = picture->h;
-  u32 v = picture->v;
-  u32 first_mcu = first / picture->mcu_blocks;
-  u32 last_mcu = (min(first + TILE_BLOCKS, picture->block_count) - 1) / picture->mcu_blocks;
-  u32 runs = (last_mcu - first_mcu + 1) * h;
-  for (u32 number = threadIdx.x; number < 8 * runs; number += TILE_BLOCKS) {
-    u32 chroma_row = number / runs;
-    u32 run = number % runs;
-    u32 mcu = first_mcu + (run >> (h - 1));
-    u32 part = run & (h - 1);
-    int left = 8 * (mcu % picture->mcus_across * h + part);
-    int top = 8 * (mcu / picture->mcus_across * v);
-    // It wraps around for the blocks before the tile.
-    u32 mcu_start = mcu * picture->mcu_blocks - first;
+// All threads convert the picture's tile `number`. Each keeps to one column of runs, and takes two
+// rows at a time.
+INLINE void convert_tile(const Picture* picture, u32 number, Samples* samples) {
+  u32 h_shift = picture->h_shift;
+  u32 v_shift = picture->v_shift;
+  u32 columns = picture->tile_mcus << h_shift;
+  u32 threads_down = TILE_BLOCKS / columns;
+  u32 first_pair = threadIdx.x / columns;
+  u32 column = threadIdx.x % columns;
+  u32 own_mcu = column >> h_shift;
+  u32 part = column - (own_mcu << h_shift);
+  u32 mcu = number * picture->tile_mcus + own_mcu;
+  if (first_pair >= threads_down || mcu >= picture->mcu_count) return;
 
-    int sums[2][8] = {{0}};
-    for (u32 row = chroma_row * v; row < (chroma_row + 1) * v; row++) {
-      uint2 luma = convert_run(picture, left, top + row, sums);
-      u32 block = mcu_start + row / 8 * h + part;
-      if (block < TILE_BLOCKS) converted->rows[row % 8][block] = luma;
-    }
+  int left = 8 * ((mcu % picture->mcus_across << h_shift) + part);
+  int top = 8 * (mcu / picture->mcus_across << v_shift);
+  u32 blue = component_end(picture, 0) + own_mcu;
+#pragma unroll 1
+  for (u32 row = 2 * first_pair; row < 8u << v_shift; row += 2 * threads_down) {
+    u32 words[2][6], chroma[2][8];
+    u32 luma = (own_mcu << luma_shift(picture)) + (row / 8 << h_shift) + part;
 #pragma unroll
-    for (u32 c = 0; c < 2; c++) {
-      u32 block = mcu_start + h * v + c;
-      if (block < TILE_BLOCKS)
-        store_chroma(picture, sums[c], part, &converted->rows[chroma_row][block]);
-    }
-  }
-  __syncthreads();
-}
+    for (int i = 0; i < 2; i++) load_run(picture, left, top + row + i, words[i]);
+#pragma unroll
+    for (int i = 0; i < 2; i++)
+      samples->rows[row % 8 + i][luma] = convert_run(picture->matrix, words[i], chroma[i]);
 
-// A converted block. Its samples past `width` and `height` repeat the last.
-INLINE void take_block(const Converted* converted, u32 block, int width, int height, uint2* rows) {
-  u32 selectors = 0;
+    if (v_shift == 1) {
 #pragma unroll
-  for (int i = 0; i < 8; i++) selectors |= min(i, width - 1) << 4 * i;
-#pragma unroll
-  for (int i = 0; i < 8; i++) {
-    uint2 row = converted->rows[min(i, height - 1)][block];
-    rows[i] = {__byte_perm(row.x, row.y, selectors), __byte_perm(row.x, row.y, selectors >> 16)};
+      for (int i = 0; i < 8; i++) chroma[0][i] += chroma[1][i];
+    } else {
+      store_chroma(picture, chroma[1], part, &samples->rows[row + 1][blue]);
+    }
+    store_chroma(picture, chroma[0], part, &samples->rows[row >> v_shift][blue]);
   }
 }

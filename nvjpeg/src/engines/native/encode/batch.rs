@@ -1,0 +1,161 @@
+//! Takes pictures that are coded in one way through their kernels.
+
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+
+use cuda_stream::{DeviceBuffer, DeviceSlice, Stream};
+
+use super::abi::{Picture, SEQUENTIAL_TABLES};
+use super::fit::{FitKernels, Fitted};
+use super::progression::{Progression, ProgressionKernels};
+use super::script::Coding;
+use super::sequential::{Quantized, Room, SequentialKernels};
+use crate::Result;
+use crate::gpu::{Gpu, Lazy, memory};
+
+/// Each module is loaded when a file first needs it.
+pub(super) struct Modules {
+    gpu: Arc<Gpu>,
+    sequential: Lazy<SequentialKernels>,
+    fit: Lazy<FitKernels>,
+    progression: Lazy<ProgressionKernels>,
+}
+
+impl Modules {
+    pub fn new(gpu: Arc<Gpu>) -> Self {
+        Self {
+            gpu,
+            sequential: Lazy::default(),
+            fit: Lazy::default(),
+            progression: Lazy::default(),
+        }
+    }
+
+    pub fn load_all(&self) -> Result<()> {
+        self.sequential()?;
+        self.fit()?;
+        self.progression().map(drop)
+    }
+
+    fn sequential(&self) -> Result<&SequentialKernels> {
+        self.sequential.get(|| SequentialKernels::load(&self.gpu))
+    }
+
+    fn fit(&self) -> Result<&FitKernels> {
+        self.fit.get(|| FitKernels::load(&self.gpu))
+    }
+
+    fn progression(&self) -> Result<&ProgressionKernels> {
+        self.progression.get(|| ProgressionKernels::load(&self.gpu))
+    }
+}
+
+/// What the scans were measured with.
+enum Measures {
+    Standard,
+    Fitted(Fitted),
+    Progressive(Box<Progression>),
+}
+
+/// Pictures whose scans have been placed, and written if they fit their room.
+pub(super) struct Batch {
+    quantized: Quantized,
+    measures: Measures,
+    room: Room,
+}
+
+impl Batch {
+    /// # Safety
+    ///
+    /// Each picture must have been described from the layout of what is in its memory.
+    pub unsafe fn enqueue(
+        modules: &Modules,
+        stream: &Stream,
+        coding: Coding,
+        mut pictures: Vec<Picture>,
+        memories: &[DeviceSlice<'_, u8>],
+    ) -> Result<Self> {
+        let mut tile_count = 0;
+        let mut scan_count = 0;
+        for (index, picture) in (0..).zip(&mut pictures) {
+            picture.first_tile = tile_count;
+            picture.first_table =
+                if coding == Coding::Fitted { index * SEQUENTIAL_TABLES } else { 0 };
+            tile_count += picture.tile_count;
+            scan_count += coding.scans(picture.components()).count() as u32;
+        }
+        let kernels = modules.sequential()?;
+        // SAFETY: the caller vouches for the pictures, whose tiles have just been put in a row.
+        let (mut quantized, mut room) =
+            unsafe { kernels.quantize(stream, &mut pictures, memories, scan_count) }?;
+
+        let measures = match coding {
+            Coding::Standard => {
+                // SAFETY: each picture has one scan, and its first table is the first standard one.
+                unsafe {
+                    kernels.place(stream, &mut quantized, &kernels.standard_codes, &mut room)
+                }?;
+                Measures::Standard
+            }
+            Coding::Fitted => {
+                // SAFETY: the first tables have been numbered so above.
+                let tables = unsafe { modules.fit()?.fit_sequential(stream, &mut quantized) }?;
+                // SAFETY: each picture has one scan, and these are its tables.
+                unsafe { kernels.place(stream, &mut quantized, &tables.codes, &mut room) }?;
+                Measures::Fitted(tables)
+            }
+            Coding::Progressive => {
+                let (kernels, fitter) = (modules.progression()?, modules.fit()?);
+                // SAFETY: both were made from these pictures, with the scans of this coding.
+                let placed =
+                    unsafe { kernels.place(stream, fitter, &pictures, &quantized, &mut room) }?;
+                Measures::Progressive(Box::new(placed))
+            }
+        };
+        let mut batch = Self { quantized, measures, room };
+        batch.emit(modules, stream)?;
+        Ok(batch)
+    }
+
+    pub fn room(&self) -> &Room {
+        &self.room
+    }
+
+    pub fn into_scans(self) -> DeviceBuffer<u32> {
+        self.room.words
+    }
+
+    pub fn fitted_tables(&self) -> Option<&Fitted> {
+        match &self.measures {
+            Measures::Standard => None,
+            Measures::Fitted(tables) => Some(tables),
+            Measures::Progressive(progression) => Some(&progression.tables),
+        }
+    }
+
+    /// Gives the scans a new room of so many `words`, and writes them there.
+    pub fn emit_again(&mut self, modules: &Modules, stream: &Stream, words: usize) -> Result<()> {
+        self.room.words = memory::zeroed_scratch(stream, words)?;
+        self.room.capacity = words;
+        self.emit(modules, stream)
+    }
+
+    fn emit(&mut self, modules: &Modules, stream: &Stream) -> Result<()> {
+        let Self { quantized, measures, room } = self;
+        let kernels = modules.sequential()?;
+        let codes = match measures {
+            Measures::Standard => &kernels.standard_codes,
+            Measures::Fitted(tables) => &tables.codes,
+            Measures::Progressive(progression) => {
+                // SAFETY: `enqueue` has placed it from these tiles, with this room's claims.
+                return unsafe {
+                    modules.progression()?.emit(stream, quantized, progression, room)
+                };
+            }
+        };
+        // SAFETY: `enqueue` has measured the tiles with these codes, and placed them with this
+        // room's claims.
+        unsafe { kernels.emit(stream, quantized, codes, room) }
+    }
+}

@@ -1,0 +1,73 @@
+//! Brings a batch's results to the host.
+//!
+//! Only the GPU knows how long the scans turn out, so their copy is queued when it has said.
+
+use cuda_stream::{DeviceBuffer, Pending, PinnedBuffer, Pod, Stream};
+
+use super::abi::{Claim, Definition};
+use super::batch::{Batch, Modules};
+use super::file::Coded;
+use crate::Result;
+use crate::gpu::{Gpu, memory};
+
+/// A batch whose kernels are queued, with the copies of all but its scans.
+pub(super) struct Encoding {
+    batch: Batch,
+    claims: Pending<PinnedBuffer<Claim>>,
+    definitions: Option<Pending<PinnedBuffer<Definition>>>,
+}
+
+pub(super) struct Downloading {
+    claims: PinnedBuffer<Claim>,
+    definitions: Option<PinnedBuffer<Definition>>,
+    scans: Pending<PinnedBuffer<u8>>,
+    _on_device: DeviceBuffer<u32>,
+}
+
+fn copy_start<T: Pod + Send>(
+    stream: &Stream,
+    buffer: &DeviceBuffer<T>,
+    len: usize,
+) -> Result<Pending<PinnedBuffer<T>>> {
+    Ok(stream.download_into(buffer.slice(..len)?, memory::pinned(stream.device(), len)?)?)
+}
+
+impl Encoding {
+    pub fn follow(batch: Batch, stream: &Stream) -> Result<Self> {
+        let room = batch.room();
+        let claims = copy_start(stream, &room.claims, room.scan_count as usize + 1)?;
+        let definitions = batch
+            .fitted_tables()
+            .map(|tables| copy_start(stream, &tables.definitions, tables.count))
+            .transpose()?;
+        Ok(Self { batch, claims, definitions })
+    }
+
+    /// Queues the copy of the scans, and before that their writing if they did not fit their room.
+    pub fn download(self, gpu: &Gpu, modules: &Modules, stream: &Stream) -> Result<Downloading> {
+        let mut batch = self.batch;
+        let claims = self.claims.wait()?;
+        let definitions = self.definitions.map(Pending::wait).transpose()?;
+        let words = claims[batch.room().scan_count as usize].first_word as usize;
+        if words > batch.room().capacity {
+            let _span = gpu.span(stream, "encode")?;
+            batch.emit_again(modules, stream, words)?;
+        }
+
+        let _span = gpu.span(stream, "copy to host")?;
+        let on_device = batch.into_scans();
+        let bytes = on_device.slice(..words)?.cast::<u8>()?;
+        let scans = stream.download_into(bytes, memory::staging(stream.device(), bytes.len())?)?;
+        Ok(Downloading { claims, definitions, scans, _on_device: on_device })
+    }
+}
+
+impl Downloading {
+    /// Lends the results to `assemble`.
+    pub fn finish(self, assemble: impl FnOnce(Coded<'_>)) -> Result<()> {
+        let data = self.scans.wait()?;
+        let definitions = self.definitions.as_deref().unwrap_or_default();
+        assemble(Coded { claims: &self.claims, definitions, data: &data });
+        Ok(())
+    }
+}

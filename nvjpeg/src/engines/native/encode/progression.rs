@@ -1,0 +1,139 @@
+//! The launches of `progression.cu`.
+
+#![allow(unsafe_code)]
+
+use cuda_stream::{DeviceBuffer, Kernel, LaunchConfig, Pending, PinnedBuffer, Stream};
+
+use super::abi::{PLACE_THREADS, Picture, Piece, Scan, TILE_BLOCKS};
+use super::fit::{FitKernels, Fitted};
+use super::script::{Coding, table_count};
+use super::sequential::{Quantized, Room};
+use crate::Result;
+use crate::gpu::{Gpu, memory};
+
+pub(super) struct ProgressionKernels {
+    count_pieces: Kernel,
+    find_runs: Kernel,
+    measure_pieces: Kernel,
+    place_pieces: Kernel,
+    emit_pieces: Kernel,
+}
+
+/// Progressive scans whose bits have their places.
+pub(super) struct Progression {
+    scans: DeviceBuffer<Scan>,
+    pieces: DeviceBuffer<Piece>,
+    by_piece: LaunchConfig,
+    pub tables: Fitted,
+    _sent: Pending<PinnedBuffer<Scan>>,
+}
+
+/// The scans of all the pictures, and how many pieces and tables they have.
+fn describe(pictures: &[Picture]) -> (Vec<Scan>, u32, u32) {
+    let mut scans = Vec::new();
+    let mut pieces = 0;
+    let mut tables = 0;
+    for (index, picture) in (0..).zip(pictures) {
+        for selection in Coding::Progressive.scans(picture.components()) {
+            let component = selection.component.unwrap_or(0);
+            let blocks = |sides: [i32; 2]| (sides[component.min(1)] as u32).div_ceil(8);
+            let block_count = blocks(picture.widths) * blocks(picture.heights);
+            let scan = Scan {
+                picture: index,
+                component: component as u32,
+                first: selection.first.into(),
+                last: selection.last.into(),
+                high_bit: selection.high_bit.into(),
+                low_bit: selection.low_bit.into(),
+                blocks_across: blocks(picture.widths),
+                block_count,
+                first_piece: pieces,
+                piece_count: match selection.first {
+                    0 => picture.tile_count,
+                    _ => block_count.div_ceil(TILE_BLOCKS),
+                },
+                first_table: tables,
+                table_count: table_count(selection),
+            };
+            pieces += scan.piece_count;
+            tables += scan.table_count;
+            scans.push(scan);
+        }
+    }
+    (scans, pieces, tables)
+}
+
+impl ProgressionKernels {
+    pub fn load(gpu: &Gpu) -> Result<Self> {
+        let module = gpu.device()?.load_ptx(include_str!("progression.ptx"))?;
+        Ok(Self {
+            count_pieces: module.kernel("count_pieces")?,
+            find_runs: module.kernel("find_runs")?,
+            measure_pieces: module.kernel("measure_pieces")?,
+            place_pieces: module.kernel("place_pieces")?,
+            emit_pieces: module.kernel("emit_pieces")?,
+        })
+    }
+
+    /// Makes the scans' tables, and measures and places their pieces.
+    ///
+    /// # Safety
+    ///
+    /// `batch` must have been made from `pictures`, and `room` for their progressive scans.
+    pub unsafe fn place(
+        &self,
+        stream: &Stream,
+        fitter: &FitKernels,
+        pictures: &[Picture],
+        batch: &Quantized,
+        room: &mut Room,
+    ) -> Result<Progression> {
+        let (scans, piece_count, table_count) = describe(pictures);
+        let (scans, sent) = memory::upload(stream, &scans)?;
+        let Quantized { pictures, tiles, .. } = batch;
+        // SAFETY: each kernel reads only the parts of a piece that an earlier one has written.
+        let mut pieces = unsafe { memory::scratch::<Piece>(stream, piece_count as usize) }?;
+        let by_piece = LaunchConfig::new(piece_count, TILE_BLOCKS);
+
+        let tables = fitter.fit(stream, table_count, |counts| {
+            let arguments = (pictures, &scans, room.scan_count, tiles, &mut pieces, &mut *counts);
+            // SAFETY: the arguments are those in progression.cu. The scans name only the blocks of
+            // these pictures, and the pieces and tables that were counted with them.
+            unsafe { stream.launch(&self.count_pieces, &by_piece, arguments) }?;
+            // SAFETY: the arguments are those in progression.cu, and each piece has its scan.
+            unsafe { stream.launch(&self.find_runs, &by_piece, (&scans, &mut pieces, counts)) }?;
+            Ok(())
+        })?;
+        let arguments = (pictures, &scans, tiles, &tables.codes, &mut pieces);
+        // SAFETY: the arguments are those in progression.cu, with codes for each scan's tables.
+        unsafe { stream.launch(&self.measure_pieces, &by_piece, arguments) }?;
+        let by_scan = LaunchConfig::new(room.scan_count, PLACE_THREADS);
+        let arguments = (&scans, &mut pieces, &mut room.claims);
+        // SAFETY: the arguments are those in progression.cu, with a claim for each scan and one more.
+        unsafe { stream.launch(&self.place_pieces, &by_scan, arguments) }?;
+        Ok(Progression { scans, pieces, by_piece, tables, _sent: sent })
+    }
+
+    /// Writes the scans, if they fit the room.
+    ///
+    /// # Safety
+    ///
+    /// `progression` must have been [placed](Self::place) from `batch`, in `room`.
+    pub unsafe fn emit(
+        &self,
+        stream: &Stream,
+        batch: &Quantized,
+        progression: &Progression,
+        room: &mut Room,
+    ) -> Result<()> {
+        let Quantized { pictures, tiles, .. } = batch;
+        let Progression { scans, pieces, by_piece, tables, .. } = progression;
+        let Room { claims, scan_count, words, capacity } = room;
+        let (codes, capacity) = (&tables.codes, *capacity as u64);
+        let arguments =
+            (pictures, scans, *scan_count, tiles, codes, pieces, &*claims, words, capacity);
+        // SAFETY: the arguments are those in progression.cu. It writes the very bits that were
+        // measured, and only if they fit.
+        Ok(unsafe { stream.launch(&self.emit_pieces, by_piece, arguments) }?)
+    }
+}

@@ -1,0 +1,143 @@
+//! The launches of `encode.cu`.
+
+#![allow(unsafe_code)]
+
+use cuda_stream::{DeviceBuffer, DeviceSlice, Kernel, LaunchConfig, Pending, PinnedBuffer, Stream};
+
+use super::abi::{Claim, Codes, PLACE_THREADS, Picture, TILE_BLOCKS, Tile};
+use super::tables::{codes_of, standard_tables};
+use crate::Result;
+use crate::gpu::tuning::ENCODED_BYTES_PER_BLOCK;
+use crate::gpu::{Gpu, memory};
+
+const WORDS_PER_TILE: usize = TILE_BLOCKS as usize * ENCODED_BYTES_PER_BLOCK / 4;
+const VECTORS_PER_TILE: u32 = WORDS_PER_TILE as u32 / 4;
+const _: () = assert!(WORDS_PER_TILE.is_multiple_of(4), "`quantize` clears whole vectors");
+
+pub(super) struct SequentialKernels {
+    quantize: Kernel,
+    place_tiles: Kernel,
+    emit_tiles: Kernel,
+    pub standard_codes: DeviceBuffer<Codes>,
+    _sent: Pending<PinnedBuffer<Codes>>,
+}
+
+/// Pictures whose blocks have been quantized, and measured with the standard tables.
+pub(super) struct Quantized {
+    pub pictures: DeviceBuffer<Picture>,
+    pub count: u32,
+    pub tiles: DeviceBuffer<Tile>,
+    pub tile_count: u32,
+    _sent: Pending<PinnedBuffer<Picture>>,
+}
+
+impl Quantized {
+    pub fn by_tile(&self) -> LaunchConfig {
+        LaunchConfig::new(self.tile_count, TILE_BLOCKS)
+    }
+}
+
+/// Where the scans go.
+pub(super) struct Room {
+    /// One for each scan, and one past them all.
+    pub claims: DeviceBuffer<Claim>,
+    pub scan_count: u32,
+    /// Its first `capacity` words are zeros until the scans are written.
+    pub words: DeviceBuffer<u32>,
+    pub capacity: usize,
+}
+
+impl SequentialKernels {
+    pub fn load(gpu: &Gpu) -> Result<Self> {
+        let module = gpu.device()?.load_ptx(include_str!("encode.ptx"))?;
+        let codes = standard_tables().map(codes_of);
+        let (standard_codes, sent) = memory::upload(gpu.allocation_stream()?, &codes)?;
+        Ok(Self {
+            quantize: module.kernel("quantize")?,
+            place_tiles: module.kernel("place_tiles")?,
+            emit_tiles: module.kernel("emit_tiles")?,
+            standard_codes,
+            _sent: sent,
+        })
+    }
+
+    /// Also makes room for `scan_count` scans of the usual size.
+    ///
+    /// # Safety
+    ///
+    /// Each picture must have been described from the layout of what is in its memory, and its tiles
+    /// must follow those of the one before.
+    pub unsafe fn quantize(
+        &self,
+        stream: &Stream,
+        pictures: &mut [Picture],
+        memories: &[DeviceSlice<'_, u8>],
+        scan_count: u32,
+    ) -> Result<(Quantized, Room)> {
+        let count = pictures.len() as u32;
+        let tile_count = pictures.iter().map(|picture| picture.tile_count).sum();
+        let capacity = tile_count as usize * WORDS_PER_TILE;
+        // SAFETY: `quantize` and `place_tiles` write every part of a tile that is read later.
+        let mut tiles = unsafe { memory::scratch::<Tile>(stream, tile_count as usize) }?;
+        // SAFETY: `quantize` writes the last claim, and placing the scans writes the others.
+        let mut claims = unsafe { memory::scratch::<Claim>(stream, scan_count as usize + 1) }?;
+        // SAFETY: `quantize` clears `capacity` words, and no others are used.
+        let mut words = unsafe { memory::scratch::<u32>(stream, capacity) }?;
+
+        let (pictures, sent) = stream.enqueue(|op| {
+            for (picture, &memory) in pictures.iter_mut().zip(memories) {
+                let address = op.read(memory)? as u64;
+                picture.channels.iter_mut().for_each(|channel| channel.address += address);
+            }
+            let (pictures, sent) =
+                memory::upload(stream, pictures).map_err(crate::Error::wrapped)?;
+            let by_tile = LaunchConfig::new(tile_count, TILE_BLOCKS);
+            let total = claims.slice_mut(scan_count as usize..)?;
+            let codes = &self.standard_codes;
+            let arguments =
+                (&pictures, count, codes, &mut tiles, total, &mut words, VECTORS_PER_TILE);
+            // SAFETY: the arguments are those in encode.cu. It reads within the images, which the
+            // caller vouches for and the enclosing operation tracks.
+            unsafe { stream.launch(&self.quantize, &by_tile, arguments) }?;
+            Ok((pictures, sent))
+        })?;
+        let quantized = Quantized { pictures, count, tiles, tile_count, _sent: sent };
+        Ok((quantized, Room { claims, scan_count, words, capacity }))
+    }
+
+    /// # Safety
+    ///
+    /// `room` must have a scan for each picture, and `codes` the tables of each from its first.
+    pub unsafe fn place(
+        &self,
+        stream: &Stream,
+        batch: &mut Quantized,
+        codes: &DeviceBuffer<Codes>,
+        room: &mut Room,
+    ) -> Result<()> {
+        let by_picture = LaunchConfig::new(batch.count, PLACE_THREADS);
+        let arguments = (&batch.pictures, codes, &mut batch.tiles, &mut room.claims);
+        // SAFETY: the arguments are those in encode.cu, and the caller vouches for their lengths.
+        Ok(unsafe { stream.launch(&self.place_tiles, &by_picture, arguments) }?)
+    }
+
+    /// Writes the scans, if they fit the room.
+    ///
+    /// # Safety
+    ///
+    /// The tiles must have been measured with `codes`, and [placed](Self::place) in `room`.
+    pub unsafe fn emit(
+        &self,
+        stream: &Stream,
+        batch: &Quantized,
+        codes: &DeviceBuffer<Codes>,
+        room: &mut Room,
+    ) -> Result<()> {
+        let Quantized { pictures, count, tiles, .. } = batch;
+        let Room { claims, words, capacity, .. } = room;
+        let arguments = (pictures, *count, codes, tiles, &*claims, words, *capacity as u64);
+        // SAFETY: the arguments are those in encode.cu. It writes the very bits that were measured,
+        // and only if they fit.
+        Ok(unsafe { stream.launch(&self.emit_tiles, &batch.by_tile(), arguments) }?)
+    }
+}

@@ -1,0 +1,46 @@
+//! Copies a scan into its file, with a zero after each byte that would begin a marker.
+//!
+//! That is most of the host's work in a pipeline. The scan has just come from the GPU and the file is
+//! new, so neither is in the cache, and the short copies between stuffed bytes would wait for each line.
+
+const CACHE_LINE: usize = 64;
+/// So many bytes are asked for at a time, and this far ahead of their use.
+const STRIDE: usize = 1024;
+const LOOK_AHEAD: usize = 4096;
+
+/// Appends the first `bits` of `data`, filled up with ones.
+pub(super) fn append_scan(out: &mut Vec<u8>, data: &[u8], bits: u64) {
+    let whole_bytes = (bits / 8) as usize;
+    for stride in data[..whole_bytes].chunks(STRIDE) {
+        let end_of_file = out.as_ptr_range().end;
+        for ahead in (LOOK_AHEAD..LOOK_AHEAD + STRIDE).step_by(CACHE_LINE) {
+            prefetch(stride.as_ptr().wrapping_add(ahead));
+            prefetch(end_of_file.wrapping_add(ahead));
+        }
+        append_stuffed(out, stride);
+    }
+    if !bits.is_multiple_of(8) {
+        append_stuffed(out, &[data[whole_bytes] | 0xFF >> (bits % 8)]);
+    }
+}
+
+fn append_stuffed(out: &mut Vec<u8>, bytes: &[u8]) {
+    let mut from = 0;
+    for at in memchr::memchr_iter(0xFF, bytes) {
+        out.extend_from_slice(&bytes[from..=at]);
+        out.push(0);
+        from = at + 1;
+    }
+    out.extend_from_slice(&bytes[from..]);
+}
+
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
+fn prefetch(address: *const u8) {
+    use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+    // SAFETY: every x86-64 processor has SSE, and a prefetch is a hint that no address makes fail.
+    unsafe { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn prefetch(_: *const u8) {}
