@@ -19,18 +19,23 @@ class CompileError(Exception):
     """NVRTC refused a file. The message is its log."""
 
 
-def load_nvrtc() -> ctypes.CDLL:
-    """Load the pinned NVRTC, installing it under target/ on first use."""
-    home = ROOT / "target" / WHEEL.replace("==", "-")
+def install_wheel(wheel: str) -> Path:
+    """Return the folder of a pinned wheel, installing it under target/ on first use."""
+    home = ROOT / "target" / wheel.replace("==", "-")
     if not home.exists():
         home.parent.mkdir(exist_ok=True)
         # An interrupted install must not look like a finished one.
         with tempfile.TemporaryDirectory(dir=home.parent) as scratch:
             staged = Path(scratch) / "wheel"
             pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps"]
-            subprocess.run([*pip, "--target", str(staged), WHEEL], check=True)
+            subprocess.run([*pip, "--target", str(staged), wheel], check=True)
             staged.rename(home)
-    libraries = home / "nvidia" / "cuda_nvrtc" / "lib"
+    return home
+
+
+def load_nvrtc() -> ctypes.CDLL:
+    """Load the pinned NVRTC."""
+    libraries = install_wheel(WHEEL) / "nvidia" / "cuda_nvrtc" / "lib"
     # NVRTC opens its builtins by name, which finds them only if they are already loaded.
     ctypes.CDLL(str(libraries / "libnvrtc-builtins.so.12.0"))
     return ctypes.CDLL(str(libraries / "libnvrtc.so.12"))

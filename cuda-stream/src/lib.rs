@@ -38,7 +38,7 @@
 //! | queue copies, fills and kernels | [`Stream`] |
 //! | order or time work | [`Event`]; a [`DeviceBuffer`] is ordered between streams by itself |
 //! | hold data | [`PinnedBuffer`], [`DeviceBuffer`], [`MemoryPool`] |
-//! | run a kernel | [`Device::load_ptx`], [`Device::compile`], [`Stream::launch`] |
+//! | run a kernel | [`Device::load_ptx`], [`Device::load_binary`], [`Device::compile`], [`Stream::launch`] |
 //! | call another library on a stream | [`Stream::enqueue`], [`Stream::from_raw`] |
 //! | see what overlapped | [`Timeline`] |
 //!

@@ -64,7 +64,6 @@ impl Device {
     ///
     /// [`Compile`](ErrorKind::Compile), with the driver's log, if it is malformed or too new.
     pub fn load_ptx(&self, ptx: &str) -> Result<Module> {
-        use sys::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
         // The driver would read a binary image by the lengths in its header, past the string's end.
         if ptx.starts_with("\x7fELF") || !ptx.contains(".version") {
             return Err(Error::new(
@@ -73,21 +72,42 @@ impl Device {
             ));
         }
         let ptx = c_string(ptx, "the PTX")?;
+        // SAFETY: it is NUL-terminated text.
+        unsafe { self.load_image(ptx.as_ptr().cast()) }
+    }
+
+    /// Loads machine code, as `nvcc --cubin` or `nvcc --fatbin` writes it. That takes milliseconds,
+    /// where the first load of PTX can take seconds.
+    ///
+    /// # Errors
+    ///
+    /// [`Compile`](ErrorKind::Compile) if it has no code for this GPU.
+    ///
+    /// # Safety
+    ///
+    /// `image` must be a whole cubin or fatbin: the driver reads as far as its headers say.
+    pub unsafe fn load_binary(&self, image: &[u8]) -> Result<Module> {
+        // Its headers have 64-bit fields, and `include_bytes!` promises no alignment.
+        let aligned = bytemuck::pod_collect_to_vec::<u8, u64>(image);
+        // SAFETY: the caller vouches for it.
+        unsafe { self.load_image(aligned.as_ptr().cast()) }
+    }
+
+    /// # Safety
+    ///
+    /// `image` must point to NUL-terminated PTX, or to a whole cubin or fatbin.
+    unsafe fn load_image(&self, image: *const c_void) -> Result<Module> {
+        use sys::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
         let _current = self.context().enter()?;
         let mut log = vec![0u8; 16 << 10];
         let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values =
             [log.as_mut_ptr().cast::<c_void>(), ptr::without_provenance_mut(log.len() - 1)];
         let mut raw = ptr::null_mut();
-        // SAFETY: the text is NUL-terminated, and the log has the size that the options give.
+        // SAFETY: the caller vouches for the image, of which the driver makes its own copy. The log
+        // has the size that the options give.
         let loaded = unsafe {
-            call!(cuModuleLoadDataEx(
-                &mut raw,
-                ptx.as_ptr().cast(),
-                2,
-                options.as_mut_ptr(),
-                values.as_mut_ptr()
-            ))
+            call!(cuModuleLoadDataEx(&mut raw, image, 2, options.as_mut_ptr(), values.as_mut_ptr()))
         };
         if let Err(error) = loaded {
             let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();

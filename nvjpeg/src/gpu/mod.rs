@@ -1,11 +1,13 @@
 //! What all work on the GPU shares: the device and its streams, working memory, and the tuning.
 
+mod code;
 mod context;
 mod lazy;
 pub(crate) mod memory;
 mod pool;
 pub(crate) mod tuning;
 
+pub(crate) use code::{Code, code};
 pub(crate) use context::Gpu;
 pub(crate) use lazy::Lazy;
 pub(crate) use pool::Pool;

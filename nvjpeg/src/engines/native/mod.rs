@@ -2,6 +2,7 @@
 
 mod decode;
 mod encode;
+mod prefetch;
 
 pub(crate) use decode::{NativeDecoder, Unpacking};
 pub(crate) use encode::NativeEncoder;

@@ -15,7 +15,7 @@ use cuda_stream::{
 use descriptor::{Launch, check_bounds, check_whole_runs};
 
 use super::Surface;
-use crate::gpu::{Gpu, Lazy, memory};
+use crate::gpu::{Code, Gpu, Lazy, code, memory};
 use crate::request::{Geometry, Output, Space, Tone};
 use crate::{Layout, PixelFormat, Result};
 
@@ -38,14 +38,11 @@ struct Launches {
     paints: Launch,
 }
 
-/// The PTX of each [`Module`], and the end of its kernels' names.
-const MODULES: [(&str, &str); 3] = [
-    (include_str!("plain.ptx"), "_plain"),
-    (include_str!("pixels.ptx"), ""),
-    (include_str!("deep.ptx"), "_deep"),
-];
+/// The code of each [`Module`], and the end of its kernels' names.
+static MODULES: [(Code, &str); 3] =
+    [(code!("plain"), "_plain"), (code!("pixels"), ""), (code!("deep"), "_deep")];
 
-/// The kernels for one kind of source. Each is compiled when it is first needed.
+/// The kernels for one kind of source. Each is loaded when it is first needed.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Module {
     Plain,
@@ -181,8 +178,8 @@ impl Painter {
 
     fn kernels(&self, module: usize) -> Result<&Kernels> {
         self.kernels[module].get(|| {
-            let (ptx, suffix) = MODULES[module];
-            let module = self.gpu.device()?.load_ptx(ptx)?;
+            let (code, suffix) = MODULES[module];
+            let module = code.load(self.gpu.device()?)?;
             let kernel = |name| module.kernel(&format!("{name}{suffix}"));
             Ok(Kernels { paint: kernel("paint")?, resize: kernel("resize")? })
         })

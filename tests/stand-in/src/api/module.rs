@@ -5,14 +5,22 @@ use crate::driver::{Driver, Function, Handle, Module, call};
 use crate::history::{Access, History, Region};
 use crate::kernels::HostKernel;
 use crate::schedule::Task;
-use crate::status::{INVALID_PTX, NOT_FOUND, Result, Status, require, violation};
+use crate::status::{
+    INVALID_PTX, NO_BINARY_FOR_GPU, NOT_FOUND, Result, Status, require, violation,
+};
 
 const DEFAULT_SHARED_MEMORY: u32 = 48 << 10;
 const MOST_SHARED_MEMORY: u32 = 99 << 10;
+/// Of a cubin and of a fatbin. Each has a NUL in its header. No machine code is for this GPU.
+const BINARY_MAGIC: [&[u8]; 2] = [b"\x7fELF", b"\x50\xed\x55\xba"];
 
 /// Reads only the kernels' names, and checks only the outline of the text.
 fn load(driver: &mut Driver, module: Out<Handle>, ptx: &CStr) -> Result {
-    let (gpu, ptx) = (driver.gpu()?, ptx.to_string_lossy());
+    let gpu = driver.gpu()?;
+    if BINARY_MAGIC.iter().any(|magic| ptx.to_bytes().starts_with(magic)) {
+        return Err(NO_BINARY_FOR_GPU);
+    }
+    let ptx = ptx.to_string_lossy();
     if !ptx.contains(".target") || ptx.matches('{').count() != ptx.matches('}').count() {
         return Err(INVALID_PTX);
     }

@@ -9,7 +9,7 @@ use super::abi::{
 };
 use super::batch::Batch;
 use crate::Result;
-use crate::gpu::memory;
+use crate::gpu::{code, memory};
 
 pub(super) struct Kernels {
     tabulate: Kernel,
@@ -23,7 +23,7 @@ pub(super) struct Kernels {
 
 impl Kernels {
     pub fn load(device: &Device) -> Result<Self> {
-        let module = device.load_ptx(include_str!("decode.ptx"))?;
+        let module = code!("decode").load(device)?;
         Ok(Self {
             tabulate: module.kernel("tabulate")?,
             synchronize: module.kernel("synchronize")?,
@@ -105,12 +105,12 @@ impl Kernels {
     }
 }
 
-/// A module of its own, so that only those who have progressive files wait for it to compile.
+/// A module of its own, so that only those who have progressive files wait for it to load.
 pub(super) struct ChainKernel(Kernel);
 
 impl ChainKernel {
     pub fn load(device: &Device) -> Result<Self> {
-        Ok(Self(device.load_ptx(include_str!("progressive.ptx"))?.kernel("unpack_chains")?))
+        Ok(Self(code!("progressive").load(device)?.kernel("unpack_chains")?))
     }
 
     /// Queues the Huffman decoding. Returns the status words, followed by the coefficients.

@@ -8,6 +8,7 @@ use cuda_stream::PinnedBuffer;
 use wide::{CmpEq, i8x16};
 
 use crate::Result;
+use crate::engines::native::prefetch::prefetch;
 
 const STRIDE: usize = 64;
 /// What a core gets through while it waits for memory, several times over.
@@ -21,14 +22,7 @@ fn escapes_in(bytes: &[u8; STRIDE]) -> u64 {
 }
 
 fn prefetch_after(bytes: &[u8]) {
-    let _address = bytes.as_ptr_range().end.wrapping_add(PREFETCH_BYTES);
-    #[cfg(target_arch = "x86_64")]
-    #[allow(unsafe_code)]
-    // SAFETY: every x86-64 processor has the instruction, which is a hint and never faults.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(_address.cast());
-    }
+    prefetch(bytes.as_ptr_range().end.wrapping_add(PREFETCH_BYTES));
 }
 
 /// Appends `bytes` to `out`, up to near their end or to an 0xFF that no zero follows. Returns the rest.

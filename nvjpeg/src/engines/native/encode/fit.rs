@@ -7,7 +7,7 @@ use cuda_stream::{DeviceBuffer, Kernel, LaunchConfig, Stream};
 use super::abi::{Codes, Counts, Definition, FIT_THREADS, SEQUENTIAL_TABLES};
 use super::sequential::Quantized;
 use crate::Result;
-use crate::gpu::{Gpu, memory};
+use crate::gpu::{Gpu, code, memory};
 
 pub(super) struct FitKernels {
     count_tiles: Kernel,
@@ -24,7 +24,7 @@ pub(super) struct Fitted {
 
 impl FitKernels {
     pub fn load(gpu: &Gpu) -> Result<Self> {
-        let module = gpu.device()?.load_ptx(include_str!("fit.ptx"))?;
+        let module = code!("fit").load(gpu.device()?)?;
         Ok(Self {
             count_tiles: module.kernel("count_tiles")?,
             fit_tables: module.kernel("fit_tables")?,

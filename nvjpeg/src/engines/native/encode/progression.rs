@@ -9,7 +9,7 @@ use super::fit::{FitKernels, Fitted};
 use super::script::{Coding, table_count};
 use super::sequential::{Quantized, Room};
 use crate::Result;
-use crate::gpu::{Gpu, memory};
+use crate::gpu::{Gpu, code, memory};
 
 pub(super) struct ProgressionKernels {
     count_pieces: Kernel,
@@ -65,7 +65,7 @@ fn describe(pictures: &[Picture]) -> (Vec<Scan>, u32, u32) {
 
 impl ProgressionKernels {
     pub fn load(gpu: &Gpu) -> Result<Self> {
-        let module = gpu.device()?.load_ptx(include_str!("progression.ptx"))?;
+        let module = code!("progression").load(gpu.device()?)?;
         Ok(Self {
             count_pieces: module.kernel("count_pieces")?,
             find_runs: module.kernel("find_runs")?,

@@ -8,7 +8,7 @@ use super::abi::{Claim, Codes, PLACE_THREADS, Picture, TILE_BLOCKS, Tile};
 use super::tables::{codes_of, standard_tables};
 use crate::Result;
 use crate::gpu::tuning::ENCODED_BYTES_PER_BLOCK;
-use crate::gpu::{Gpu, memory};
+use crate::gpu::{Gpu, code, memory};
 
 const WORDS_PER_TILE: usize = TILE_BLOCKS as usize * ENCODED_BYTES_PER_BLOCK / 4;
 const VECTORS_PER_TILE: u32 = WORDS_PER_TILE as u32 / 4;
@@ -49,7 +49,7 @@ pub(super) struct Room {
 
 impl SequentialKernels {
     pub fn load(gpu: &Gpu) -> Result<Self> {
-        let module = gpu.device()?.load_ptx(include_str!("encode.ptx"))?;
+        let module = code!("encode").load(gpu.device()?)?;
         let codes = standard_tables().map(codes_of);
         let (standard_codes, sent) = memory::upload(gpu.allocation_stream()?, &codes)?;
         Ok(Self {

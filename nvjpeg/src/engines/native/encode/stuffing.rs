@@ -3,6 +3,8 @@
 //! That is most of the host's work in a pipeline. The scan has just come from the GPU and the file is
 //! new, so neither is in the cache, and the short copies between stuffed bytes would wait for each line.
 
+use crate::engines::native::prefetch::prefetch;
+
 const CACHE_LINE: usize = 64;
 /// So many bytes are asked for at a time, and this far ahead of their use.
 const STRIDE: usize = 1024;
@@ -33,14 +35,3 @@ fn append_stuffed(out: &mut Vec<u8>, bytes: &[u8]) {
     }
     out.extend_from_slice(&bytes[from..]);
 }
-
-#[cfg(target_arch = "x86_64")]
-#[allow(unsafe_code)]
-fn prefetch(address: *const u8) {
-    use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-    // SAFETY: every x86-64 processor has SSE, and a prefetch is a hint that no address makes fail.
-    unsafe { _mm_prefetch::<_MM_HINT_T1>(address.cast()) }
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-fn prefetch(_: *const u8) {}

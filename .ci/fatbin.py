@@ -1,0 +1,78 @@
+#!/usr/bin/env python3
+"""Assemble the codec's PTX for the common GPUs, so that a new process need not wait for the driver to."""
+
+import argparse
+import ctypes
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from ptx import ROOT, install_wheel
+
+# The last release of CUDA 12 knows Blackwell, and its machine code loads on every driver of 12 or 13.
+ASSEMBLER_WHEEL = "nvidia-cuda-nvcc-cu12==12.9.86"
+PACKER_WHEEL = "nvidia-nvfatbin-cu12==12.9.82"
+# Each also serves the later minor versions: 80 runs on an L4 and on RTX 30 and 40 cards.
+ARCHITECTURES = ["75", "80", "90", "100", "120"]
+# Older drivers read only this mode.
+PACKER_OPTIONS = [b"-64", b"-compress-all", b"-compress-mode=speed"]
+
+
+def assemble(assembler: Path, ptx: Path, architecture: str) -> bytes:
+    """Return the cubin of `ptx` for one architecture."""
+    with tempfile.TemporaryDirectory() as scratch:
+        cubin = Path(scratch) / "cubin"
+        subprocess.run([assembler, f"--gpu-name=sm_{architecture}", ptx, "--output-file", cubin], check=True)
+        return cubin.read_bytes()
+
+
+def pack(packer: ctypes.CDLL, name: str, cubins: dict[str, bytes]) -> bytes:
+    """Return the fatbin of `cubins`, which are keyed by their architectures."""
+
+    def call(function: str, *arguments: object) -> None:
+        if status := packer[function](*arguments):
+            raise RuntimeError(f"{function} returned {status}")
+
+    handle = ctypes.c_void_p()
+    options = (ctypes.c_char_p * len(PACKER_OPTIONS))(*PACKER_OPTIONS)
+    call("nvFatbinCreate", ctypes.byref(handle), options, ctypes.c_size_t(len(options)))
+    for architecture, cubin in cubins.items():
+        call("nvFatbinAddCubin", handle, cubin, ctypes.c_size_t(len(cubin)), architecture.encode(), name.encode())
+    size = ctypes.c_size_t()
+    call("nvFatbinSize", handle, ctypes.byref(size))
+    fatbin = ctypes.create_string_buffer(size.value)
+    call("nvFatbinGet", handle, fatbin)
+    call("nvFatbinDestroy", ctypes.byref(handle))
+    return fatbin.raw
+
+
+def main() -> int:
+    """Write or check each file's fatbin. Return the exit status."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true", help="write nothing; fail if a fatbin is stale")
+    parser.add_argument("files", nargs="*", type=Path, help="the .ptx files (default: all of the codec's)")
+    arguments = parser.parse_args()
+
+    assembler = install_wheel(ASSEMBLER_WHEEL) / "nvidia" / "cuda_nvcc" / "bin" / "ptxas"
+    packer = ctypes.CDLL(str(install_wheel(PACKER_WHEEL) / "nvidia" / "nvfatbin" / "lib" / "libnvfatbin.so.12"))
+    failed = False
+    for ptx in arguments.files or sorted((ROOT / "nvjpeg" / "src").rglob("*.ptx")):
+        with ThreadPoolExecutor() as pool:
+            jobs = {architecture: pool.submit(assemble, assembler, ptx, architecture) for architecture in ARCHITECTURES}
+        fatbin = pack(packer, ptx.stem, {architecture: job.result() for architecture, job in jobs.items()})
+        target = ptx.with_suffix(".fatbin")
+        if target.exists() and target.read_bytes() == fatbin:
+            continue
+        if arguments.check:
+            print(f"{target} is stale: run .ci/fatbin.py", file=sys.stderr)
+            failed = True
+        else:
+            target.write_bytes(fatbin)
+            print(f"wrote {target}")
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
