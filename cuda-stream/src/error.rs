@@ -25,7 +25,7 @@ pub enum ErrorKind {
     InvalidArgument,
     /// Objects of two devices were used together. Nothing was queued.
     WrongDevice,
-    /// CUDA C or PTX did not compile. The message holds the compiler's log.
+    /// CUDA C or PTX did not compile, or machine code does not suit the GPU. The message holds any log.
     Compile,
     /// A kernel faulted or the GPU was lost. The device stays unusable until the process ends.
     DeviceFailed,

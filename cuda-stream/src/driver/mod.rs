@@ -96,7 +96,7 @@ impl Functions {
         let kind = match code {
             2 => ErrorKind::OutOfMemory,
             34 | 46 | 100 | 101 | 802..=804 => ErrorKind::Unavailable,
-            209 | 218 | 221..=223 => ErrorKind::Compile,
+            200 | 209 | 218 | 221..=223 => ErrorKind::Compile,
             // The context is gone, or has met an uncorrectable fault of the hardware's.
             4 | 214 | 220 | 709 => ErrorKind::DeviceFailed,
             // The codes after which cuda.h says that the process must be restarted.

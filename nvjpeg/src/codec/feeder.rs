@@ -6,28 +6,31 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, Weak, mpsc};
 use std::{panic, thread};
 
+use super::inbox::Inbox;
 use super::readers::{Loan, Readers};
 use super::window::Window;
-use super::{Codec, Shared, start};
+use super::{Codec, Shared};
 use crate::Job;
-use crate::engines::Lane;
-use crate::job::{Mailbox, files_of, inputs_of};
-use crate::process::{Origin, exit};
+use crate::engines::{DecodeLane, Lane};
+use crate::gpu::tuning::FEWEST_PLANNING_THREADS;
+use crate::job::{Mailbox, files_of, footprint_of, inputs_of};
+use crate::process::Origin;
 
 /// How many files are asked of each reading thread before their jobs start, so that none is idle.
 const FILES_AHEAD_PER_THREAD: usize = 4;
 /// Those files may hold this fraction of the pipeline's host memory, on top of it.
 const READ_AHEAD_SHARE: usize = 4;
 
-pub(super) struct Feeder<Tag, T> {
+pub(super) struct Feeder<Tag, J: Job> {
     /// The source may keep the feeder for ever, and the feeder must not keep the codec then.
     pub codec: Weak<Shared>,
     pub origin: Origin,
-    pub window: Arc<Window<Tag, T>>,
+    pub window: Arc<Window<Tag, J::Output>>,
+    pub inbox: Arc<Inbox<J>>,
 }
 
 /// Tells the consumer that no more jobs come, also if the caller's iterator panics.
-impl<Tag, T> Drop for Feeder<Tag, T> {
+impl<Tag, J: Job> Drop for Feeder<Tag, J> {
     fn drop(&mut self) {
         self.window.end_feed();
     }
@@ -71,11 +74,8 @@ impl<Tag, J: Job> Scout<Tag, J> {
     }
 }
 
-impl<Tag: Send + 'static, T: Send> Feeder<Tag, T> {
-    pub fn feed<J>(self, jobs: impl Iterator<Item = (Tag, J)> + Send + 'static) -> ControlFlow<()>
-    where
-        J: Job<Output = T> + 'static,
-    {
+impl<Tag: Send + 'static, J: Job<Output: 'static> + 'static> Feeder<Tag, J> {
+    pub fn feed(self, jobs: impl Iterator<Item = (Tag, J)> + Send + 'static) -> ControlFlow<()> {
         cuda_stream::exempt_thread_from_capture();
         let mut jobs = jobs.peekable();
         while let Some((tag, job)) = jobs.next_if(|(_, job)| files_of([job]).is_empty()) {
@@ -88,9 +88,8 @@ impl<Tag: Send + 'static, T: Send> Feeder<Tag, T> {
         self.codec.upgrade().map_or(Break(()), |codec| Continue(Codec(codec, self.origin)))
     }
 
-    fn feed_behind_a_scout<J, I>(&self, mut jobs: I) -> ControlFlow<()>
+    fn feed_behind_a_scout<I>(&self, mut jobs: I) -> ControlFlow<()>
     where
-        J: Job<Output = T> + 'static,
         I: Iterator<Item = (Tag, J)> + Send + 'static,
     {
         let (found, ahead) = mpsc::channel();
@@ -114,24 +113,30 @@ impl<Tag: Send + 'static, T: Send> Feeder<Tag, T> {
         Continue(())
     }
 
-    fn read_and_start(&self, tag: Tag, job: impl Job<Output = T> + 'static) -> ControlFlow<()> {
+    fn read_and_start(&self, tag: Tag, job: J) -> ControlFlow<()> {
         self.codec()?.0.readers.read_all(&files_of([&job]));
         self.start(tag, job)
     }
 
     /// The job's files must have been read. Returns when the window has room for another.
-    fn start(&self, tag: Tag, job: impl Job<Output = T> + 'static) -> ControlFlow<()> {
+    fn start(&self, tag: Tag, job: J) -> ControlFlow<()> {
         let codec = self.codec()?;
         let (mailbox, reply) = Mailbox::new();
-        let (mut tasks, footprint) = start(&codec.0.planner, job, reply);
-        for task in &mut tasks.decodes {
-            // The pool then has its full size at once, and does not grow with each later delay of the
-            // consumer. If there is no room now, the engine tries again.
-            let _ = exit::delay_for(|| codec.0.planner.reserve(&mut task.work));
-        }
-        let lanes = tasks.decodes.iter().map(|task| task.lane().index());
-        let wanted = lanes.map(|lane| codec.0.pipeline_device_bytes[lane]).fold(0, usize::max);
-        codec.0.scheduler.push(tasks);
+        let has_hands = codec.0.scheduler.threads() >= FEWEST_PLANNING_THREADS;
+        let footprint = match has_hands.then(|| footprint_of(&job)).flatten() {
+            Some(footprint) => {
+                self.inbox.leave(job, reply, &codec.0);
+                footprint
+            }
+            None => {
+                let (tasks, footprint) = self.inbox.start(&codec.0.planner, job, reply);
+                codec.0.scheduler.push(tasks);
+                footprint
+            }
+        };
+        let lanes = DecodeLane::ALL.iter().filter(|&&lane| self.inbox.has_used(lane));
+        let wanted =
+            lanes.map(|lane| codec.0.pipeline_device_bytes[lane.index()]).fold(0, usize::max);
         self.window.add((tag, mailbox, footprint), wanted)
     }
 }

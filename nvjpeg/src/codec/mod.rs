@@ -2,6 +2,7 @@
 
 mod builder;
 mod feeder;
+mod inbox;
 mod on_stream;
 mod overloaded;
 mod pending;
@@ -148,7 +149,11 @@ impl Codec {
     /// All the files and results are held at once. For more than fit in memory, use a [`pipeline`](Self::pipeline).
     pub fn batch<J: Job>(&self, jobs: impl IntoIterator<Item = J>) -> Vec<Result<J::Output>> {
         let Shared { planner, scheduler, .. } = &*self.0;
-        let run_early = |tasks: &mut _| scheduler.push_early(tasks);
+        let mut passed = 0;
+        let run_early = |tasks: &mut Tasks<'static>| {
+            scheduler.push_early(tasks, passed);
+            passed = tasks.decodes.len();
+        };
         self.run_borrowing(planner, jobs, run_early, |tasks| scheduler.push_and_help(tasks))
     }
 
@@ -159,7 +164,7 @@ impl Codec {
         &self,
         planner: &Arc<Planner>,
         jobs: impl IntoIterator<Item = J>,
-        run_early: impl Fn(&mut Tasks<'static>),
+        mut run_early: impl FnMut(&mut Tasks<'static>),
         run: impl FnOnce(Tasks<'static>),
     ) -> Vec<Result<J::Output>> {
         if let Err(error) = self.1.check() {
@@ -184,6 +189,11 @@ impl Codec {
             tasks.encodes[encodes..].iter_mut().for_each(|task| task.member += index);
         }
         run(started.into_tasks());
+        let mut unfinished = scope.0.iter().peekable();
+        self.0.scheduler.look_out(|| {
+            while unfinished.next_if(|mailbox| mailbox.is_done()).is_some() {}
+            unfinished.peek().is_none()
+        });
         // The last is usually done last, so this thread is woken about once.
         scope.0.last().map(|mailbox| mailbox.wait_timeout(std::time::Duration::MAX));
         let results = scope.0.iter().map(|mailbox| mailbox.wait()).collect();

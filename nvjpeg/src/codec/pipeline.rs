@@ -3,6 +3,7 @@ use std::thread::JoinHandle;
 use std::{fmt, panic, thread};
 
 use super::feeder::Feeder;
+use super::inbox::Inbox;
 use super::window::Window;
 use crate::engines::Lane;
 use crate::job::Footprint;
@@ -112,8 +113,12 @@ impl Codec {
             device: self.0.pipeline_device_bytes[first_lane.index()],
         };
         let window = Arc::new(Window::new(options.jobs, max));
-        let feeder =
-            Feeder { codec: Arc::downgrade(&self.0), origin: self.1, window: window.clone() };
+        let feeder = Feeder {
+            codec: Arc::downgrade(&self.0),
+            origin: self.1,
+            window: window.clone(),
+            inbox: Inbox::new(),
+        };
         let jobs = jobs.into_iter();
         let builder = thread::Builder::new().name("nvjpeg feeder".into());
         let feeder = builder.spawn(move || _ = feeder.feed(jobs))?;

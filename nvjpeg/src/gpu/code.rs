@@ -1,6 +1,6 @@
 //! The codec's kernels, as they are shipped.
 
-use cuda_stream::{Device, Module};
+use cuda_stream::{Device, ErrorKind, Module};
 
 use crate::Result;
 
@@ -30,6 +30,9 @@ impl Code {
         #[allow(unsafe_code)]
         // SAFETY: it is a whole file that NVIDIA's packer wrote.
         let binary = unsafe { device.load_binary(self.fatbin) };
-        Ok(binary.or_else(|_| device.load_ptx(self.ptx))?)
+        match binary {
+            Err(error) if error.kind() == ErrorKind::Compile => Ok(device.load_ptx(self.ptx)?),
+            binary => Ok(binary?),
+        }
     }
 }

@@ -19,6 +19,9 @@ pub(crate) const POLL_INTERVAL: Duration = Duration::from_micros(40);
 /// A caller's work may take any time, so it is looked at after this share of its age, up to a limit.
 pub(crate) const POLLS_PER_AGE: u32 = 16;
 pub(crate) const LONGEST_POLL_INTERVAL: Duration = Duration::from_millis(1);
+/// A blocking call polls at this pause, and sleeps after this time, of which a late end is a small share.
+pub(crate) const LOOKOUT_PAUSE: Duration = Duration::from_micros(5);
+pub(crate) const LONGEST_LOOKOUT: Duration = Duration::from_millis(4);
 
 /// After a failure to open the GPU, the CPU works for this many times as long as that took.
 pub(crate) const REOPENING_PAUSE_FACTOR: u32 = 4;
@@ -68,11 +71,13 @@ pub(crate) const ENCODED_BYTES_PER_BLOCK: usize = 32;
 pub(crate) const HARDWARE_STATES: usize = 4;
 
 /// While a caller or the GPU waits for a batch to be prepared, it is shared out in parts as
-/// small as this, which take about as long as waking a thread does.
-pub(crate) const LEAST_SHARED_WEIGHT: u64 = 3 * M;
+/// small as this, which take about as long as waking a thread and launching them do.
+pub(crate) const LEAST_SHARED_WEIGHT: u64 = 6 * M;
 
 /// A blocking call hands on its first jobs this many at a time, which is about 100 µs of planning.
 pub(crate) const JOBS_PLANNED_AT_ONCE: usize = 48;
+/// With fewer workers than this, a pipeline's feeder has more time to spare than they have.
+pub(crate) const FEWEST_PLANNING_THREADS: usize = 4;
 
 /// The batches that suit one lane. A batch is made of *parts*, each prepared by one thread.
 #[derive(Clone, Copy, Debug)]
@@ -156,7 +161,7 @@ impl Tuning {
             in_flight: 8,
             gathers: false,
             holds_state: false,
-            // A byte for a sample. The file and the blocks' starts are within what it weighs besides.
+            // A weight counts the planes' bytes. The file and the blocks' starts are within the rest.
             scratch: 1,
             // The batches in flight, and as much again in the queue.
             pipeline_bytes: self.scaled(2048 * M),

@@ -71,6 +71,10 @@ impl<'a> Decode<'a> {
         DecodeTo(self, destination)
     }
 
+    fn image_bytes(&self) -> Option<usize> {
+        Some(self.output(self.sizing, None).ok()?.layout.byte_len())
+    }
+
     fn start_for<D: Placed<'a>>(
         self,
         mut place: Place<'a>,
@@ -122,6 +126,10 @@ impl Start<Decoded<HostImage>> for Decode<'_> {
         once(self)
     }
 
+    fn footprint(&self) -> Option<Footprint> {
+        Some(Footprint { host: self.jpeg.as_bytes().len() + self.image_bytes()?, device: 0 })
+    }
+
     fn start(
         self,
         planner: &Arc<Planner>,
@@ -139,6 +147,10 @@ impl Job for DecodeOnDevice<'_> {
 impl Start<Decoded<DeviceImage>> for DecodeOnDevice<'_> {
     fn decodes(&self) -> impl Iterator<Item = &Decode<'_>> {
         once(&self.0)
+    }
+
+    fn footprint(&self) -> Option<Footprint> {
+        Some(Footprint { host: self.0.jpeg.as_bytes().len(), device: self.0.image_bytes()? })
     }
 
     fn start(

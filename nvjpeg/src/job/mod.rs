@@ -79,9 +79,18 @@ pub(crate) fn inputs_of(job: &impl Job) -> (usize, usize) {
     (job.decodes().count(), bytes)
 }
 
+pub(crate) fn footprint_of(job: &impl Job) -> Option<Footprint> {
+    job.footprint()
+}
+
 pub(crate) trait Start<Output> {
     /// What it decodes. Their files must be read before it starts.
     fn decodes(&self) -> impl Iterator<Item = &Decode<'_>>;
+
+    /// What [`start`](Self::start) will return at most, if that is quick to tell.
+    fn footprint(&self) -> Option<Footprint> {
+        None
+    }
 
     /// Adds the job's tasks to `queue`, or replies at once.
     fn start(self, planner: &Arc<Planner>, reply: Reply<Output>, queue: &mut Started) -> Footprint;
@@ -94,6 +103,10 @@ impl<J: Job, E: Into<Error> + Send> Job for Result<J, E> {
 impl<J: Job, E: Into<Error>> Start<J::Output> for Result<J, E> {
     fn decodes(&self) -> impl Iterator<Item = &Decode<'_>> {
         self.iter().flat_map(J::decodes)
+    }
+
+    fn footprint(&self) -> Option<Footprint> {
+        self.as_ref().ok()?.footprint()
     }
 
     fn start(

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{EncodeOptions, Excerpt, Output, Source};
 use crate::image::Memory;
-use crate::{DeviceImage, HostImage, ImageView, Result};
+use crate::{DeviceImage, HostImage, ImageView, Process, Result};
 
 /// What even the smallest picture weighs.
 const SET_UP: u64 = 8192;
@@ -36,10 +36,19 @@ impl DecodeWork<'_> {
     }
 
     pub fn weight(&self) -> u64 {
-        let transforms = self.source.frame().padded_samples();
+        let frame = self.source.frame();
+        let bytes_per_sample = match frame.process {
+            // Its differences are kept beside its samples.
+            Process::Lossless => 4,
+            _ => frame.precision.div_ceil(8).into(),
+        };
         let entropy_coding = 4 * self.source.jpeg.as_bytes().len() as u64;
-        let output_bytes = self.outputs.iter().map(|output| output.layout.byte_len() as u64);
-        SET_UP + transforms + entropy_coding + output_bytes.sum::<u64>() / 4
+        // Pixels for the host pass through working memory, and others are written in their place.
+        let of_output = |output: &Output<'_>| {
+            output.layout.byte_len() as u64 / if output.accepts_device() { 4 } else { 1 }
+        };
+        let outputs: u64 = self.outputs.iter().map(of_output).sum();
+        SET_UP + frame.padded_samples() * bytes_per_sample + entropy_coding + outputs
     }
 
     /// What it counts for in filling a batch. Huffman decoding has a thread for every so many bytes,

@@ -59,6 +59,13 @@ impl<W: Work> Lanes<W> {
         self.0.iter().any(|queue| !queue.waiting.is_empty())
     }
 
+    /// Whether a lane that leaves its work to the GPU has any.
+    pub fn is_feeding_the_gpu(&self) -> bool {
+        let has_work = |queue: &Queue<W>| queue.under_way() + queue.waiting.len() > 0;
+        let mut lanes = W::Lane::ALL.iter().zip(&self.0);
+        lanes.any(|(lane, queue)| lane.method().entropy_on_gpu && has_work(queue))
+    }
+
     pub fn lane_with_a_batch(&self) -> Option<W::Lane> {
         W::Lane::ALL.iter().copied().find(|lane| self.0[lane.index()].has_a_batch())
     }

@@ -22,6 +22,7 @@ mod bell;
 mod budget;
 mod lanes;
 mod lock;
+mod lookout;
 mod on_stream;
 mod pace;
 mod queue;
@@ -101,10 +102,21 @@ impl Scheduler {
         self.shared.wake_one(&mut crew);
     }
 
+    /// Has a worker `start` some jobs, and queue their tasks.
+    pub fn push_from(&self, start: impl FnOnce() -> Tasks<'static> + Send + 'static) {
+        let mut crew = self.shared.lock();
+        crew.state.urgent.push_back(Box::new(|shared| {
+            let tasks = exit::delay_for(start);
+            shared.lock().state.push(tasks);
+            None
+        }));
+        self.shared.wake_one(&mut crew);
+    }
+
     /// Takes those of a call's first `tasks` that gain from starting while the others are planned. The
-    /// other lanes do better with all of theirs at once.
-    pub fn push_early(&self, tasks: &mut Tasks<'static>) {
-        let decodes = tasks.decodes.extract_if(.., |task| task.lane() == DecodeLane::Native);
+    /// other lanes do better with all of theirs at once. The first `passed` were left earlier.
+    pub fn push_early(&self, tasks: &mut Tasks<'static>, passed: usize) {
+        let decodes = tasks.decodes.extract_if(passed.., |task| task.lane() == DecodeLane::Native);
         let early = Tasks { decodes: decodes.collect(), ..Tasks::default() };
         let parts = finest_parts(&early);
         let mut crew = self.shared.lock();
@@ -136,6 +148,13 @@ impl Scheduler {
         }
         watch.into_iter().for_each(|watch| crew.state.watchlist.add(watch));
         shared.wake_one(&mut crew);
+    }
+
+    /// For a caller who is about to sleep until its jobs are over.
+    pub fn look_out(&self, mut is_over: impl FnMut() -> bool) {
+        if !is_over() {
+            lookout::look_out(&self.shared, is_over);
+        }
     }
 
     /// Queues a job within the bound. Past it, the job is parked under a number.

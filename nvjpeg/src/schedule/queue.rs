@@ -119,16 +119,12 @@ impl<W: Work> Queue<W> {
         self.preparing + self.prepared.len() + self.in_flight
     }
 
-    fn has_prepared(&self, is_enough: impl Fn(&Load) -> bool) -> bool {
+    fn has_prepared_a_whole_batch(&self) -> bool {
         let mut sum = Load::default();
         self.prepared.iter().any(|part| {
             sum.add(&part.load);
-            is_enough(&sum) || sum.pictures >= self.limits.images
+            sum.bulk >= self.limits.weight || sum.pictures >= self.limits.images
         })
-    }
-
-    fn has_prepared_a_whole_batch(&self) -> bool {
-        self.has_prepared(|load| load.bulk >= self.limits.weight)
     }
 
     /// While the GPU has little to do, what counts is how soon it gets more, so the parts are finer.
@@ -203,11 +199,7 @@ impl<W: Work> Queue<W> {
     }
 
     pub fn has_a_batch(&self) -> bool {
-        let is_worthwhile = || match self.limits.gathers {
-            true => self.has_prepared_a_whole_batch(),
-            false => self.has_prepared(|load| load.weight >= self.limits.least_part_weight),
-        };
-        let waits = self.preparing > 0 && !is_worthwhile();
+        let waits = self.limits.gathers && self.preparing > 0 && !self.has_prepared_a_whole_batch();
         self.in_flight < self.limits.in_flight && !self.prepared.is_empty() && !waits
     }
 

@@ -119,6 +119,10 @@ impl State {
         self.decodes.has_waiting() || self.encodes.has_waiting()
     }
 
+    pub(super) fn is_feeding_the_gpu(&self) -> bool {
+        self.decodes.is_feeding_the_gpu() || self.encodes.is_feeding_the_gpu()
+    }
+
     /// Work that is nearer its end goes first.
     fn choose(&self, free_threads: usize) -> Option<Choice> {
         if !self.urgent.is_empty() {

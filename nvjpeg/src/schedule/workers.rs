@@ -25,6 +25,8 @@ pub(super) struct Crew {
     pub state: State,
     /// Threads that are running a step, callers that help included.
     pub busy: usize,
+    /// Whether a caller is [looking out](super::lookout).
+    pub has_lookout: bool,
     /// The last has slept least, and its core wakes soonest.
     sleepers: Vec<Thread>,
     /// The threads that have been taken from those, and have not yet looked for a step.
@@ -86,8 +88,15 @@ pub(super) struct Shared {
 
 impl Shared {
     pub fn new(state: State, threads: usize, backends: Backends, gpu: Arc<Gpu>) -> Self {
-        let crew =
-            Crew { state, busy: 0, sleepers: Vec::new(), waking: 0, alarm: None, is_closed: false };
+        let crew = Crew {
+            state,
+            busy: 0,
+            has_lookout: false,
+            sleepers: Vec::new(),
+            waking: 0,
+            alarm: None,
+            is_closed: false,
+        };
         let bell = Bell::default();
         Self { crew: Mutex::new(crew), bell, threads, backends, gpu, lost: OnceLock::new() }
     }
@@ -150,10 +159,15 @@ impl Shared {
         if crew.state.watchlist.next_poll().is_none_or(|due| Instant::now() < due) {
             return;
         }
+        let steps = Self::poll(crew);
+        crew.state.urgent.extend(steps);
+    }
+
+    /// Returns the steps that can now run. No other thread may be polling.
+    pub fn poll(crew: &mut Locked<'_>) -> impl Iterator<Item = Step> + use<> {
         let mut poll = crew.state.watchlist.begin_poll();
         crew.unlocked(|| exit::delay_for(|| poll.run()));
-        let steps = crew.state.watchlist.end_poll(poll, Instant::now());
-        crew.state.urgent.extend(steps);
+        crew.state.watchlist.end_poll(poll, Instant::now())
     }
 
     fn sleep(&self, crew: &mut Locked<'_>) {

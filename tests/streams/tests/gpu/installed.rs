@@ -25,6 +25,18 @@ fn nvrtc_reports_the_compilers_log() -> TestResult {
 }
 
 #[test]
+#[ignore = "needs a GPU of compute capability 7.5 or later"]
+fn a_fatbin_loads_from_any_address() -> TestResult {
+    let fatbin = include_bytes!("../../../../nvjpeg/src/pixels/gpu/plain.fatbin");
+    let shifted = [&[0], &fatbin[..]].concat();
+    // SAFETY: it is a whole fatbin.
+    let module = unsafe { Gpu::open()?.device.load_binary(&shifted[1..]) }?;
+    drop(shifted);
+    assert!(module.kernel("paint_plain").is_ok() && module.kernel("paint").is_err());
+    Ok(())
+}
+
+#[test]
 #[ignore = "needs a GPU and NVML"]
 fn nvml_reports_percentages() -> TestResult {
     let load = Gpu::open()?.device.utilization()?;

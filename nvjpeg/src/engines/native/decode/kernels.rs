@@ -87,7 +87,8 @@ impl Kernels {
     ) -> Result<DeviceBuffer<u8>> {
         let images = batch.images()?;
         // SAFETY: the arguments are those of the kernels, and the blocks are where the images say.
-        // The kernels write every sample that an output depends on.
+        // The kernels write every sample that an output depends on. Beside a crop, a wide load may
+        // take in others, which it discards.
         unsafe {
             let mut planes = memory::scratch(stream, batch.extent.plane_bytes)?;
             if batch.extent.tiles > 0 {

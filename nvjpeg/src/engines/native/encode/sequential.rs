@@ -96,8 +96,8 @@ impl SequentialKernels {
             let codes = &self.standard_codes;
             let arguments =
                 (&pictures, count, codes, &mut tiles, total, &mut words, VECTORS_PER_TILE);
-            // SAFETY: the arguments are those in encode.cu. It reads within the images, which the
-            // caller vouches for and the enclosing operation tracks.
+            // SAFETY: the arguments are those in encode.cu. It reads only aligned words that hold
+            // a byte of the images, which the caller vouches for and the enclosing operation tracks.
             unsafe { stream.launch(&self.quantize, &by_tile, arguments) }?;
             Ok((pictures, sent))
         })?;
