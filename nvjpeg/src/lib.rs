@@ -73,6 +73,7 @@
 //! | `bytes-1` | `bytes::Bytes` as an [`Input`] |
 //! | `cudarc-019` | streams and device memory to and from cudarc, without a copy |
 //! | `half-2` | `half::f16` and `half::bf16` as tensor [`Element`]s |
+//! | `icc` | `Decode::to_srgb`, which converts colours through a file's ICC profile |
 //! | `image-025` | conversions to and from the `image` crate's buffers |
 //! | `ndarray-017` | host tensors as `ndarray` arrays |
 //! | `tracing` | a debug event that says why a file took a slower engine |
@@ -109,10 +110,10 @@ pub use codec::{
 pub use error::{Error, ErrorKind, Result};
 pub use job::{
     Convert, ConvertEach, Converted, Decode, DecodeOnDevice, DecodeTo, Decoded, Destination,
-    Element, Encode, EncodeInput, Encoded, Job, KeepMetadata, Member, Resize, Tensor, TensorInput,
-    TensorLayout, TensorMemory, TensorOptions, ToTensor,
+    Element, Encode, EncodeInput, Encoded, Job, KeepMetadata, Member, RandomCrop, Resize, Tensor,
+    TensorInput, TensorLayout, TensorMemory, TensorOptions, ToTensor,
 };
-pub use request::{Chroma, EncodeOptions, Engine, Input};
+pub use request::{Chroma, EncodeOptions, Engine, Filter, Framing, Input, Rotation};
 pub use syntax::{ColorSpace, Info, Limits, Metadata, Orientation, Process};
 
 const _: () = {

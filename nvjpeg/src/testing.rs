@@ -21,6 +21,7 @@ pub fn noise_jpeg(width: u32, height: u32, options: &EncodeOptions, seed: u64) -
 pub fn source(jpeg: Vec<u8>) -> Source<'static> {
     let info = Info::read(&jpeg).unwrap();
     Source {
+        pixels: None,
         jpeg: jpeg.into(),
         tables: None,
         info,

@@ -1,8 +1,8 @@
-//! A lossless 16-bit CT slice, windowed to 8 bits by a kernel of your own.
+//! A lossless 16-bit CT slice, windowed to 8 bits by a kernel of your own. For DICOM's linear
+//! window alone, `Decode::window` needs none.
 
-use libjpeg_turbo_rs::precision::compress_lossless_arbitrary;
 use nvjpeg::cuda_stream::LaunchConfig;
-use nvjpeg::{Codec, Decode, PixelFormat};
+use nvjpeg::{Codec, Decode, EncodeOptions, HostImage, Layout, PixelFormat};
 use nvjpeg_examples::{Outcome, check};
 
 const SIDE: usize = 512;
@@ -23,15 +23,9 @@ fn example() -> Outcome {
         (1000.0 - 8.0 * ((i % SIDE) as f32 - 256.0).hypot((i / SIDE) as f32 - 256.0)).max(-1000.0)
             as i16
     }));
-    let jpeg = compress_lossless_arbitrary(
-        &Vec::from_iter(units.iter().map(|&unit| unit as u16)),
-        SIDE,
-        SIDE,
-        1,
-        16,
-        1,
-        0,
-    )?;
+    let layout = Layout::new_u16(SIDE as u32, SIDE as u32, PixelFormat::Gray, 16)?;
+    let phantom = HostImage::from_vec_u16(units.iter().map(|&unit| unit as u16).collect(), layout)?;
+    let jpeg = codec.encode(phantom, &EncodeOptions::new().lossless(true))?;
 
     let slice = codec.run(Decode::new(&jpeg).format(PixelFormat::Gray).on_device())?;
     let signed = slice.buffer().as_slice().cast::<i16>()?;

@@ -9,6 +9,7 @@
 //! | `decode_on_many_streams` | a stream for each picture, which is used when its stream is done |
 //! | `decode_while_encoding` | both at once, timed with events |
 //! | `data_loader` | batch tensors for a consumer on its own stream |
+//! | `training_loader` | shuffled files or tar shards, with labels, random crops and flips, as f16; it needs no GPU |
 //! | `thumbnail_service` | an async service on tokio; it needs no GPU |
 //! | `medical_window` | a 16-bit image windowed to 8 bits by a kernel of your own |
 //! | `motion_jpeg` | sixteen camera streams, with each frame's latency; it needs no GPU |

@@ -9,14 +9,14 @@ use nvjpeg::{
     Info, KeepMetadata, Limits, Metadata, PixelFormat,
 };
 
-use crate::Outcome;
 use crate::allowance::{Allowance, Share};
 use crate::arguments::{
     ConvertArguments, DecodeArguments, Decoding, EncodeArguments, MetadataChoice, RasterFormat,
 };
 use crate::files::{self, JPEG_EXTENSIONS, RASTER_EXTENSIONS};
 use crate::flow::{self, Conversion, Written};
-use crate::raster::{self, Raster};
+use crate::raster::{self, Depth, Raster};
+use crate::{Outcome, Usage};
 
 /// Says so if the colours of `request` rest on a guess.
 fn warn_of_guess(request: &Decode<'_>) -> Option<String> {
@@ -29,7 +29,6 @@ fn warn_of_guess(request: &Decode<'_>) -> Option<String> {
 struct Decoder {
     decoding: Decoding,
     format: RasterFormat,
-    is_signed: bool,
 }
 
 /// What the writing of a decoded picture needs to know of its file.
@@ -58,9 +57,9 @@ impl Conversion for Decoder {
 
     fn read(&self, path: &Path) -> io::Result<(Self::Job, Notes)> {
         let jpeg = files::read(path, self.decoding.max_input_bytes)?;
-        let is_png = self.format == RasterFormat::Png;
-        let metadata = if is_png { Metadata::read(&jpeg) } else { Metadata::default() };
-        let request = self.decoding.request(jpeg).signed(self.is_signed);
+        let keeps_profile = self.format == RasterFormat::Png && !self.decoding.makes_srgb();
+        let metadata = if keeps_profile { Metadata::read(&jpeg) } else { Metadata::default() };
+        let request = self.decoding.request(jpeg);
         let format = request.info().map_or(PixelFormat::Rgb, output_format);
         let notes = Notes {
             profile: metadata.for_format(format).icc_profile,
@@ -93,20 +92,19 @@ impl Conversion for Decoder {
     }
 }
 
-pub fn decode(
-    DecodeArguments { files, format, signed, decoding, codec }: DecodeArguments,
-) -> Outcome {
+pub fn decode(DecodeArguments { files, format, decoding, codec }: DecodeArguments) -> Outcome {
     let agenda = files::plan(
         &files,
         JPEG_EXTENSIONS,
         if format == RasterFormat::Png { "png" } else { "pnm" },
     )?;
     let limits = decoding.limits();
-    flow::run(&Decoder { decoding, format, is_signed: signed }, agenda, &codec, limits)
+    flow::run(&Decoder { decoding, format }, agenda, &codec, limits)
 }
 
 struct Encoder {
     options: EncodeOptions,
+    depth: Depth,
     host_memory: Option<usize>,
     /// For the pixels, from their reading until their file is written.
     pixels: Arc<Allowance>,
@@ -131,7 +129,7 @@ impl Conversion for Encoder {
             share = Some(self.pixels.take(bytes));
             Ok(())
         };
-        let (image, metadata) = raster::read(path, admit).map_err(io::Error::other)?;
+        let (image, metadata) = raster::read(path, self.depth, admit).map_err(io::Error::other)?;
         Ok((Encode::new(image, &self.options.clone().metadata(metadata)), share))
     }
 
@@ -145,11 +143,15 @@ impl Conversion for Encoder {
     }
 }
 
-pub fn encode(EncodeArguments { files, encoding, codec }: &EncodeArguments) -> Outcome {
+pub fn encode(EncodeArguments { files, precision, encoding, codec }: &EncodeArguments) -> Outcome {
+    if !encoding.lossless && precision.is_some_and(|bits| !matches!(bits, 8 | 12)) {
+        return Err(Usage("without --lossless, --precision is 8 or 12".into()).into());
+    }
+    let depth = Depth { precision: *precision, is_lossless: encoding.lossless };
     let host_memory = codec.host_memory();
     let pixels = Allowance::new(host_memory.map_or(PIXEL_BYTES, |bytes| bytes / 2));
     flow::run(
-        &Encoder { options: encoding.options(), host_memory, pixels },
+        &Encoder { options: encoding.options(), depth, host_memory, pixels },
         files::plan(files, RASTER_EXTENSIONS, "jpg")?,
         codec,
         Limits::new(),
@@ -158,16 +160,30 @@ pub fn encode(EncodeArguments { files, encoding, codec }: &EncodeArguments) -> O
 
 struct Converter(Decoding, EncodeOptions, KeepMetadata);
 
+impl Converter {
+    /// Says so if the colours of `jpeg` need a profile that is neither applied nor kept.
+    fn warn_of_shift(&self, jpeg: &[u8]) -> Option<String> {
+        let is_cmyk = Info::read(jpeg).ok()?.components() == 4;
+        let is_dropped = self.2 == KeepMetadata::None || (is_cmyk && self.2 == KeepMetadata::Color);
+        let shifts = is_dropped && !self.0.makes_srgb() && !Metadata::read(jpeg).is_srgb();
+        shifts.then(|| {
+            "its colours shift without their ICC profile; --color srgb converts them".into()
+        })
+    }
+}
+
 impl Conversion for Converter {
     type Job = Convert<'static>;
-    /// A warning, if the colour space is a guess.
-    type Extra = Option<String>;
+    /// The warnings that its input gives cause for.
+    type Extra = Vec<String>;
     const VERB: &str = "converted";
 
     fn read(&self, path: &Path) -> io::Result<(Self::Job, Self::Extra)> {
-        let request = self.0.request(files::read(path, self.0.max_input_bytes)?);
-        let guess = warn_of_guess(&request);
-        Ok((Convert::new(request, &self.1).keep_metadata(self.2), guess))
+        let jpeg = files::read(path, self.0.max_input_bytes)?;
+        let shift = self.warn_of_shift(&jpeg);
+        let request = self.0.request(jpeg);
+        let warnings = warn_of_guess(&request).into_iter().chain(shift).collect();
+        Ok((Convert::new(request, &self.1).keep_metadata(self.2), warnings))
     }
 
     fn bytes(jpeg: &Converted) -> usize {
@@ -177,12 +193,12 @@ impl Conversion for Converter {
     fn write(
         &self,
         jpeg: Converted,
-        guess: Self::Extra,
+        mut warnings: Self::Extra,
         to: &mut dyn Write,
     ) -> anyhow::Result<Written> {
         to.write_all(jpeg.as_bytes())?;
         let losses = jpeg.lost_metadata().map(|what| format!("not kept: {what}"));
-        let warnings = guess.into_iter().chain(losses).collect();
+        warnings.extend(losses);
         Ok(Written { engine: jpeg.decoding_engine(), truncated: jpeg.is_truncated(), warnings })
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
@@ -14,6 +14,14 @@ use crate::terminal::{complain_about, name, warn_about};
 
 pub const JPEG_EXTENSIONS: &[&str] = &["jpg", "jpeg", "jpe", "jfif", "jif", "mpo"];
 pub const RASTER_EXTENSIONS: &[&str] = &["png", "pnm", "ppm", "pgm", "pbm", "pam"];
+
+/// The input that stands for standard input, and the stem of its output.
+const STDIN: &str = "-";
+const STDIN_STEM: &str = "stdin";
+
+pub fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == STDIN
+}
 
 pub struct Found {
     pub path: PathBuf,
@@ -34,7 +42,14 @@ pub fn find(
             .is_some_and(|own| extensions.iter().any(|wanted| own.eq_ignore_ascii_case(wanted)))
     };
     let (mut found, mut failures) = (Vec::new(), 0);
+    if inputs.iter().filter(|input| is_stdin(input)).count() > 1 {
+        return Err(Usage("standard input can be read only once".into()).into());
+    }
     for input in inputs {
+        if is_stdin(input) {
+            found.push(Found { path: input.clone(), relative: STDIN_STEM.into() });
+            continue;
+        }
         if !input.is_dir() {
             found.push(Found {
                 path: input.clone(),
@@ -98,13 +113,15 @@ pub fn find(
 
 pub struct Pair {
     pub input: PathBuf,
-    pub output: PathBuf,
+    /// `None` for standard output.
+    pub output: Option<PathBuf>,
 }
 
 pub struct Agenda {
     pub pairs: Vec<Pair>,
     pub skipped: usize,
     pub failures: usize,
+    pub takes_stdout: bool,
 }
 
 /// The CRC-32 of the path with `/` between its parts, which is the same on every machine.
@@ -115,21 +132,20 @@ fn checksum(relative: &Path) -> u32 {
 
 /// Gives each input its output. Clashes are found among all inputs, whichever shard they are in.
 pub fn plan(files: &Files, extensions: &[&str], output_extension: &str) -> anyhow::Result<Agenda> {
-    let (found, failures) = find(&files.inputs, extensions, Some(&files.out))?;
+    let (found, failures) = find(&files.inputs, extensions, files.out.as_deref())?;
+    let Some(out) = &files.out else { return plan_for_stdout(found, failures) };
     let (index, count) = files.shard.unwrap_or((0, 1));
     let key = |(position, found): (usize, &Found)| match files.shard_by {
         ShardKey::Position => position,
         ShardKey::Name => checksum(&found.relative) as usize,
     };
     let is_own = Vec::from_iter(found.iter().enumerate().map(key).map(|key| key % count == index));
-    let pair = |Found { path, relative }| Pair {
-        input: path,
-        output: files.out.join(relative).with_extension(output_extension),
-    };
+    let pair =
+        |Found { path, relative }| (path, out.join(relative).with_extension(output_extension));
     let pairs: Vec<_> = found.into_iter().map(pair).collect();
 
     let mut writers = HashMap::new();
-    for Pair { input, output } in &pairs {
+    for (input, output) in &pairs {
         if let Some(other) = writers.insert(output, input) {
             return Err(Usage(format!(
                 "{} and {} would both be written to {}",
@@ -141,34 +157,54 @@ pub fn plan(files: &Files, extensions: &[&str], output_extension: &str) -> anyho
         }
     }
     let existing: HashSet<_> =
-        pairs.iter().filter_map(|pair| pair.output.canonicalize().ok()).collect();
-    let is_replaced = |pair: &&Pair| {
-        !existing.is_empty()
-            && pair.input.canonicalize().is_ok_and(|input| existing.contains(&input))
+        pairs.iter().filter_map(|(_, output)| output.canonicalize().ok()).collect();
+    let is_replaced = |input: &&PathBuf| {
+        !existing.is_empty() && input.canonicalize().is_ok_and(|input| existing.contains(&input))
     };
-    if let Some(pair) = pairs.iter().find(is_replaced) {
+    if let Some(input) = pairs.iter().map(|(input, _)| input).find(is_replaced) {
         return Err(Usage(format!(
             "an output would replace the input {}; choose another --out",
-            name(&pair.input)
+            name(input)
         ))
         .into());
     }
-    fs::create_dir_all(&files.out)
-        .with_context(|| format!("cannot make the folder {}", name(&files.out)))?;
+    fs::create_dir_all(out).with_context(|| format!("cannot make the folder {}", name(out)))?;
 
     let own = pairs.into_iter().zip(is_own).filter_map(|(pair, is_own)| is_own.then_some(pair));
-    let (skipped, pairs): (Vec<_>, _) =
-        own.partition(|pair| files.skip_existing && pair.output.is_file());
-    Ok(Agenda { pairs, skipped: skipped.len(), failures })
+    let (skipped, pairs): (Vec<_>, Vec<_>) =
+        own.partition(|(_, output)| files.skip_existing && output.is_file());
+    let pairs = pairs.into_iter().map(|(input, output)| Pair { input, output: Some(output) });
+    Ok(Agenda { pairs: pairs.collect(), skipped: skipped.len(), failures, takes_stdout: false })
 }
 
-/// Reads a file, unless it has more than `limit` bytes.
+fn plan_for_stdout(found: Vec<Found>, failures: usize) -> anyhow::Result<Agenda> {
+    if found.len() > 1 {
+        return Err(
+            Usage(format!("--stdout takes one input, and there are {}", found.len())).into()
+        );
+    }
+    if io::stdout().is_terminal() {
+        return Err(
+            Usage("--stdout would write a picture to the terminal; redirect it".into()).into()
+        );
+    }
+    let pairs = found.into_iter().map(|found| Pair { input: found.path, output: None });
+    Ok(Agenda { pairs: pairs.collect(), skipped: 0, failures, takes_stdout: true })
+}
+
+/// Reads a file or standard input, unless it has more than `limit` bytes.
 pub fn read(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
-    let file = File::open(path)?;
-    let (size, mut bytes) = (file.metadata()?.len(), Vec::new());
+    let (source, size): (Box<dyn Read>, u64) = if is_stdin(path) {
+        (Box::new(io::stdin()), 0)
+    } else {
+        let file = File::open(path)?;
+        let size = file.metadata()?.len();
+        (Box::new(file), size)
+    };
+    let mut bytes = Vec::new();
     if size <= limit as u64 {
         bytes.try_reserve_exact(size as usize)?;
-        file.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes)?;
+        source.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes)?;
     }
     if size.max(bytes.len() as u64) > limit as u64 {
         return Err(io::Error::other(format!(

@@ -17,7 +17,7 @@ use crate::allowance::{Allowance, Share};
 use crate::arguments::CodecArguments;
 use crate::files::{Agenda, Pair};
 use crate::terminal::{complain_about, warn_about};
-use crate::whole::write_whole;
+use crate::whole::{write_to_stdout, write_whole};
 
 /// What one core gets through while a GPU starts, and the most files that are worth looking at for it.
 const QUICK_BYTES: u64 = 1 << 20;
@@ -150,7 +150,11 @@ pub fn run<C: Conversion>(
                     record(
                         &pair.input,
                         result.map_err(Into::into).and_then(|result| {
-                            write_whole(&pair.output, |file| conversion.write(result, extra, file))
+                            let fill = |to: &mut dyn Write| conversion.write(result, extra, to);
+                            match &pair.output {
+                                Some(path) => write_whole(path, fill),
+                                None => write_to_stdout(fill),
+                            }
                         }),
                     );
                 }
@@ -191,7 +195,9 @@ pub fn run<C: Conversion>(
             line += &format!("; {number} {what}");
         }
     }
-    writeln!(std::io::stdout(), "{line}")?;
+    if !agenda.takes_stdout {
+        writeln!(std::io::stdout(), "{line}")?;
+    }
     Ok(failures == 0)
 }
 

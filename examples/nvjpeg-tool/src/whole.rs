@@ -91,3 +91,17 @@ pub fn write_whole<T>(
     };
     write().with_context(|| format!("cannot write {}", name(path)))
 }
+
+/// As [`write_whole`]: nothing is written unless `fill` succeeds.
+pub fn write_to_stdout<T>(
+    fill: impl FnOnce(&mut dyn Write) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    let mut bytes = Vec::new();
+    let result = fill(&mut bytes)?;
+    let mut stdout = io::stdout().lock();
+    stdout
+        .write_all(&bytes)
+        .and_then(|()| stdout.flush())
+        .context("cannot write to standard output")?;
+    Ok(result)
+}

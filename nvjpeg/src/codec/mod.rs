@@ -25,7 +25,9 @@ use readers::Readers;
 use crate::engines::{self, DecodeLane, Lane};
 use crate::gpu::tuning::JOBS_PLANNED_AT_ONCE;
 use crate::handle::{Backend, Handle, Installation};
-use crate::job::{Footprint, Mailbox, Planner, Reply, Started, Wakers, files_of, inputs_of};
+use crate::job::{
+    Footprint, Mailbox, Planner, Reply, Started, Wakers, files_of, inputs_of, members_of,
+};
 use crate::process::{Origin, exit};
 use crate::request::NamedFile;
 use crate::schedule::{Arrival, Scheduler, Tasks};
@@ -158,7 +160,7 @@ impl Codec {
     }
 
     /// Starts `jobs`, hands their tasks to `run`, and waits for their results. Each task's
-    /// [member](crate::schedule::Task::member) is counted on from its job's place. Now and then,
+    /// [member](crate::schedule::Task::member) is counted on from those of the earlier jobs. Now and then,
     /// `run_early` may take some of the tasks so far.
     fn run_borrowing<J: Job>(
         &self,
@@ -175,6 +177,7 @@ impl Codec {
         // SAFETY: `scope` waits for every reply before this function ends. On unwinding, `started`
         // is dropped first, and with it the replies of the tasks that were never queued.
         let mut started = unsafe { Started::new() };
+        let mut earlier_members = 0;
         for (index, job) in self.0.readers.with_files_read(jobs).enumerate() {
             if index > 0 && index.is_multiple_of(JOBS_PLANNED_AT_ONCE) {
                 run_early(started.tasks_mut());
@@ -183,10 +186,12 @@ impl Codec {
             scope.0.push(mailbox);
             let decodes = started.tasks_mut().decodes.len();
             let encodes = started.tasks_mut().encodes.len();
+            let members = members_of(&job);
             job.start(planner, reply, &mut started);
             let tasks = started.tasks_mut();
-            tasks.decodes[decodes..].iter_mut().for_each(|task| task.member += index);
-            tasks.encodes[encodes..].iter_mut().for_each(|task| task.member += index);
+            tasks.decodes[decodes..].iter_mut().for_each(|task| task.member += earlier_members);
+            tasks.encodes[encodes..].iter_mut().for_each(|task| task.member += earlier_members);
+            earlier_members += members;
         }
         run(started.into_tasks());
         let mut unfinished = scope.0.iter().peekable();

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::{Codec, Pending};
 use crate::engines::{EncodeLane, Lane};
 use crate::image::Memory;
-use crate::job::{Mailbox, Planner, Reply, named};
+use crate::job::{Mailbox, Planner, Reply, members_of, named};
 use crate::request::{Abandoned, DecodeWork, EncodeWork, Method, Pixels};
 use crate::schedule::{Made, Report, Task, TaskList, Tasks, Work};
 use crate::{
@@ -135,21 +135,42 @@ impl Codec {
         stream: &Stream,
         job: ToTensor<'a, M>,
     ) -> Result<(Tensor<M>, Outcomes)> {
+        let (mut tensors, outcomes) = self.tensors_on(stream, [job])?;
+        Ok((tensors.remove(0)?, outcomes))
+    }
+
+    /// As [`tensor_on`](Self::tensor_on), for several tensors in one batch, such as one for each of
+    /// some pictures of different sizes. The [`Outcomes`] are those of all their pictures, in order.
+    ///
+    /// # Errors
+    ///
+    /// If the stream is of another GPU than the codec's.
+    pub fn tensors_on<'a, M: TensorMemory + OnDevice + 'a>(
+        &self,
+        stream: &Stream,
+        jobs: impl IntoIterator<Item = ToTensor<'a, M>>,
+    ) -> Result<(Vec<Result<Tensor<M>>>, Outcomes)> {
         let planner = self.planner_on(stream)?;
         let (ledger, outcomes) = Ledger::open(self);
         let enqueue = |tasks: Tasks<'static>| self.enqueue_decodes(stream, tasks.decodes, &ledger);
-        let tensor = self.run_borrowing(&planner, [job], |_| (), enqueue).remove(0)?;
-        ledger.note_errors(tensor.members());
-        Ok((tensor, outcomes))
+        let mut counts = Vec::new();
+        let jobs = jobs.into_iter().inspect(|job| counts.push(members_of(job)));
+        let tensors = self.run_borrowing(&planner, jobs, |_| (), enqueue);
+        let members = tensors.iter().zip(counts).flat_map(|(tensor, count)| match tensor {
+            Ok(tensor) => tensor.members().to_vec(),
+            Err(error) => vec![Err(error.clone()); count],
+        });
+        ledger.note_errors(&Vec::from_iter(members));
+        Ok((tensors, outcomes))
     }
 
     /// Queues the encoding of `jobs` on `stream`, after the work that writes their pixels, and
     /// returns once it is queued. The jobs may borrow, and their pixels may be written again at once.
     /// The files come in order, when the stream has done the work.
     ///
-    /// The native engine encodes on the stream, whatever the options. If another engine is demanded,
-    /// the stream only copies the pixels, and the codec encodes the copy as it would a
-    /// [submitted](Self::submit) one.
+    /// The native engine encodes on the stream. If another engine is demanded,
+    /// or the file is lossless or of 12 bits, the stream only copies the pixels, and the codec encodes
+    /// the copy as it would a [submitted](Self::submit) one.
     ///
     /// The call never waits for memory to come free. Each picture holds about three bytes of device
     /// memory a sample until the stream has passed it, and one for which there is no room fails

@@ -29,6 +29,8 @@ pub(crate) enum DecodeLane {
     NativeProgressive,
     /// The native engine, with entropy decoding on the CPU.
     NativeFromHost,
+    /// The native engine's pixel stage alone, for pictures that come decoded.
+    NativePixels,
     Hardware,
     Gpu,
     Hybrid,
@@ -40,6 +42,7 @@ impl Lane for DecodeLane {
         Self::Native,
         Self::NativeProgressive,
         Self::NativeFromHost,
+        Self::NativePixels,
         Self::Hardware,
         Self::Gpu,
         Self::Hybrid,
@@ -52,13 +55,16 @@ impl Lane for DecodeLane {
 
     fn method(self) -> Method {
         let engine = match self {
-            Self::Native | Self::NativeProgressive | Self::NativeFromHost => Engine::Native,
+            Self::Native | Self::NativeProgressive | Self::NativeFromHost | Self::NativePixels => {
+                Engine::Native
+            }
             Self::Hardware => Engine::Hardware,
             Self::Gpu => Engine::Gpu,
             Self::Hybrid => Engine::Hybrid,
             Self::Cpu => Engine::Cpu,
         };
-        let entropy_on_gpu = !matches!(self, Self::NativeFromHost | Self::Hybrid | Self::Cpu);
+        let entropy_on_gpu =
+            !matches!(self, Self::NativeFromHost | Self::NativePixels | Self::Hybrid | Self::Cpu);
         Method { engine, entropy_on_gpu }
     }
 

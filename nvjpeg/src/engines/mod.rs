@@ -17,7 +17,7 @@ use cuda_stream::Stream;
 pub(crate) use lane::{DecodeLane, EncodeLane, Lane};
 
 pub(crate) use self::cpu::{CpuDecoder, CpuEncoder};
-pub(crate) use self::native::{NativeDecoder, NativeEncoder, Unpacking};
+pub(crate) use self::native::{NativeDecoder, NativeEncoder, Repainter, Unpacking};
 pub(crate) use self::nvjpeg::{HardwareDecoder, NvjpegEncoder, PhasedDecoder};
 use crate::gpu::Gpu;
 use crate::gpu::tuning::{BatchLimits, Tuning};

@@ -9,14 +9,13 @@ use crate::image::Memory;
 use crate::pixels::Surface;
 use crate::pixels::gpu::{Delivery, Painting};
 use crate::request::{EncodeWork, Output, Place};
-use crate::{DeviceImage, Error, Layout, PixelFormat, Result};
+use crate::{DeviceImage, Error, ImageView, Layout, PixelFormat, Result};
 
 /// A picture's pixels, if they are on the host.
 pub(crate) struct StagedPixels(Option<PinnedBuffer<u8>>);
 
 impl StagedPixels {
-    pub(super) fn new(platform: &Platform, work: &EncodeWork<'_>) -> Result<Self> {
-        let view = work.pixels.view();
+    pub(super) fn new(platform: &Platform, view: &ImageView<'_>) -> Result<Self> {
         let Memory::Host(pixels) = view.memory else { return Ok(Self(None)) };
         let pixels = &pixels[view.layout().extent()];
         let mut pinned = memory::pinned(platform.gpu.device()?, pixels.len())?;
@@ -38,7 +37,7 @@ pub(super) fn layout_of(work: &EncodeWork<'_>) -> Result<Layout> {
 type Upload = (DeviceBuffer<u8>, Pending<PinnedBuffer<u8>>);
 
 /// For each picture that is on the host, its copy on the device.
-pub(super) struct Uploads(Vec<Option<Upload>>);
+pub(crate) struct Uploads(Vec<Option<Upload>>);
 
 impl Uploads {
     pub fn enqueue(
@@ -54,20 +53,18 @@ impl Uploads {
         Ok(Self(uploads.collect::<Result<_>>()?))
     }
 
-    /// The device memory of each work's pixels, from its first sample to its last.
+    /// The device memory of each picture's pixels, from its first sample to its last.
     pub fn memories<'a>(
         &'a self,
-        works: &[&'a EncodeWork<'_>],
+        views: impl IntoIterator<Item = ImageView<'a>>,
     ) -> Result<Vec<DeviceSlice<'a, u8>>> {
-        let memory = |(work, upload): (&&'a EncodeWork<'_>, &'a Option<Upload>)| {
-            let view = work.pixels.view();
-            match (view.memory, upload) {
+        let memory =
+            |(view, upload): (ImageView<'a>, &'a Option<Upload>)| match (view.memory, upload) {
                 (Memory::Device(pixels), _) => Ok(pixels.slice(view.layout().extent())?),
                 (Memory::Host(_), Some((uploaded, _))) => Ok(uploaded.as_slice()),
                 (Memory::Host(_), None) => Err(Error::internal("an upload is missing")),
-            }
-        };
-        works.iter().zip(&self.0).map(memory).collect()
+            };
+        views.into_iter().zip(&self.0).map(memory).collect()
     }
 }
 

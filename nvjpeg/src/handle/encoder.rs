@@ -54,6 +54,9 @@ impl<'a> Request<'a> {
         };
         options.check(layout)?;
         check_layout(layout)?;
+        if options.is_deep(layout) {
+            return Err(Error::unsupported("nvJPEG writes no lossless or 12-bit files"));
+        }
         if let Some(reason) = Encoder::refusal(layout) {
             return Err(Error::unsupported(reason));
         }

@@ -64,6 +64,7 @@ impl Validator<'_> {
             return Err(Error::unsupported(reason));
         }
         let source = Source {
+            pixels: None,
             jpeg: jpeg.into(),
             tables: self.tables.map(Into::into),
             info,

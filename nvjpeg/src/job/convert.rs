@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::decode::named;
 use super::gather::Gather;
 use super::{Decode, Decoded, Encode, Encoded, Footprint, Job, Planner, Reply, Start, Started};
-use crate::request::{Output, Place, Sizing};
+use crate::request::{Framing, Output, Place};
 use crate::schedule::Tasks;
 use crate::syntax::carry::{self, Carried};
 use crate::{ColorSpace, EncodeOptions, Engine, Error, Layout, Metadata, PixelFormat, Result};
@@ -45,10 +45,10 @@ pub struct Convert<'a> {
     keep: KeepMetadata,
 }
 
-/// A [`Job`] that gives one file for each size, in order; see [`Convert::fit_each`].
+/// A [`Job`] that gives one file for each size, in order; see [`Convert::fit_each`] and [`Convert::frame_each`].
 #[derive(Clone, Debug)]
 #[must_use = "a job does nothing until a `Codec` runs it"]
-pub struct ConvertEach<'a>(Convert<'a>, Vec<Sizing>);
+pub struct ConvertEach<'a>(Convert<'a>, Result<Vec<Framing>>);
 
 /// A JPEG that was made from another. It dereferences to the file.
 #[derive(Clone, Debug)]
@@ -109,10 +109,36 @@ impl<'a> Convert<'a> {
     /// Makes one file for each of `sizes`, as [`Decode::fit`] would, from a single decode. The
     /// [`Decode`] must not have a size of its own.
     pub fn fit_each(self, sizes: impl IntoIterator<Item = (u32, u32)>) -> ConvertEach<'a> {
-        ConvertEach(
-            self,
-            sizes.into_iter().map(|(width, height)| Sizing::Fit(width, height)).collect(),
-        )
+        let own = self.decode.framing;
+        let framings =
+            Vec::from_iter(sizes.into_iter().map(|(width, height)| own.fit(width, height)));
+        let is_valid = !framings.is_empty() && !own.has_a_size();
+        let misuse =
+            || Error::invalid("`fit_each` needs at least one size, and a `Decode` without its own");
+        ConvertEach(self, is_valid.then_some(framings).ok_or_else(misuse))
+    }
+
+    /// Makes one file for each of `framings`, from a single decode. The [`Decode`] may have a crop,
+    /// and must have none of the settings that a [`Framing`] has.
+    ///
+    /// ```
+    /// use nvjpeg::{Codec, Convert, Decode, EncodeOptions, Filter, Framing};
+    ///
+    /// # fn set(codec: &Codec, upload: &[u8]) -> nvjpeg::Result<()> {
+    /// let sharp = Framing::new().filter(Filter::Lanczos);
+    /// let convert = Convert::new(Decode::new(upload), &EncodeOptions::new());
+    /// let files = codec.run(convert.frame_each([sharp.fit_width(1200), sharp.cover(96, 96)]))?;
+    /// # Ok(()) }
+    /// ```
+    pub fn frame_each(self, framings: impl IntoIterator<Item = Framing>) -> ConvertEach<'a> {
+        let framings = Vec::from_iter(framings);
+        let is_valid = !framings.is_empty() && self.decode.framing == Framing::new();
+        let misuse = || {
+            Error::invalid(
+                "`frame_each` needs at least one framing, and a `Decode` without a size, a filter or a turn",
+            )
+        };
+        ConvertEach(self, is_valid.then_some(framings).ok_or_else(misuse))
     }
 
     /// Sets what is carried over. The default is [`KeepMetadata::Color`].
@@ -121,44 +147,52 @@ impl<'a> Convert<'a> {
     }
 
     /// The options for `output`, with its metadata, and the names of what that lacks.
-    fn options_for(&self, output: &Output<'_>) -> Result<(EncodeOptions, Vec<String>)> {
+    fn options_for(
+        &self,
+        framing: &Framing,
+        output: &Output<'_>,
+    ) -> Result<(EncodeOptions, Vec<String>)> {
         let jpeg = self.decode.jpeg.as_bytes();
         let format = output.layout.format();
         let mut given = Metadata::clone(&self.options.metadata);
         if self.keep == KeepMetadata::All {
-            let change = self.decode.change(output)?;
+            let change = self.decode.change(framing, output)?;
             let Carried { metadata, extras, losses } = carry::all(jpeg, &change, format, given)?;
             let options = self.options.clone().metadata(metadata);
             return Ok((EncodeOptions { extras: Some(Arc::new(extras)), ..options }, losses));
         }
-        if self.keep == KeepMetadata::Color && given.icc_profile.is_none() {
+        if self.keep == KeepMetadata::Color && given.icc_profile.is_none() && !self.decode.to_srgb {
             given.icc_profile = Metadata::read(jpeg).for_format(format).icc_profile;
         }
         Ok((self.options.clone().metadata(given), Vec::new()))
     }
 
-    fn output(&self, sizing: Sizing, format: PixelFormat) -> Result<Output<'a>> {
-        let output = self.decode.output(sizing, None)?;
+    fn output(&self, framing: &Framing, format: PixelFormat) -> Result<Output<'a>> {
+        let output = self.decode.output(framing, None)?;
         let (width, height) = output.layout.size();
         let precision = output.layout.precision();
         if !matches!(format, PixelFormat::Gray | PixelFormat::Rgb) {
             return Err(Error::invalid(format!("a conversion is to Gray or Rgb, not {format:?}")));
         }
-        if precision != 8 {
+        if precision != 8 && !self.options.lossless {
             return Err(Error::unsupported(format!(
-                "the file has {precision}-bit samples; decode it, and choose how they become 8 bits"
+                "the file has {precision}-bit samples; choose how they become 8 bits, as with a window, or encode them losslessly"
             )));
         }
-        if output.is_signed {
+        if output.gives_signed() {
             return Err(Error::invalid("signed samples cannot be encoded"));
         }
-        Ok(Output { layout: Layout::new(width, height, format)?, anywhere: true, ..output })
+        let layout = match precision {
+            8 => Layout::new(width, height, format)?,
+            _ => Layout::new_u16(width, height, format, precision)?,
+        };
+        Ok(Output { layout, anywhere: true, ..output })
     }
 
-    /// Replies with what `shape` makes of the files, of which there is one for each of `sizes`.
+    /// Replies with what `shape` makes of the files, of which there is one for each of `framings`.
     fn start_for<T: Send + 'a>(
         self,
-        sizes: &[Sizing],
+        framings: &[Framing],
         planner: &Arc<Planner>,
         reply: Reply<T>,
         queue: &mut Started,
@@ -170,9 +204,9 @@ impl<'a> Convert<'a> {
         } else {
             PixelFormat::Rgb
         });
-        let planned = sizes.iter().map(|&sizing| {
-            let output = self.output(sizing, format)?;
-            let options = self.options_for(&output)?;
+        let planned = framings.iter().map(|framing| {
+            let output = self.output(framing, format)?;
+            let options = self.options_for(framing, &output)?;
             Ok((output, options))
         });
         let (outputs, (options, losses)): (_, (Vec<_>, Vec<_>)) = match planned.collect() {
@@ -211,7 +245,8 @@ impl<'a> Convert<'a> {
             self.decode.start_with(planner, outputs, abandoned, tasks, encode_all)
         });
         // The pixels may be on either side.
-        Footprint { device: if planner.policy.has_gpu { footprint.host } else { 0 }, ..footprint }
+        let on_device = if planner.policy.has_gpu { footprint.host } else { 0 };
+        Footprint { device: footprint.device + on_device, ..footprint }
     }
 }
 
@@ -230,8 +265,8 @@ impl Start<Converted> for Convert<'_> {
         reply: Reply<Converted>,
         queue: &mut Started,
     ) -> Footprint {
-        let sizes = [self.decode.sizing];
-        self.start_for(&sizes, planner, reply, queue, |mut files| files.remove(0))
+        let framings = [self.decode.framing];
+        self.start_for(&framings, planner, reply, queue, |mut files| files.remove(0))
     }
 }
 
@@ -250,13 +285,14 @@ impl Start<Vec<Converted>> for ConvertEach<'_> {
         reply: Reply<Vec<Converted>>,
         queue: &mut Started,
     ) -> Footprint {
-        let Self(convert, sizes) = self;
-        if sizes.is_empty() || !matches!(convert.decode.sizing, Sizing::Unchanged) {
-            drop(convert);
-            return reply.refuse(Error::invalid(
-                "`fit_each` needs at least one size, and a `Decode` without its own",
-            ));
+        match self {
+            Self(convert, Ok(framings)) => {
+                convert.start_for(&framings, planner, reply, queue, |files| files)
+            }
+            Self(convert, Err(error)) => {
+                drop(convert);
+                reply.refuse(error)
+            }
         }
-        convert.start_for(&sizes, planner, reply, queue, |files| files)
     }
 }

@@ -2,24 +2,24 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use super::{Decoded, Footprint, Planner};
+use super::shaping::Crop;
+use super::{Decoded, EncodeInput, Footprint, Planner};
 use crate::request::{
-    Abandoned, DecodeWork, FileLimits, Geometry, NamedFile, Output, Place, Sizing, Source, Tone,
-    Treatment,
+    Abandoned, DecodeWork, FileLimits, Framing, NamedFile, Output, Pixels, Source, Treatment,
 };
 use crate::schedule::{Conclusion, Outcome, Tasks};
-use crate::syntax::carry::Change;
-use crate::{
-    Chroma, ColorSpace, Error, Info, Input, Layout, Orientation, PixelFormat, Process, Region,
-    Result, SampleType, YuvSpace,
-};
+use crate::{Chroma, ColorSpace, Error, Info, Input, PixelFormat, Result, YuvSpace};
 
 /// One JPEG to decode, and what to make of it. As a [`Job`](crate::Job) it gives a
 /// [`HostImage`](crate::HostImage): by default upright, in RGB, at full size.
 ///
-/// The steps apply in this order, whatever the order of the calls: [`reduce`](Self::reduce),
-/// orientation, [`crop`](Self::crop), [`mirror`](Self::mirror), then [`fit`](Self::fit) or
-/// [`resize`](Self::resize).
+/// The steps apply in this order, whatever the order of the calls:
+///
+/// 1. [`reduce`](Self::reduce), the orientation, and [`crop`](Self::crop) or [`random_crop`](Self::random_crop);
+/// 2. [`rotate`](Self::rotate), then [`mirror`](Self::mirror) and [`flip`](Self::flip);
+/// 3. a [`window`](Self::window) or, with the `icc` feature, `to_srgb`;
+/// 4. the last named of [`fit`](Self::fit), [`cover`](Self::cover) and [`resize`](Self::resize), with its [`filter`](Self::filter);
+/// 5. [`crop_resized`](Self::crop_resized).
 ///
 /// ```
 /// use nvjpeg::{Codec, Decode, PixelFormat, Region};
@@ -37,22 +37,26 @@ use crate::{
 pub struct Decode<'a> {
     /// Of a named file, it is unset until that has been read. It comes first, so that a clone that
     /// has the header also has the bytes.
-    info: OnceLock<Result<Info>>,
+    pub(super) info: OnceLock<Result<Info>>,
     pub(super) jpeg: Input<'a>,
-    color_space: Option<ColorSpace>,
+    /// In the place of the file, which is then empty.
+    pub(super) pixels: Option<Box<Pixels<'a>>>,
+    pub(super) color_space: Option<ColorSpace>,
     pub(super) name: Option<Arc<str>>,
-    tables: Option<Input<'a>>,
+    pub(super) tables: Option<Input<'a>>,
     pub(super) format: Option<PixelFormat>,
-    yuv_space: YuvSpace,
-    chroma: Chroma,
-    strict: bool,
-    allow_truncated: bool,
-    is_signed: bool,
-    apply_orientation: bool,
-    reduce: u32,
-    region: Option<Region>,
-    mirror: bool,
-    pub(super) sizing: Sizing,
+    pub(super) yuv_space: YuvSpace,
+    pub(super) chroma: Chroma,
+    pub(super) strict: bool,
+    pub(super) allow_truncated: bool,
+    pub(super) is_signed: bool,
+    pub(super) apply_orientation: bool,
+    pub(super) reduce: u32,
+    pub(super) crop: Option<Crop>,
+    pub(super) framing: Framing,
+    /// Its centre and width.
+    pub(super) window: Option<(f32, f32)>,
+    pub(super) to_srgb: bool,
 }
 
 impl<'a> Decode<'a> {
@@ -83,6 +87,28 @@ impl<'a> Decode<'a> {
         Self::naming(NamedFile::new(path.into(), Some(range)))
     }
 
+    /// Takes a picture that is decoded already, on the host or the device, through the same steps. So
+    /// one PNG among a dataset's JPEGs gets the same crop and resizing. Its [`info`](Self::info) has its
+    /// size, precision and colour space.
+    ///
+    /// ```
+    /// use nvjpeg::{Codec, Decode, HostImage, TensorOptions, ToTensor};
+    ///
+    /// # fn mixed(codec: &Codec, jpeg: &[u8], from_png: &HostImage) -> nvjpeg::Result<()> {
+    /// let pictures = [Decode::new(jpeg), Decode::from_pixels(from_png).mirror(true)];
+    /// let tensor = codec.run(ToTensor::on_host::<f32>(pictures, &TensorOptions::new(224, 224)))?;
+    /// # Ok(()) }
+    /// ```
+    pub fn from_pixels(pixels: impl Into<EncodeInput<'a>>) -> Self {
+        let pixels = pixels.into().0;
+        let info = Info::of_pixels(pixels.view().layout());
+        Self {
+            info: info.into(),
+            pixels: Some(Box::new(pixels)),
+            ..Self::without_header([].as_slice().into())
+        }
+    }
+
     fn naming(file: NamedFile) -> Self {
         Self { name: Some(file.name().into()), ..Self::without_header(Input::from_file(file)) }
     }
@@ -92,6 +118,7 @@ impl<'a> Decode<'a> {
             info: OnceLock::new(),
             color_space: None,
             jpeg,
+            pixels: None,
             name: None,
             tables: None,
             format: None,
@@ -102,9 +129,10 @@ impl<'a> Decode<'a> {
             is_signed: false,
             apply_orientation: true,
             reduce: 1,
-            region: None,
-            mirror: false,
-            sizing: Sizing::Unchanged,
+            crop: None,
+            framing: Framing::new(),
+            window: None,
+            to_srgb: false,
         }
     }
 
@@ -183,149 +211,18 @@ impl<'a> Decode<'a> {
         Self { allow_truncated, ..self }
     }
 
-    /// Whether to apply the [orientation](Info::orientation). The default is to do so.
-    pub fn apply_orientation(self, apply_orientation: bool) -> Self {
-        Self { apply_orientation, ..self }
-    }
-
-    /// Decodes at 1/2, 1/4 or 1/8 of the size, rounded up: `factor` is 2, 4 or 8. Each pixel is the
-    /// mean of a square of stored pixels.
-    pub fn reduce(self, factor: u32) -> Self {
-        Self { reduce: factor, ..self }
-    }
-
-    /// Keeps only `region` of the upright, and perhaps reduced, picture. It must lie inside it.
-    pub fn crop(self, region: Region) -> Self {
-        Self { region: Some(region), ..self }
-    }
-
-    /// Swaps left and right.
-    pub fn mirror(self, mirror: bool) -> Self {
-        Self { mirror, ..self }
-    }
-
-    /// Shrinks the picture to fit within `width` × `height`. It keeps its shape, and is never enlarged.
-    pub fn fit(self, width: u32, height: u32) -> Self {
-        Self { sizing: Sizing::Fit(width, height), ..self }
-    }
-
-    /// Resizes the picture to exactly `width` × `height`. The filter is antialiased bilinear, as
-    /// for [`fit`](Self::fit).
-    pub fn resize(self, width: u32, height: u32) -> Self {
-        Self { sizing: Sizing::Stretch(width, height), ..self }
-    }
-
-    /// Plans one picture. The caller's own memory brings its layout; the place is set by whoever
-    /// owns that.
-    pub(super) fn output<'p>(
-        &self,
-        sizing: Sizing,
-        given: Option<&mut Layout>,
-    ) -> Result<Output<'p>> {
-        let info = self.header()?;
-        let orientation = self.turn(info);
-        let stored = (info.width(), info.height());
-        let geometry =
-            Geometry::new(stored, self.reduce, orientation, self.region, self.mirror, sizing)?;
-        let precision = info.precision();
-        let layout = if let Some(given) = given {
-            self.check_destination(given, geometry.size, precision)?;
-            *given = given.clone().with_precision(precision);
-            given.to_packed()?
-        } else {
-            let (width, height) = geometry.size;
-            let is_deep = precision > 8 || info.process() == Process::Lossless;
-            let sample_type = if is_deep { SampleType::U16 } else { SampleType::U8 };
-            let format = self.format.unwrap_or_default();
-            Layout::packed(width, height, format, sample_type, precision)?
-                .with_yuv_space(self.yuv_space)
-        };
-        self.check_format(info, layout.format())?;
-        Ok(Output {
-            layout,
-            geometry,
-            tone: Tone::default(),
-            place: Place::NewHost,
-            anywhere: false,
-            is_signed: self.is_signed,
-        })
-    }
-
-    fn turn(&self, info: &Info) -> Orientation {
-        if self.apply_orientation { info.orientation() } else { Orientation::Normal }
-    }
-
-    /// What `output` makes of the picture.
-    pub(super) fn change(&self, output: &Output<'_>) -> Result<Change> {
-        let geometry = &output.geometry;
-        let info = self.header()?;
-        let area = |(width, height): (u32, u32)| u64::from(width) * u64::from(height);
-        let whole = (info.width().div_ceil(self.reduce), info.height().div_ceil(self.reduce));
-        let mut scale = geometry.placement.map(|(scale, _)| scale.abs());
-        if !matches!(self.sizing, Sizing::Stretch(..)) {
-            // The sides are rounded each by itself, and the longer tells the scale better.
-            scale = [scale[usize::from(geometry.size.1 > geometry.size.0)]; 2];
-        }
-        Ok(Change {
-            size: geometry.size,
-            scale,
-            turn: self.turn(info),
-            is_cropped: area(geometry.window) < area(whole),
-            is_mirrored: self.mirror,
-            is_recolored: output.layout.format().channels() != info.components(),
-        })
-    }
-
-    fn check_format(&self, info: &Info, format: PixelFormat) -> Result<()> {
-        let count = info.components();
-        let is_plain = format.subsampling().is_none() && format.channels() < 4;
-        match format {
-            PixelFormat::Components(wanted) if usize::from(wanted) == count => Ok(()),
-            PixelFormat::Components(wanted) => {
-                Err(Error::invalid(format!("the file has {count} components, not {wanted}")))
-            }
-            _ if info.color_space() == ColorSpace::Unknown => Err(Error::unsupported(format!(
-                "{count} components make no known colour space; `PixelFormat::Components` gives them as they are"
-            ))),
-            _ if self.is_signed && !(count == 1 && is_plain) => Err(Error::invalid(format!(
-                "signed samples cannot be converted from {} to {format:?}",
-                info.color_space()
-            ))),
-            _ => Ok(()),
-        }
-    }
-
-    fn check_destination(
-        &self,
-        given: &Layout,
-        (width, height): (u32, u32),
-        precision: u8,
-    ) -> Result<()> {
-        if given.size() != (width, height) {
-            return Err(Error::invalid(format!(
-                "the picture is {width}x{height}, and the destination {}x{}",
-                given.width(),
-                given.height()
-            )));
-        }
-        if let Some(format) = self.format.filter(|&format| format != given.format()) {
-            return Err(Error::invalid(format!(
-                "the picture is to be {format:?}, and the destination is {:?}",
-                given.format()
-            )));
-        }
-        if precision > 8 && !matches!(given.sample_type(), SampleType::U16 | SampleType::F32) {
-            return Err(Error::invalid(format!(
-                "{precision}-bit samples do not fit {:?}; use 16-bit integers, or a tensor of f32",
-                given.sample_type()
-            )));
-        }
-        Ok(())
+    /// What its input holds until the job is over.
+    pub(super) fn input_footprint(&self) -> Footprint {
+        let file = Footprint { host: self.jpeg.as_bytes().len(), device: 0 };
+        self.pixels.as_ref().map_or(file, |pixels| Footprint::of_image(&pixels.view()))
     }
 
     /// Checks all that the header tells, and returns it.
     fn check(&self, planner: &Planner, outputs: &[Output<'_>]) -> Result<Info> {
         let info = self.header()?.clone();
+        if self.pixels.is_some() && self.color_space.is_some() {
+            return Err(Error::invalid("decoded pixels have the colour space of their format"));
+        }
         planner.limits.check_header(&info, self.jpeg.as_bytes().len())?;
         for output in outputs {
             planner.limits.check_resize(output.geometry.window, output.geometry.size)?;
@@ -352,7 +249,7 @@ impl<'a> Decode<'a> {
     where
         'a: 't,
     {
-        let mut footprint = Footprint { host: self.jpeg.as_bytes().len(), device: 0 };
+        let mut footprint = self.input_footprint();
         let (outputs, checked) = match outputs {
             Ok(outputs) => {
                 let checked = self.check(planner, &outputs);
@@ -365,7 +262,7 @@ impl<'a> Decode<'a> {
             _ if self.is_signed => Treatment::Signed,
             _ => Treatment::Colors,
         };
-        let Self { jpeg, name, tables, chroma, strict, allow_truncated, .. } = self;
+        let Self { jpeg, pixels, name, tables, chroma, strict, allow_truncated, .. } = self;
         let info = match checked {
             Ok(info) => info,
             Err(error) => {
@@ -382,6 +279,7 @@ impl<'a> Decode<'a> {
         let limits = planner.limits.clone();
         let source = Source {
             jpeg,
+            pixels,
             tables,
             info,
             chroma,

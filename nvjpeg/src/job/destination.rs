@@ -72,7 +72,7 @@ impl<'a> Decode<'a> {
     }
 
     fn image_bytes(&self) -> Option<usize> {
-        Some(self.output(self.sizing, None).ok()?.layout.byte_len())
+        Some(self.output(&self.framing, None).ok()?.layout.byte_len())
     }
 
     fn start_for<D: Placed<'a>>(
@@ -87,7 +87,7 @@ impl<'a> Decode<'a> {
         let stream = planner.stream.clone();
         let clear =
             move |mut place: Place<'_>| stream.iter().for_each(|stream| drop(place.clear(stream)));
-        let outputs = match self.output(self.sizing, place.layout_mut()) {
+        let outputs = match self.output(&self.framing, place.layout_mut()) {
             Ok(output) => Ok(vec![Output { place, ..output }]),
             Err(error) => {
                 clear(place);
@@ -127,7 +127,8 @@ impl Start<Decoded<HostImage>> for Decode<'_> {
     }
 
     fn footprint(&self) -> Option<Footprint> {
-        Some(Footprint { host: self.jpeg.as_bytes().len() + self.image_bytes()?, device: 0 })
+        let input = self.input_footprint();
+        Some(Footprint { host: input.host + self.image_bytes()?, ..input })
     }
 
     fn start(
@@ -150,7 +151,8 @@ impl Start<Decoded<DeviceImage>> for DecodeOnDevice<'_> {
     }
 
     fn footprint(&self) -> Option<Footprint> {
-        Some(Footprint { host: self.0.jpeg.as_bytes().len(), device: self.0.image_bytes()? })
+        let input = self.0.input_footprint();
+        Some(Footprint { device: input.device + self.0.image_bytes()?, ..input })
     }
 
     fn start(

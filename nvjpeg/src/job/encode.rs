@@ -2,12 +2,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Decode, Footprint, Job, Planner, Reply, Start, Started};
-use crate::image::Memory;
 use crate::request::{Abandoned, EncodeWork, Method, Pixels};
 use crate::schedule::{Conclusion, Made, Outcome, Tasks};
 use crate::{Decoded, DeviceImage, EncodeOptions, Engine, HostImage, ImageView, Input, Result};
 
-/// The pixels of an [`Encode`]: a [`HostImage`] or [`DeviceImage`] that is owned, borrowed or in an
+/// The pixels of an [`Encode`] or of [`Decode::from_pixels`]: a [`HostImage`] or [`DeviceImage`] that is owned, borrowed or in an
 /// `Arc`, a [`Decoded`] one, or an [`ImageView`]. Only the blocking calls take borrowed pixels.
 pub struct EncodeInput<'a>(pub(super) Pixels<'a>);
 
@@ -38,6 +37,9 @@ impl fmt::Debug for EncodeInput<'_> {
 }
 
 /// A [`Job`] that encodes 8-bit pixels of any [`PixelFormat`](crate::PixelFormat).
+///
+/// Gray and RGB pixels may also have 12 bits in 16-bit samples, or 2 to 16 for a
+/// [lossless](EncodeOptions::lossless) file. The CPU encodes those.
 ///
 /// Device pixels are read after the work that writes them, on whichever stream that was queued.
 #[derive(Debug)]
@@ -96,17 +98,11 @@ impl Start<Encoded> for Encode<'_> {
         reply: Reply<Encoded>,
         queue: &mut Started,
     ) -> Footprint {
-        let view = self.pixels.0.view();
-        let bytes = view.layout().byte_len();
-        let on_device = matches!(view.memory, Memory::Device(_));
+        let footprint = Footprint::of_image(&self.pixels.0.view());
         queue.collect(|tasks| {
             self.start_with(planner, reply.abandoned(), tasks, |encoded| reply.send(encoded))
         });
-        if on_device {
-            Footprint { host: 0, device: bytes }
-        } else {
-            Footprint { host: bytes, device: 0 }
-        }
+        footprint
     }
 }
 

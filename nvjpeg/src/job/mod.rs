@@ -7,7 +7,9 @@ mod destination;
 mod encode;
 mod gather;
 mod planner;
+mod random_crop;
 mod reply;
+mod shaping;
 mod started;
 mod tensor;
 mod tensor_memory;
@@ -23,6 +25,7 @@ pub use decoded::Decoded;
 pub use destination::{DecodeOnDevice, DecodeTo, Destination};
 pub use encode::{Encode, EncodeInput, Encoded};
 pub(crate) use planner::Planner;
+pub use random_crop::RandomCrop;
 pub(crate) use reply::{Mailbox, Reply};
 pub(crate) use started::Started;
 pub use tensor::{Element, Member, Tensor, TensorInput, ToTensor};
@@ -30,8 +33,9 @@ pub use tensor_memory::TensorMemory;
 pub use tensor_options::{Resize, TensorLayout, TensorOptions};
 pub(crate) use wakers::Wakers;
 
-use crate::Error;
+use crate::image::Memory;
 use crate::request::NamedFile;
+use crate::{Error, ImageView};
 
 /// Something that a [`Codec`](crate::Codec) can run. It cannot be implemented outside this crate.
 ///
@@ -51,6 +55,14 @@ pub(crate) struct Footprint {
 }
 
 impl Footprint {
+    fn of_image(view: &ImageView<'_>) -> Self {
+        let bytes = view.layout().byte_len();
+        match view.memory {
+            Memory::Host(_) => Self { host: bytes, device: 0 },
+            Memory::Device(_) => Self { host: 0, device: bytes },
+        }
+    }
+
     pub fn add(&mut self, other: Self) {
         self.host += other.host;
         self.device += other.device;
@@ -75,8 +87,12 @@ pub(crate) fn files_of<'j, J: Job + 'j>(
 
 /// How many pictures `job` decodes, and the bytes of theirs that it holds already.
 pub(crate) fn inputs_of(job: &impl Job) -> (usize, usize) {
-    let bytes = job.decodes().map(|decode| decode.jpeg.as_bytes().len()).sum();
+    let bytes = job.decodes().map(|decode| decode.input_footprint().host).sum();
     (job.decodes().count(), bytes)
+}
+
+pub(crate) fn members_of(job: &impl Job) -> usize {
+    job.members()
 }
 
 pub(crate) fn footprint_of(job: &impl Job) -> Option<Footprint> {
@@ -86,6 +102,11 @@ pub(crate) fn footprint_of(job: &impl Job) -> Option<Footprint> {
 pub(crate) trait Start<Output> {
     /// What it decodes. Their files must be read before it starts.
     fn decodes(&self) -> impl Iterator<Item = &Decode<'_>>;
+
+    /// How many outcomes it has in a call on a stream.
+    fn members(&self) -> usize {
+        1
+    }
 
     /// What [`start`](Self::start) will return at most, if that is quick to tell.
     fn footprint(&self) -> Option<Footprint> {

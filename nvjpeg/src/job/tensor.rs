@@ -5,7 +5,7 @@ use cuda_stream::DeviceBuffer;
 use super::gather::Gather;
 use super::tensor_memory::{Lent, Storage, TensorMemory};
 use super::{Decode, Decoded, Footprint, Job, Planner, Reply, Start, Started, TensorOptions};
-use crate::request::{Method, Output, Place, Sizing};
+use crate::request::{Method, Output, Place};
 use crate::{Engine, Error, ImageViewMut, Result, SampleType};
 
 pub(crate) trait Typed: bytemuck::Pod + Send + Sync {
@@ -40,13 +40,15 @@ pub struct Member {
     is_guess: bool,
     scale: [f64; 2],
     offset: [f64; 2],
+    swaps_axes: bool,
 }
 
 impl Member {
     fn new(decoded: &Decoded<()>, output: &Output<'_>) -> Self {
         let [(across, left), (down, top)] = output.geometry.placement;
         let Decoded { method, truncated, is_guess, .. } = *decoded;
-        Self { method, truncated, is_guess, scale: [across, down], offset: [left, top] }
+        let swaps_axes = output.geometry.swaps_axes;
+        Self { method, truncated, is_guess, scale: [across, down], offset: [left, top], swaps_axes }
     }
 
     /// The engine that decoded it.
@@ -70,7 +72,8 @@ impl Member {
     }
 
     /// Across and down: `tensor = scale * picture + offset`, between the edges of pixels in the
-    /// tensor and in the whole upright picture. Mirroring makes the first scale negative.
+    /// tensor and in the whole upright picture. Mirroring makes the first scale negative, and flipping the
+    /// second. After a quarter [turn](Decode::rotate), each takes the picture's other coordinate.
     pub fn scale(&self) -> [f64; 2] {
         self.scale
     }
@@ -82,7 +85,9 @@ impl Member {
 
     /// The point of the whole upright picture that lies at `x`, `y` in the tensor.
     pub fn to_picture(&self, x: f64, y: f64) -> (f64, f64) {
-        ((x - self.offset[0]) / self.scale[0], (y - self.offset[1]) / self.scale[1])
+        let across = (x - self.offset[0]) / self.scale[0];
+        let down = (y - self.offset[1]) / self.scale[1];
+        if self.swaps_axes { (down, across) } else { (across, down) }
     }
 }
 
@@ -143,9 +148,13 @@ impl<T> From<Tensor<Vec<T>>> for ndarray::Array4<T> {
 
 /// A [`Job`] that decodes JPEGs of any sizes into one [`Tensor`], in memory of the type `M`.
 ///
-/// Each [`Decode`] brings its own crop and mirroring, and must set no format or size: those are the
+/// Each [`Decode`] brings its own crop, turn and mirroring, and must set no format or size: those are the
 /// tensor's. A picture that fails leaves zeros and does not fail the job, so look at
 /// [`Tensor::members`] or call [`Tensor::require_all`].
+///
+/// Tensors that run together share the GPU's batches. So for pictures that keep sizes of their own, as
+/// Qwen-VL's do, make a tensor of each, and run them in one [`batch`](crate::Codec::batch) or
+/// [`tensors_on`](crate::Codec::tensors_on).
 ///
 /// A data loader, whose labels travel as the pipeline's tags:
 ///
@@ -236,12 +245,12 @@ fn output_in<'a>(
     decode: &Decode<'_>,
     options: &TensorOptions,
 ) -> Result<Output<'a>> {
-    if decode.format.is_some() || !matches!(decode.sizing, Sizing::Unchanged) {
+    if decode.format.is_some() || decode.framing.has_a_size() {
         return Err(Error::invalid(
             "a tensor's picture cannot have its own format or size; set the `TensorOptions`",
         ));
     }
-    let output = decode.output(options.sizing(), Some(slot.layout_mut()))?;
+    let output = decode.output(&options.frame(decode.framing), Some(slot.layout_mut()))?;
     let tone = options.tone(output.layout.precision());
     Ok(Output { tone, place: Place::View(slot), ..output })
 }
@@ -253,6 +262,10 @@ impl<'a, M: TensorMemory + 'a> Job for ToTensor<'a, M> {
 impl<'a, M: TensorMemory + 'a> Start<Tensor<M>> for ToTensor<'a, M> {
     fn decodes(&self) -> impl Iterator<Item = &Decode<'_>> {
         self.pictures.iter().flatten()
+    }
+
+    fn members(&self) -> usize {
+        self.pictures.len()
     }
 
     fn start(
@@ -310,7 +323,7 @@ impl<'a, M: TensorMemory + 'a> Start<Tensor<M>> for ToTensor<'a, M> {
                         drop(outputs);
                         members.put(index, member);
                     };
-                footprint.host += decode.jpeg.as_bytes().len();
+                footprint.add(decode.input_footprint());
                 decode.start_with(planner, outputs, abandoned.clone(), tasks, then);
                 tasks.decodes[earlier..].iter_mut().for_each(|task| task.member = index);
             }

@@ -1,5 +1,5 @@
-use crate::request::{Sizing, Tone};
-use crate::{Error, Layout, PixelFormat, Result, SampleType};
+use crate::request::{Framing, Rounding, Sizing, Tone};
+use crate::{Error, Filter, Layout, PixelFormat, Result, SampleType};
 
 /// The order of a tensor's axes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -12,18 +12,21 @@ pub enum TensorLayout {
     Nhwc,
 }
 
-/// How each picture is brought to a tensor's size. The filter is antialiased bilinear, as Pillow's.
+/// How each picture is brought to a tensor's size.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Resize {
     /// Each side is scaled by itself.
     #[default]
     Stretch,
-    /// The shorter side is scaled to this length, and the middle is cut out: `ShorterSide(256)` is
-    /// the usual choice for 224×224. If that would not cover the tensor, it is scaled until it does.
+    /// The shorter side is scaled to this length, and the middle is cut out, as by torchvision's `Resize`
+    /// and `CenterCrop`. If that would not cover the tensor, it is scaled until it does.
     ShorterSide(u32),
     /// The whole picture is scaled to fit, and centred on this colour: red, green, blue.
     Letterbox([u8; 3]),
+    /// As [`ShorterSide`](Self::ShorterSide), by the rule of Hugging Face's image processors: they round
+    /// the crop's offset down, where torchvision rounds it half to even.
+    ShortestEdge(u32),
 }
 
 /// The shape and scaling of a tensor: by default RGB, NCHW, stretched, with floats from 0 to 1.
@@ -35,6 +38,7 @@ pub struct TensorOptions {
     layout: TensorLayout,
     format: PixelFormat,
     resize: Resize,
+    filter: Filter,
     normalization: Option<([f32; 3], [f32; 3])>,
 }
 
@@ -47,6 +51,7 @@ impl TensorOptions {
             layout: TensorLayout::Nchw,
             format: PixelFormat::Rgb,
             resize: Resize::Stretch,
+            filter: Filter::Bilinear,
             normalization: None,
         }
     }
@@ -64,6 +69,11 @@ impl TensorOptions {
     /// Sets how pictures of another shape are treated.
     pub fn resize(self, resize: Resize) -> Self {
         Self { resize, ..self }
+    }
+
+    /// Sets the filter for the pictures that have none of their own. The default is [`Filter::Bilinear`].
+    pub fn filter(self, filter: Filter) -> Self {
+        Self { filter, ..self }
     }
 
     /// Makes each float `(x - mean) / deviation`, where `x` runs from 0 to 1. The arrays are for red,
@@ -106,12 +116,18 @@ impl TensorOptions {
         Layout::packed(self.width, self.height, format, sample_type, 8)
     }
 
-    pub(super) fn sizing(&self) -> Sizing {
-        match self.resize {
+    /// A picture's own `framing`, with the tensor's size.
+    pub(super) fn frame(&self, mut framing: Framing) -> Framing {
+        let size = (self.width, self.height);
+        let center_crop = |shorter, rounding| Sizing::CenterCrop { size, shorter, rounding };
+        framing.sizing = match self.resize {
             Resize::Stretch => Sizing::Stretch(self.width, self.height),
-            Resize::ShorterSide(side) => Sizing::CenterCrop(self.width, self.height, side),
+            Resize::ShorterSide(side) => center_crop(side, Rounding::ToEven),
+            Resize::ShortestEdge(side) => center_crop(side, Rounding::Down),
             Resize::Letterbox(_) => Sizing::Letterbox(self.width, self.height),
-        }
+        };
+        framing.filter.get_or_insert(self.filter);
+        framing
     }
 
     pub(super) fn tone(&self, precision: u8) -> Tone {

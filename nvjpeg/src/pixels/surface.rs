@@ -91,6 +91,18 @@ impl Surface {
         }
     }
 
+    /// Of four components: the first three as they are, in the place of RGB, and the last as gray.
+    pub fn split_inks(&self) -> [Self; 2] {
+        let part = |channels: &[Channel], space| Self {
+            channels: channels.iter().cloned().collect(),
+            space,
+            ink: Ink::None,
+            ..self.clone()
+        };
+        let (colors, black) = self.channels.split_at(3);
+        [part(colors, Space::Rgb), part(black, Space::Gray)]
+    }
+
     /// Whether it is what nearly every file decodes to: bytes in whole blocks, which are gray, or YCbCr
     /// in 4:4:4, 4:2:2 or 4:2:0.
     pub fn is_plain(&self) -> bool {

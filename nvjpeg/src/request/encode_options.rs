@@ -12,6 +12,7 @@ pub struct EncodeOptions {
     pub(crate) subsampling: Subsampling,
     pub(crate) optimize: bool,
     pub(crate) progressive: bool,
+    pub(crate) lossless: bool,
     pub(crate) metadata: Arc<Metadata>,
     /// What else a conversion carries over.
     pub(crate) extras: Option<Arc<Extras>>,
@@ -24,6 +25,7 @@ impl Default for EncodeOptions {
             subsampling: Subsampling::S420,
             optimize: false,
             progressive: false,
+            lossless: false,
             metadata: Arc::default(),
             extras: None,
         }
@@ -56,9 +58,21 @@ impl EncodeOptions {
         Self { progressive, ..self }
     }
 
+    /// Writes a lossless file, of gray or RGB samples with 2 to 16 bits. It has the first predictor,
+    /// as DICOM's usual lossless syntax demands. The quality and the subsampling do not apply.
+    /// Medical and raw software reads such files; browsers do not.
+    pub fn lossless(self, lossless: bool) -> Self {
+        Self { lossless, ..self }
+    }
+
     /// Embeds an ICC profile, EXIF or XMP. XMP must fit one segment of 64 kB.
     pub fn metadata(self, metadata: Metadata) -> Self {
         Self { metadata: Arc::new(metadata), ..self }
+    }
+
+    /// Whether pixels of `layout` make a lossless or a 12-bit file.
+    pub(crate) fn is_deep(&self, layout: &Layout) -> bool {
+        self.lossless || layout.precision() != 8
     }
 
     pub(crate) fn fits_tables(&self) -> bool {
@@ -82,12 +96,22 @@ impl EncodeOptions {
                 self.quality
             )));
         }
-        if (layout.sample_type(), layout.precision()) != (SampleType::U8, 8) {
-            return Err(Error::invalid(format!(
-                "only 8-bit pixels can be encoded, not {}-bit ones in {:?}",
-                layout.precision(),
-                layout.sample_type()
-            )));
+        match (layout.sample_type(), layout.precision()) {
+            (SampleType::U8, 8) | (SampleType::U16, 12) => {}
+            (SampleType::U8 | SampleType::U16, _) if self.lossless => {}
+            (sample_type, precision) => {
+                return Err(Error::invalid(format!(
+                    "only 8-bit and 12-bit pixels can be encoded, unless losslessly, not {precision}-bit ones in {sample_type:?}"
+                )));
+            }
+        }
+        if self.is_deep(layout) && self.progressive {
+            return Err(Error::invalid("a lossless or 12-bit file cannot be made progressive"));
+        }
+        if self.is_deep(layout) && layout.format().subsampling().is_some() {
+            return Err(Error::invalid(
+                "a lossless or 12-bit file is made of gray or RGB pixels, not of YUV",
+            ));
         }
         if let PixelFormat::Components(count) = layout.format() {
             return Err(Error::invalid(format!(

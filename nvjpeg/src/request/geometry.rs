@@ -1,29 +1,7 @@
 //! Which stored pixel goes where.
 
+use super::{Framing, Scaling};
 use crate::{Error, Orientation, Region, Result};
-
-/// How a picture is brought to its final size.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) enum Sizing {
-    #[default]
-    Unchanged,
-    /// Shrunk, if need be, to fit within this size.
-    Fit(u32, u32),
-    Stretch(u32, u32),
-    /// The shorter side is brought to the third number, or to what covers the size; then cropped.
-    CenterCrop(u32, u32, u32),
-    Letterbox(u32, u32),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Scaling {
-    /// The left and top of the part of the window that is shown.
-    pub start: [f64; 2],
-    /// Window pixels for each output pixel, across and down.
-    pub step: [f64; 2],
-    /// Where it goes in the output. The rest is padding.
-    pub content: Region,
-}
 
 /// Stored pixels are reduced, then a window of them is read in upright order, then it is resized.
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +19,8 @@ pub(crate) struct Geometry {
     pub size: (u32, u32),
     /// Per axis, `output = scale * upright + offset`, as `(scale, offset)`.
     pub placement: [(f64, f64); 2],
+    /// Whether each of those takes the upright picture's other coordinate.
+    pub swaps_axes: bool,
 }
 
 impl Geometry {
@@ -55,16 +35,17 @@ impl Geometry {
             resize: None,
             size,
             placement: [(1.0, 0.0); 2],
+            swaps_axes: false,
         }
     }
 
+    /// `region` chooses the window, given the size of the reduced and upright picture.
     pub fn new(
         stored: (u32, u32),
         reduce: u32,
         orientation: Orientation,
-        region: Option<Region>,
-        mirror: bool,
-        sizing: Sizing,
+        region: impl FnOnce((u32, u32)) -> Result<Region>,
+        framing: &Framing,
     ) -> Result<Self> {
         if !matches!(reduce, 1 | 2 | 4 | 8) {
             return Err(Error::invalid(format!(
@@ -72,7 +53,7 @@ impl Geometry {
             )));
         }
         let (width, height) = (stored.0.div_ceil(reduce), stored.1.div_ceil(reduce));
-        let (mut right, down) = match orientation {
+        let (right, down) = match orientation {
             Orientation::Normal => ([1, 0], [0, 1]),
             Orientation::MirrorHorizontal => ([-1, 0], [0, 1]),
             Orientation::Rotate180 => ([-1, 0], [0, -1]),
@@ -83,79 +64,67 @@ impl Geometry {
             Orientation::Rotate270 => ([0, 1], [-1, 0]),
         };
         let upright = if orientation.swaps_axes() { (height, width) } else { (width, height) };
-        let region =
-            region.unwrap_or(Region::new(0, 0, upright.0, upright.1)).check_within(upright)?;
-        let first_column = region.x + if mirror { region.width - 1 } else { 0 };
-        let origin = [(0, width), (1, height)].map(|(axis, side)| {
+        let region = region(upright)?.check_within(upright)?;
+        let mut origin = [(0, width), (1, height)].map(|(axis, side)| {
             let corner = if right[axis] + down[axis] < 0 { side as i32 - 1 } else { 0 };
-            corner + right[axis] * first_column as i32 + down[axis] * region.y as i32
+            corner + right[axis] * region.x as i32 + down[axis] * region.y as i32
         });
-        if mirror {
-            right = right.map(|step: i32| -step);
+
+        let mut axes = [
+            Axis { step: right, edge: region.x, length: region.width, sign: 1.0 },
+            Axis { step: down, edge: region.y, length: region.height, sign: 1.0 },
+        ];
+        if framing.swaps_axes() {
+            axes.reverse();
+        }
+        for (axis, is_reversed) in axes.iter_mut().zip(framing.reverses()) {
+            if is_reversed {
+                axis.reverse(&mut origin);
+            }
         }
 
-        let window = (region.width, region.height);
-        let (resize, size) = sizing.apply(window)?;
-        let place = |axis: usize, edge: u32, sign: f64, padding: u32| {
-            (
-                sign / resize.step[axis] / f64::from(reduce),
-                f64::from(padding)
-                    - (sign * f64::from(edge) + resize.start[axis]) / resize.step[axis],
-            )
-        };
-        let placement = [
-            if mirror {
-                place(0, region.x + region.width, -1.0, resize.content.x)
-            } else {
-                place(0, region.x, 1.0, resize.content.x)
-            },
-            place(1, region.y, 1.0, resize.content.y),
-        ];
-        let changes = size != window || resize.step != [1.0; 2];
+        let window = (axes[0].length, axes[1].length);
+        let (scaling, size) = Scaling::new(window, framing)?;
+        let padding = [scaling.content.x, scaling.content.y];
+        let placement = [0, 1].map(|index| {
+            let Axis { edge, sign, .. } = axes[index];
+            let step = scaling.step[index];
+            let start = sign * f64::from(edge) + scaling.start()[index];
+            (sign / step / f64::from(reduce), f64::from(padding[index]) - start / step)
+        });
+        let changes = size != window || scaling.step != [1.0; 2] || scaling.is_cropped;
         Ok(Self {
             reduce,
             origin,
-            right,
-            down,
+            right: axes[0].step,
+            down: axes[1].step,
             window,
-            resize: changes.then_some(resize),
+            resize: changes.then_some(scaling),
             size,
             placement,
+            swaps_axes: framing.swaps_axes(),
         })
     }
 }
 
-impl Sizing {
-    fn apply(self, (width, height): (u32, u32)) -> Result<(Scaling, (u32, u32))> {
-        let (w, h) = (f64::from(width), f64::from(height));
-        let scaled = |factor: f64| [w, h].map(|side| (side * factor).round().max(1.0));
-        let factors = |x: u32, y: u32| (f64::from(x) / w, f64::from(y) / h);
-        // The size that the whole window is scaled to, and the size of the output.
-        let (whole, size) = match self {
-            Self::Fit(0, _) | Self::Fit(_, 0) => {
-                return Err(Error::invalid("the size to fit has a side of 0"));
-            }
-            Self::Unchanged => ([w, h], (width, height)),
-            Self::Fit(x, y) => {
-                let (across, down) = factors(x, y);
-                let whole = scaled(across.min(down).min(1.0));
-                (whole, (whole[0] as u32, whole[1] as u32))
-            }
-            Self::Stretch(x, y) => ([x.into(), y.into()], (x, y)),
-            Self::CenterCrop(x, y, shorter) => {
-                let (across, down) = factors(x, y);
-                (scaled(across.max(down).max(f64::from(shorter) / w.min(h))), (x, y))
-            }
-            Self::Letterbox(x, y) => {
-                let (across, down) = factors(x, y);
-                (scaled(across.min(down)), (x, y))
-            }
-        };
-        let step = [w / whole[0], h / whole[1]];
-        let excess = [whole[0] - f64::from(size.0), whole[1] - f64::from(size.1)];
-        let start = [0, 1].map(|axis| (excess[axis].max(0.0) / 2.0).floor() * step[axis]);
-        let [x, y] = excess.map(|excess| (-excess).max(0.0) as u32 / 2);
-        let content = Region::new(x, y, size.0.min(whole[0] as u32), size.1.min(whole[1] as u32));
-        Ok((Scaling { start, step, content }, size))
+/// One of the window's axes.
+struct Axis {
+    /// The stored move for one pixel along it.
+    step: [i32; 2],
+    /// Where it begins in the upright picture, and whether it runs with that (1) or against it (-1).
+    edge: u32,
+    sign: f64,
+    length: u32,
+}
+
+impl Axis {
+    /// Also moves the window's `origin` to the axis's other end.
+    fn reverse(&mut self, origin: &mut [i32; 2]) {
+        for (coordinate, step) in origin.iter_mut().zip(&mut self.step) {
+            *coordinate += *step * (self.length as i32 - 1);
+            *step = -*step;
+        }
+        self.edge += self.length;
+        self.sign = -1.0;
     }
 }

@@ -39,6 +39,11 @@ pub(crate) fn is_encoded_from_planes(layout: &Layout, options: &EncodeOptions) -
 /// What libjpeg-turbo-rs takes to encode, with the file.
 pub(crate) fn encoding_bytes(layout: &Layout, options: &EncodeOptions) -> u64 {
     let pixels = area(layout.size());
+    if options.is_deep(layout) {
+        // The samples twice, their planes, their differences or coefficients, and the file three times.
+        let padded = area((layout.width() + 32, layout.height() + 16));
+        return FIXED + 24 * padded * layout.format().channels().min(3) as u64;
+    }
     let (across, down) = options.subsampling.ratios();
     let is_gray = layout.format() == PixelFormat::Gray;
     let samples = pixels + if is_gray { 0 } else { 2 * pixels / u64::from(across * down) };
@@ -85,17 +90,31 @@ fn shaping_bytes(output: &Output<'_>, picture: u64, excerpt: &Excerpt) -> u64 {
         && !output.layout.sample_type().is_float();
     let laid_out = if is_the_picture { 0 } else { bytes };
     let staged = if output.needs_device() { pinned(bytes) } else { 0 };
-    PER_COLUMN * u64::from(size.0.max(size.1)) + reduced + window + resized + laid_out + staged
+    let printed = if output.recoloring.is_some() { pixel * area(geometry.window) } else { 0 };
+    PER_COLUMN * u64::from(size.0.max(size.1))
+        + printed
+        + reduced
+        + window
+        + resized
+        + laid_out
+        + staged
 }
 
 impl DecodeWork<'_> {
     pub fn host_bytes(&self, method: Method) -> u64 {
         let frame = self.source.frame();
-        let file = pinned(self.source.jpeg.as_bytes().len() as u64);
+        let given = self.source.pixels.as_ref().map(|pixels| pixels.view());
+        let on_host = given.as_ref().filter(|view| matches!(view.memory, Memory::Host(_)));
+        let pixel_bytes = on_host.map_or(0, |view| view.layout().extent().len());
+        let file = pinned((self.source.jpeg.as_bytes().len() + pixel_bytes) as u64);
         if method.engine == Engine::Cpu {
             return FIXED + file + PER_COLUMN * u64::from(frame.width) + self.bytes_on_the_cpu();
         }
-        let unpacked = if method.entropy_on_gpu { 0 } else { pinned(coefficient_bytes(frame)) };
+        let unpacked = if method.entropy_on_gpu || given.is_some() {
+            0
+        } else {
+            pinned(coefficient_bytes(frame))
+        };
         let downloaded =
             self.outputs.iter().filter(|output| !output.accepts_device()).map(|output| {
                 let bytes = output.layout.byte_len() as u64;

@@ -2,7 +2,7 @@
 
 use cuda_stream::{Rows, Stream};
 
-use super::{Geometry, Space};
+use super::{Filter, Geometry, Recoloring, Space};
 use crate::{DeviceImage, Error, HostImage, ImageViewMut, Layout, Result};
 
 pub(crate) enum Place<'a> {
@@ -33,11 +33,12 @@ pub(crate) struct Output<'a> {
     /// Without padding, whatever the place has.
     pub layout: Layout,
     pub geometry: Geometry,
+    pub recoloring: Option<Recoloring>,
     pub tone: Tone,
     pub place: Place<'a>,
     /// Whether a GPU engine may put a new host image on the device instead.
     pub anywhere: bool,
-    /// Whether the samples are in two's complement.
+    /// Whether the file's samples are in two's complement.
     pub is_signed: bool,
 }
 
@@ -47,6 +48,7 @@ impl<'a> Output<'a> {
         Self {
             geometry: Geometry::identity(layout.size()),
             layout,
+            recoloring: None,
             tone: Tone::default(),
             place,
             anywhere: false,
@@ -62,12 +64,26 @@ impl<'a> Output<'a> {
         }
     }
 
-    /// The space in which it is resized or, failing that, laid out.
+    /// The space in which it is recoloured or resized or, failing that, laid out.
     pub fn working_space(&self) -> Space {
-        match Space::of(&self.layout) {
-            Space::Yuv(_) if self.geometry.resize.is_some() => Space::Rgb,
-            space => space,
+        let is_changed = self.geometry.resize.is_some() || self.recoloring.is_some();
+        match (&self.recoloring, Space::of(&self.layout)) {
+            (Some(Recoloring::Table { table, .. }), _) if table.inputs == 4 => Space::Components(4),
+            (Some(Recoloring::Table { .. }), _) => Space::Rgb,
+            (_, Space::Yuv(_)) if is_changed => Space::Rgb,
+            (_, space) => space,
         }
+    }
+
+    /// Whether the GPU needs more than its fused kernels for it, and images in between.
+    pub fn is_chained(&self) -> bool {
+        let filter = self.geometry.resize.map(|scaling| scaling.filter);
+        self.recoloring.is_some() || filter.is_some_and(|filter| filter != Filter::Bilinear)
+    }
+
+    /// Whether its own samples are in two's complement. A window's are not.
+    pub fn gives_signed(&self) -> bool {
+        self.is_signed && self.recoloring.is_none()
     }
 
     /// Its memory on the host, allocated if need be.

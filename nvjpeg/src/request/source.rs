@@ -1,6 +1,6 @@
 //! A file to decode, and how to treat it.
 
-use super::{Abandoned, Input};
+use super::{Abandoned, Input, Pixels};
 use crate::syntax::frame::Frame;
 use crate::syntax::scan::ScanReader;
 use crate::syntax::structure::Structure;
@@ -29,6 +29,8 @@ pub(crate) enum Treatment {
 
 pub(crate) struct Source<'a> {
     pub jpeg: Input<'a>,
+    /// In the place of the file, which is then empty.
+    pub pixels: Option<Box<Pixels<'a>>>,
     pub tables: Option<Input<'a>>,
     pub info: Info,
     pub chroma: Chroma,

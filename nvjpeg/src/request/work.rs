@@ -4,9 +4,9 @@
 
 use std::sync::Arc;
 
-use super::{EncodeOptions, Excerpt, Output, Source};
+use super::{EncodeOptions, Excerpt, Geometry, Output, Pixels, Source};
 use crate::image::Memory;
-use crate::{DeviceImage, HostImage, ImageView, Process, Result};
+use crate::{Process, Result};
 
 /// What even the smallest picture weighs.
 const SET_UP: u64 = 8192;
@@ -26,7 +26,7 @@ pub(crate) struct DecodeWork<'a> {
 }
 
 impl DecodeWork<'_> {
-    /// What its outputs show, which differ only in their sizes.
+    /// What its outputs show, which differ only in their framing.
     pub fn excerpt(&self) -> Excerpt {
         let stored = (self.source.frame().width, self.source.frame().height);
         let Some(output) = self.outputs.first() else { return Excerpt::whole(stored) };
@@ -45,7 +45,12 @@ impl DecodeWork<'_> {
         let entropy_coding = 4 * self.source.jpeg.as_bytes().len() as u64;
         // Pixels for the host pass through working memory, and others are written in their place.
         let of_output = |output: &Output<'_>| {
-            output.layout.byte_len() as u64 / if output.accepts_device() { 4 } else { 1 }
+            let own = output.layout.byte_len() as u64 / if output.accepts_device() { 4 } else { 1 };
+            own + if output.is_chained() {
+                4 * bytes_per_sample * chained_pixels(output)
+            } else {
+                0
+            }
         };
         let outputs: u64 = self.outputs.iter().map(of_output).sum();
         SET_UP + frame.padded_samples() * bytes_per_sample + entropy_coding + outputs
@@ -59,21 +64,11 @@ impl DecodeWork<'_> {
     }
 }
 
-/// An image to encode, however it is held.
-pub(crate) enum Pixels<'a> {
-    View(ImageView<'a>),
-    Host(Arc<HostImage>),
-    Device(Arc<DeviceImage>),
-}
-
-impl Pixels<'_> {
-    pub fn view(&self) -> ImageView<'_> {
-        match self {
-            Self::View(view) => view.clone(),
-            Self::Host(image) => image.view(),
-            Self::Device(image) => image.view(),
-        }
-    }
+/// Those of the window, and of the images after each pass.
+fn chained_pixels(output: &Output<'_>) -> u64 {
+    let Geometry { window, size, resize, .. } = output.geometry;
+    let resized = resize.map_or(0, |_| u64::from(size.0) * u64::from(window.1 + size.1));
+    u64::from(window.0) * u64::from(window.1) + resized
 }
 
 pub(crate) struct EncodeWork<'a> {

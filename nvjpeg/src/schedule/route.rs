@@ -43,11 +43,15 @@ fn objection_to_file(lane: DecodeLane, source: &Source<'_>) -> Option<&'static s
     let frame = source.frame();
     let is_lossless = frame.process == Process::Lossless;
     match lane {
+        Cpu if source.pixels.as_ref().is_some_and(|pixels| pixels.is_on_device()) => {
+            Some("its pixels are on the device")
+        }
         Cpu => None,
         _ if source.treatment == Treatment::Components => {
             Some("its components are wanted as they are")
         }
         _ if source.treatment == Treatment::Signed => Some("its samples are signed"),
+        NativePixels => None,
         Hardware | Gpu | Hybrid if is_lossless || frame.precision != 8 => {
             Some("nvJPEG is given no 12-bit or lossless files")
         }
@@ -68,6 +72,11 @@ fn objection_to_file(lane: DecodeLane, source: &Source<'_>) -> Option<&'static s
 
 fn objection_to_pixels(lane: EncodeLane, work: &EncodeWork<'_>) -> Option<&'static str> {
     match lane {
+        EncodeLane::Native | EncodeLane::Nvjpeg
+            if work.options.is_deep(work.pixels.view().layout()) =>
+        {
+            Some("lossless and 12-bit files are encoded on the CPU")
+        }
         EncodeLane::Nvjpeg => handle::Encoder::refusal(work.pixels.view().layout()),
         EncodeLane::Native | EncodeLane::Cpu => None,
     }
@@ -132,6 +141,14 @@ impl Policy {
         lanes: impl Iterator<Item = DecodeLane>,
         source: &Source<'_>,
     ) -> Result<Route<DecodeLane>> {
+        if let Some(pixels) = &source.pixels {
+            // There is nothing for a demanded decoder to do.
+            let may_use_gpu = self.has_gpu || pixels.is_on_device();
+            let lanes = [DecodeLane::NativePixels, DecodeLane::Cpu]
+                .into_iter()
+                .skip(usize::from(!may_use_gpu));
+            return self.route(lanes, |lane| objection_to_file(lane, source));
+        }
         // Each file has one of these two lanes at most, and missing the other is no detour.
         let other = match source.frame().process {
             Process::Progressive => DecodeLane::Native,

@@ -9,7 +9,7 @@ use super::task::Work;
 use crate::engines::{
     Backend, CpuDecoder, CpuEncoder, DecodeLane, Decoder, EncodeLane, Encoder, HardwareDecoder,
     Lane, NativeDecoder, NativeEncoder, NvjpegEncoder, PhasedDecoder, Platform, Prepared, Progress,
-    Target, Unpacking,
+    Repainter, Target, Unpacking,
 };
 use crate::request::{DecodeWork, EncodeWork};
 use crate::{Error, Result, handle};
@@ -137,6 +137,7 @@ impl Backends {
                     Arc::new(native.with_unpacking(Unpacking::InChains))
                 }
                 DecodeLane::NativeFromHost => Arc::new(native.with_unpacking(Unpacking::OnHost)),
+                DecodeLane::NativePixels => Arc::new(Repainter(platform())),
                 DecodeLane::Hardware => Arc::new(HardwareDecoder::new(platform())),
                 DecodeLane::Gpu => {
                     Arc::new(PhasedDecoder::new(platform(), handle::Backend::GpuHybrid))

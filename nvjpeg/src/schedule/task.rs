@@ -5,7 +5,7 @@ use cuda_stream::Event;
 use super::route::{Route, note_detour, refused_by};
 use crate::engines::{DecodeLane, EncodeLane, Lane};
 use crate::image::Memory;
-use crate::request::{Abandoned, DecodeWork, EncodeWork, Method, Place};
+use crate::request::{Abandoned, DecodeWork, EncodeWork, Method, Pixels, Place};
 use crate::{Engine, Error, ErrorKind, Result};
 
 /// A decode or an encode, as the scheduler sees it.
@@ -48,7 +48,7 @@ impl Work for DecodeWork<'_> {
     }
 
     fn earlier_uses(&mut self) -> Result<Vec<Event>> {
-        let mut events = Vec::new();
+        let mut events = self.source.pixels.as_deref().map_or(Ok(Vec::new()), earlier_writes)?;
         for output in &mut self.outputs {
             if output.needs_device() && !matches!(output.place, Place::NewDevice) {
                 let (_, memory) = output.place.view_mut()?.into_device_parts()?;
@@ -78,10 +78,14 @@ impl Work for EncodeWork<'_> {
     }
 
     fn earlier_uses(&mut self) -> Result<Vec<Event>> {
-        let view = self.pixels.view();
-        let Memory::Device(pixels) = view.memory else { return Ok(Vec::new()) };
-        Ok(pixels.slice(view.layout().extent())?.pending_writes()?)
+        earlier_writes(&self.pixels)
     }
+}
+
+fn earlier_writes(pixels: &Pixels<'_>) -> Result<Vec<Event>> {
+    let view = pixels.view();
+    let Memory::Device(memory) = view.memory else { return Ok(Vec::new()) };
+    Ok(memory.slice(view.layout().extent())?.pending_writes()?)
 }
 
 /// What an engine made, and how.

@@ -1,10 +1,10 @@
 use std::fmt;
 
-use super::frame::{Frame, MAX_SIDE};
+use super::frame::{Component, Frame, MAX_SIDE};
 use super::marker::{self, APP0, APP1, APP2, APP14, Segments};
 use super::metadata::{Exif, ICC, XMP};
 use super::{Orientation, Process, sniff};
-use crate::{Error, ErrorKind, Result, Subsampling};
+use crate::{Error, ErrorKind, Layout, PixelFormat, Result, SampleType, Subsampling};
 
 /// What a JPEG's components mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -63,6 +63,35 @@ pub struct Info {
 }
 
 impl Info {
+    /// What a file of these very pixels would say.
+    pub(crate) fn of_pixels(layout: &Layout) -> Result<Self> {
+        let (color_space, count) = match layout.format() {
+            PixelFormat::Components(count) => {
+                return Err(Error::invalid(format!(
+                    "{count} components of no colour cannot be converted"
+                )));
+            }
+            PixelFormat::Gray => (ColorSpace::Gray, 1),
+            format if format.subsampling().is_some() => (ColorSpace::YCbCr, 3),
+            _ => (ColorSpace::Rgb, 3),
+        };
+        let component = Component { h: 1, v: 1, ..Component::default() };
+        let mut frame = Frame::baseline(layout.size(), &[component; 3][..count]);
+        frame.precision = layout.precision();
+        if layout.sample_type() == SampleType::U16 {
+            frame.process = Process::Lossless;
+        }
+        Ok(Self {
+            frame,
+            color_space,
+            metadata_bytes: 0,
+            interleaved: true,
+            is_color_space_guessed: false,
+            orientation: Orientation::Normal,
+            has_icc_profile: false,
+        })
+    }
+
     /// Reads the header of `jpeg`.
     ///
     /// # Errors

@@ -25,6 +25,7 @@ pub fn stand_in() -> StandIn {
         "pixels/gpu/plain",
         "pixels/gpu/pixels",
         "pixels/gpu/deep",
+        "pixels/gpu/chain/chain",
         "engines/native/decode/decode",
         "engines/native/decode/progressive",
         "engines/native/encode/encode",

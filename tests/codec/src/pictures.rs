@@ -112,6 +112,12 @@ pub fn lossless(samples: &[u8], (width, height): (u32, u32), predictor: u8) -> V
     encoder.lossless(true).lossless_predictor(predictor).encode().expect("the settings are valid")
 }
 
+/// A lossless gray JPEG of 12 bits.
+pub fn deep_lossless(samples: &[u16], (width, height): (usize, usize)) -> Vec<u8> {
+    turbo::precision::compress_lossless_arbitrary(samples, width, height, 1, 12, 1, 0)
+        .expect("the samples fit")
+}
+
 /// The stored pixels of an 8-bit file as RGB, as libjpeg-turbo and Pillow give them.
 pub fn reference(jpeg: &[u8]) -> Vec<u8> {
     let image = turbo::decompress(jpeg).expect("the file is whole");

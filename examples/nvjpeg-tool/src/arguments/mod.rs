@@ -13,8 +13,8 @@ use values::{count, seconds, shard};
 
 /// Decodes and encodes JPEGs on NVIDIA GPUs, or on the CPU where there is none.
 ///
-/// An INPUT is a file, or a folder that is walked recursively. The exit status is 0 if every file
-/// succeeded, 1 if some failed, and 2 for wrong usage.
+/// An INPUT is a file, a folder that is walked recursively, or - for standard input. The exit status
+/// is 0 if every file succeeded, 1 if some failed, and 2 for wrong usage.
 #[derive(Parser)]
 #[command(name = "nvjpeg-tool", version)]
 pub enum Command {
@@ -55,9 +55,6 @@ pub struct DecodeArguments {
     /// The format to write; files of more than 8 bits get 16-bit samples, unscaled
     #[arg(long, default_value = "png")]
     pub format: RasterFormat,
-    /// Take gray samples as two's complement, and write them so, with their sign extended
-    #[arg(long)]
-    pub signed: bool,
     #[command(flatten)]
     pub decoding: Decoding,
     #[command(flatten)]
@@ -68,6 +65,9 @@ pub struct DecodeArguments {
 pub struct EncodeArguments {
     #[command(flatten)]
     pub files: Files,
+    /// The bits that the samples use, unscaled: 12 for a lossy file, or 2 to 16 for a lossless one [default: the input's]
+    #[arg(long, value_name = "BITS", value_parser = clap::value_parser!(u8).range(2..=16))]
+    pub precision: Option<u8>,
     #[command(flatten)]
     pub encoding: Encoding,
     #[command(flatten)]
@@ -128,8 +128,11 @@ pub struct Files {
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// The folder to write to; an output keeps its input's stem and its place under the input folder
-    #[arg(long, value_name = "DIR")]
-    pub out: PathBuf,
+    #[arg(long, value_name = "DIR", required_unless_present = "stdout")]
+    pub out: Option<PathBuf>,
+    /// Write the one output to standard output
+    #[arg(long, conflicts_with_all = ["out", "shard", "skip_existing"])]
+    pub stdout: bool,
     /// Take only part I of N parts of the inputs, counted from 0
     #[arg(long, value_name = "I/N", value_parser = shard)]
     pub shard: Option<(usize, usize)>,

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use nvjpeg::cuda_stream::Timeline;
 use nvjpeg::{
-    Chroma, Codec, CodecBuilder, ColorSpace, Decode, EncodeOptions, Engine, Input, Limits, Region,
-    Subsampling,
+    Chroma, Codec, CodecBuilder, ColorSpace, Decode, EncodeOptions, Engine, Filter, Input, Limits,
+    Region, Rotation, Subsampling,
 };
 
-use super::values::{count, reduction, region, size, subsampling};
+use super::values::{bounds, count, reduction, region, rotation, size, subsampling, window};
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Decoding")]
@@ -27,9 +27,39 @@ pub struct Decoding {
     /// Keep only this region of the upright picture
     #[arg(long, value_name = "X,Y,W,H", value_parser = region)]
     crop: Option<Region>,
-    /// Shrink to fit this size, keeping the shape; never enlarges
-    #[arg(long, value_name = "WxH", value_parser = size)]
+    /// Turn clockwise, after any crop
+    #[arg(long, value_name = "90|180|270", value_parser = rotation)]
+    rotate: Option<Rotation>,
+    /// Swap left and right, after any turn
+    #[arg(long)]
+    mirror: bool,
+    /// Swap top and bottom, after any turn
+    #[arg(long)]
+    flip: bool,
+    /// Shrink to fit this size, keeping the shape; never enlarges; a side may be left out
+    #[arg(long, value_name = "WxH", value_parser = bounds, group = "size")]
     fit: Option<(u32, u32)>,
+    /// Shrink or enlarge to fill this size, and keep the middle
+    #[arg(long, value_name = "WxH", value_parser = size, group = "size")]
+    cover: Option<(u32, u32)>,
+    /// Stretch to exactly this size
+    #[arg(long, value_name = "WxH", value_parser = size, group = "size")]
+    resize: Option<(u32, u32)>,
+    /// How pixels are weighed in resizing, as in Pillow
+    #[arg(long, default_value = "bilinear")]
+    filter: FilterChoice,
+    /// Keep only this region of the resized picture
+    #[arg(long, value_name = "X,Y,W,H", value_parser = region)]
+    crop_resized: Option<Region>,
+    /// Leave the colours as they are, or convert them to sRGB through the ICC profile
+    #[arg(long, default_value = "stored")]
+    color: ProfileChoice,
+    /// Spread this range of the samples over 8 bits, as DICOM does
+    #[arg(long, value_name = "CENTER,WIDTH", value_parser = window, allow_hyphen_values = true, conflicts_with = "color")]
+    window: Option<(f32, f32)>,
+    /// Take gray samples as two's complement; without a window, decode writes them with their sign extended
+    #[arg(long)]
+    signed: bool,
     /// Decode at 1/2, 1/4 or 1/8 of the size, before any crop
     #[arg(long, value_name = "2|4|8", value_parser = reduction)]
     reduce: Option<u32>,
@@ -71,6 +101,9 @@ pub struct Encoding {
     /// Fit the Huffman tables to each picture
     #[arg(long)]
     optimize: bool,
+    /// Write lossless files, which medical software reads and browsers do not
+    #[arg(long, conflicts_with_all = ["quality", "subsampling", "progressive"])]
+    pub lossless: bool,
 }
 
 #[derive(Args)]
@@ -106,6 +139,31 @@ pub struct CodecArguments {
 enum ChromaChoice {
     Smooth,
     Nearest,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FilterChoice {
+    Bilinear,
+    Bicubic,
+    Lanczos,
+    Nearest,
+}
+
+impl FilterChoice {
+    fn filter(self) -> Filter {
+        match self {
+            Self::Bilinear => Filter::Bilinear,
+            Self::Bicubic => Filter::Bicubic,
+            Self::Lanczos => Filter::Lanczos,
+            Self::Nearest => Filter::Nearest,
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum ProfileChoice {
+    Stored,
+    Srgb,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -161,6 +219,12 @@ impl Decoding {
             })
             .apply_orientation(self.orientation == OrientationChoice::Upright)
             .reduce(self.reduce.unwrap_or(1))
+            .rotate(self.rotate.unwrap_or_default())
+            .mirror(self.mirror)
+            .flip(self.flip)
+            .filter(self.filter.filter())
+            .to_srgb(self.makes_srgb())
+            .signed(self.signed)
             .strict(self.strict)
             .allow_truncated(self.allow_truncated);
         request = self
@@ -169,7 +233,20 @@ impl Decoding {
             .into_iter()
             .fold(request, Decode::color_space);
         request = self.crop.into_iter().fold(request, Decode::crop);
-        self.fit.into_iter().fold(request, |request, (width, height)| request.fit(width, height))
+        request = self.crop_resized.into_iter().fold(request, Decode::crop_resized);
+        if let Some((center, width)) = self.window {
+            request = request.window(center, width);
+        }
+        match (self.fit, self.cover, self.resize) {
+            (Some((width, height)), ..) => request.fit(width, height),
+            (_, Some((width, height)), _) => request.cover(width, height),
+            (.., Some((width, height))) => request.resize(width, height),
+            _ => request,
+        }
+    }
+
+    pub fn makes_srgb(&self) -> bool {
+        self.color == ProfileChoice::Srgb
     }
 
     pub fn limits(&self) -> Limits {
@@ -188,6 +265,7 @@ impl Encoding {
             .subsampling(self.subsampling)
             .progressive(self.progressive)
             .optimize(self.optimize)
+            .lossless(self.lossless)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use nvjpeg::{Region, Subsampling};
+use nvjpeg::{Region, Rotation, Subsampling};
 
 fn numbers<T: std::str::FromStr, const N: usize>(
     text: &str,
@@ -21,6 +21,36 @@ pub fn size(text: &str) -> Result<(u32, u32), &'static str> {
         .filter(|sides| !sides.contains(&0))
         .map(<(u32, u32)>::from)
         .ok_or("expected a size such as 1024x768")
+}
+
+/// A size of which one side may be left open.
+pub fn bounds(text: &str) -> Result<(u32, u32), &'static str> {
+    let open = u32::MAX;
+    match text.trim().split_once(['x', 'X', '×']) {
+        Some(("", height)) => size(&format!("{open}x{height}")),
+        Some((width, "")) => size(&format!("{width}x{open}")),
+        _ => size(text),
+    }
+    .map_err(|_| "expected a size such as 1024x768, 300x or x300")
+}
+
+pub fn rotation(text: &str) -> Result<Rotation, &'static str> {
+    match text {
+        "0" => Ok(Rotation::None),
+        "90" => Ok(Rotation::Clockwise90),
+        "180" => Ok(Rotation::Clockwise180),
+        "270" => Ok(Rotation::Clockwise270),
+        _ => Err("expected 90, 180 or 270"),
+    }
+}
+
+pub fn window(text: &str) -> Result<(f32, f32), &'static str> {
+    numbers(text, &[','])
+        .filter(|&[center, width]: &[f32; 2]| {
+            center.is_finite() && (1.0..=f32::MAX).contains(&width)
+        })
+        .map(<(f32, f32)>::from)
+        .ok_or("expected CENTER,WIDTH with a width of at least 1, such as 40,400")
 }
 
 pub fn region(text: &str) -> Result<Region, &'static str> {

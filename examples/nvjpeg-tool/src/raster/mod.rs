@@ -1,9 +1,11 @@
 //! PNG and PNM files.
 
+mod depth;
 mod png_tags;
 mod read;
 mod write;
 
+pub use depth::Depth;
 pub use read::read;
 pub use write::Raster;
 

@@ -2,11 +2,12 @@ use std::io::Cursor;
 use std::path::Path;
 
 use anyhow::Context;
+use image::codecs::pnm::{PnmDecoder, PnmSubtype};
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 use nvjpeg::{HostImage, Layout, Metadata, PixelFormat};
 
-use super::{MOST_METADATA_BYTES, check_room, png_tags};
+use super::{Depth, MOST_METADATA_BYTES, check_room, png_tags};
 use crate::files;
 
 /// As many pixels as the library decodes by default.
@@ -15,6 +16,7 @@ const MAX_PIXELS: u64 = 1 << 28;
 /// The upright pixels, without any alpha, and their ICC profile. `admit` is told their bytes first.
 pub fn read(
     path: &Path,
+    depth: Depth,
     admit: impl FnOnce(usize) -> anyhow::Result<()>,
 ) -> anyhow::Result<(HostImage, Metadata)> {
     let file = files::read(path, usize::MAX)?;
@@ -36,8 +38,16 @@ pub fn read(
     metadata.icc_profile = decoder.icc_profile()?;
 
     let image = turn(pixels(decoder, admit)?, orientation)?;
+    let image = depth.apply(image, if is_png { None } else { pnm_maximum(&file) })?;
     let format = image.layout().format();
     Ok((image, metadata.for_format(format)))
+}
+
+/// A bitmap counts as gray, from black to white.
+fn pnm_maximum(file: &[u8]) -> Option<u32> {
+    let decoder = PnmDecoder::new(Cursor::new(file)).ok()?;
+    let is_bitmap = matches!(decoder.subtype(), PnmSubtype::Bitmap(_));
+    Some(decoder.header().maximal_sample()).filter(|&maximum| !is_bitmap && maximum > 0)
 }
 
 fn pixels(
@@ -49,26 +59,36 @@ fn pixels(
         u64::from(width) * u64::from(height) <= MAX_PIXELS,
         "{width}x{height} pixels are past the limit of {MAX_PIXELS}"
     );
-    anyhow::ensure!(
-        color.bytes_per_pixel() == color.channel_count(),
-        "it has 16-bit samples, and only 8-bit ones can be encoded"
-    );
-    let stored = Layout::new(width, height, PixelFormat::Components(color.channel_count()))?;
+    let layout = |format| match color.bytes_per_pixel() / color.channel_count() {
+        1 => Layout::new(width, height, format),
+        _ => Layout::new_u16(width, height, format, 16),
+    };
+    let stored = layout(PixelFormat::Components(color.channel_count()))?;
     admit(stored.byte_len())?;
-    let mut samples = HostImage::zeros(stored)?.into_vec();
-    decoder.read_image(&mut samples)?;
+    let mut image = HostImage::zeros(stored)?;
+    decoder.read_image(image.as_bytes_mut())?;
 
     let format = if color.has_color() { PixelFormat::Rgb } else { PixelFormat::Gray };
-    let layout = Layout::new(width, height, format)?;
-    if color.has_alpha() {
-        let channels = format.channels();
-        for pixel in 0..layout.byte_len() / channels {
-            let from = pixel * (channels + 1);
-            samples.copy_within(from..from + channels, pixel * channels);
+    let (layout, channels) = (layout(format)?, format.channels());
+    let stored_channels = color.channel_count().into();
+    Ok(if image.as_u16().is_some() {
+        let samples = image.into_vec_u16().unwrap_or_default();
+        HostImage::from_vec_u16(keep_channels(samples, channels, stored_channels), layout)?
+    } else {
+        HostImage::from_vec(keep_channels(image.into_vec(), channels, stored_channels), layout)?
+    })
+}
+
+/// Keeps the first `kept` of each pixel's `stored` samples.
+fn keep_channels<T: Copy>(mut samples: Vec<T>, kept: usize, stored: usize) -> Vec<T> {
+    let pixels = samples.len() / stored;
+    if kept < stored {
+        for pixel in 0..pixels {
+            samples.copy_within(pixel * stored..pixel * stored + kept, pixel * kept);
         }
-        samples.truncate(layout.byte_len());
     }
-    Ok(HostImage::from_vec(samples, layout)?)
+    samples.truncate(pixels * kept);
+    samples
 }
 
 fn turn(image: HostImage, orientation: nvjpeg::Orientation) -> anyhow::Result<HostImage> {
@@ -77,8 +97,14 @@ fn turn(image: HostImage, orientation: nvjpeg::Orientation) -> anyhow::Result<Ho
     }
     let mut image = DynamicImage::try_from(image)?;
     image.apply_orientation(Orientation::from_exif(orientation as u8).context("no orientation")?);
+    let (width, height) = (image.width(), image.height());
+    let deep = |samples, format| {
+        HostImage::from_vec_u16(samples, Layout::new_u16(width, height, format, 16)?)
+    };
     Ok(match image {
         DynamicImage::ImageLuma8(gray) => gray.try_into()?,
+        DynamicImage::ImageLuma16(gray) => deep(gray.into_raw(), PixelFormat::Gray)?,
+        DynamicImage::ImageRgb16(color) => deep(color.into_raw(), PixelFormat::Rgb)?,
         color => color.into_rgb8().try_into()?,
     })
 }

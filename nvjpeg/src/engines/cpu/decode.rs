@@ -6,9 +6,11 @@ use super::smoothing;
 use crate::engines::{Admission, Backend, Decoder, Platform, Prepared, Progress, Target, outputs};
 use crate::gpu::memory;
 use crate::gpu::tuning::BatchLimits;
+use crate::image::Memory;
+use crate::pixels::Surface;
 use crate::pixels::cpu::{self, Picture, Sample};
-use crate::request::{DecodeWork, Output};
-use crate::{Error, Process, Result, software};
+use crate::request::{DecodeWork, Excerpt, Output, Space};
+use crate::{Error, ImageView, Process, Result, software};
 
 pub(crate) struct CpuDecoder(pub Arc<Platform>);
 
@@ -25,7 +27,6 @@ impl CpuDecoder {
     fn decode(&self, work: &mut DecodeWork<'_>) -> Result<Vec<StagedPlanes>> {
         let _span = self.0.gpu.host_span("cpu decode");
         let source = &work.source;
-        let structure = source.structure()?;
         let mut spaces = Vec::new();
         for space in work.outputs.iter().map(Output::working_space) {
             if !spaces.contains(&space) {
@@ -35,7 +36,19 @@ impl CpuDecoder {
 
         let excerpt = work.excerpt();
         let frame = source.frame();
-        if frame.precision > 8 || frame.process == Process::Lossless {
+        let is_deep = frame.precision > 8 || frame.process == Process::Lossless;
+        if let Some(view) = source.pixels.as_ref().map(|pixels| pixels.view()) {
+            return match is_deep {
+                true => {
+                    self.deliver_all(convert::<u16>(&view, &excerpt, &spaces)?, &mut work.outputs)
+                }
+                false => {
+                    self.deliver_all(convert::<u8>(&view, &excerpt, &spaces)?, &mut work.outputs)
+                }
+            };
+        }
+        let structure = source.structure()?;
+        if is_deep {
             let pictures;
             (pictures, work.truncated) =
                 software::decode::<u16>(source, &structure, &excerpt, &spaces)?;
@@ -88,6 +101,21 @@ impl CpuDecoder {
         };
         image.layout().planes().iter().map(stage).collect()
     }
+}
+
+/// The excerpt of pixels that came decoded, in each of `spaces`.
+fn convert<T: Sample>(
+    view: &ImageView<'_>,
+    excerpt: &Excerpt,
+    spaces: &[Space],
+) -> Result<Vec<Picture<T>>> {
+    let Memory::Host(bytes) = view.memory else {
+        return Err(Error::internal("device pixels went to the CPU"));
+    };
+    let samples =
+        bytemuck::try_cast_slice(&bytes[view.layout().extent()]).map_err(Error::internal)?;
+    let surface = Surface::of_image(&view.layout().clone().rebased());
+    spaces.iter().map(|&space| cpu::convert_excerpt(samples, &surface, excerpt, space)).collect()
 }
 
 fn upload(

@@ -36,7 +36,9 @@ impl CpuEncoder {
     ) -> Result<Vec<u8>> {
         let _span = self.0.gpu.host_span("cpu encode");
         check_room(encoding_bytes(layout, options))?;
-        let jpeg = if is_encoded_from_planes(layout, options) {
+        let jpeg = if options.is_deep(layout) {
+            super::encode_deep::encode(bytes, layout, options)?
+        } else if is_encoded_from_planes(layout, options) {
             recode(from_planes(bytes, layout, options)?, options)?
         } else {
             from_pixels(bytes, layout, options)?
@@ -108,7 +110,7 @@ impl Encoder for CpuEncoder {
     }
 }
 
-fn sampling(subsampling: Subsampling) -> turbo::Subsampling {
+pub(super) fn sampling(subsampling: Subsampling) -> turbo::Subsampling {
     match subsampling {
         Subsampling::S444 => turbo::Subsampling::S444,
         Subsampling::S422 => turbo::Subsampling::S422,

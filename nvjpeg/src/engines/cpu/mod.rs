@@ -2,6 +2,7 @@
 
 mod decode;
 mod encode;
+mod encode_deep;
 mod smoothing;
 
 pub(crate) use decode::CpuDecoder;

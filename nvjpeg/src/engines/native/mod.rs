@@ -3,6 +3,8 @@
 mod decode;
 mod encode;
 mod prefetch;
+mod repaint;
 
 pub(crate) use decode::{NativeDecoder, Unpacking};
 pub(crate) use encode::NativeEncoder;
+pub(crate) use repaint::Repainter;

@@ -58,7 +58,7 @@ impl Encoder for NvjpegEncoder {
         self.handle()?;
         let mut staged = Vec::with_capacity(works.len());
         let admit = |work: &&EncodeWork<'_>| {
-            let pixels = StagedPixels::new(&self.platform, work);
+            let pixels = StagedPixels::new(&self.platform, &work.pixels.view());
             Admission::staged_unless(pixels.map(|pixels| staged.push(pixels)))
         };
         let admissions = works.iter().map(admit).collect();
@@ -73,7 +73,10 @@ impl Encoder for NvjpegEncoder {
         works: &[&EncodeWork<'_>],
     ) -> Result<Flight> {
         let uploads = Uploads::enqueue(&self.platform, stream, parts.into_iter().flatten())?;
-        let sources = works.iter().copied().zip(uploads.memories(works)?);
+        let sources = works
+            .iter()
+            .copied()
+            .zip(uploads.memories(works.iter().map(|work| work.pixels.view()))?);
         let planes = Planes::enqueue(&self.platform, stream, sources)?;
         let _span = self.platform.gpu.span(stream, "encode")?;
         let mut states = Vec::with_capacity(works.len());

@@ -1,13 +1,12 @@
 //! Interleaved pixels on the host, and the geometric steps on them.
 
 use fast_image_resize as resizing;
-use resizing::images::{TypedImage, TypedImageRef};
 use resizing::pixels::{U8, U8x2, U8x3, U8x4, U16, U16x2, U16x3, U16x4};
 
 use super::reduce::Reducer;
-use crate::error::{check_room, try_copy, try_zeros};
-use crate::request::{Excerpt, Geometry, Scaling, Space};
-use crate::{Error, HostImage, Layout, Region, Result};
+use crate::error::{try_copy, try_zeros};
+use crate::request::{Excerpt, Geometry, Space};
+use crate::{HostImage, Layout, Region, Result};
 
 pub(crate) trait Sample: bytemuck::Pod + Into<u16> {
     type Gray: resizing::PixelTrait;
@@ -114,29 +113,19 @@ impl<T: Sample> Picture<T> {
         self.samples.iter_mut().for_each(|sample| *sample = T::narrow(change((*sample).into())));
     }
 
-    pub fn transformed(mut self, geometry: &Geometry, padding: [u16; 3]) -> Result<Self> {
+    /// The window of `geometry`.
+    pub(super) fn windowed(mut self, geometry: &Geometry) -> Result<Self> {
         if geometry.reduce > self.reduce {
             self = self.reduced(geometry.reduce)?;
         }
-        if (geometry.right, geometry.down, geometry.window) != ([1, 0], [0, 1], self.size) {
-            self = match self.space.channels() {
-                1 => self.window::<1>(geometry),
-                2 => self.window::<2>(geometry),
-                3 => self.window::<3>(geometry),
-                _ => self.window::<4>(geometry),
-            }?;
+        if (geometry.right, geometry.down, geometry.window) == ([1, 0], [0, 1], self.size) {
+            return Ok(self);
         }
-        let Some(resize) = &geometry.resize else { return Ok(self) };
-        let content = match self.space.channels() {
-            1 => self.resized::<T::Gray>(resize),
-            2 => self.resized::<T::Pair>(resize),
-            3 => self.resized::<T::Color>(resize),
-            _ => self.resized::<T::Quad>(resize),
-        }?;
-        if content.size == geometry.size {
-            Ok(content)
-        } else {
-            content.padded(resize, geometry.size, padding)
+        match self.space.channels() {
+            1 => self.window::<1>(geometry),
+            2 => self.window::<2>(geometry),
+            3 => self.window::<3>(geometry),
+            _ => self.window::<4>(geometry),
         }
     }
 
@@ -176,57 +165,5 @@ impl<T: Sample> Picture<T> {
             }
         }
         Ok(window)
-    }
-
-    fn resized<P: resizing::PixelTrait>(&self, resize: &Scaling) -> Result<Self> {
-        let Scaling { start: [left, top], step, content } = *resize;
-        let mut resized = Self::zeros((content.width, content.height), self.space)?;
-        let from = TypedImageRef::<P>::from_buffer(
-            self.size.0,
-            self.size.1,
-            bytemuck::cast_slice(&self.samples),
-        )
-        .map_err(Error::internal)?;
-        let mut to = TypedImage::<P>::from_buffer(
-            content.width,
-            content.height,
-            bytemuck::cast_slice_mut(&mut resized.samples),
-        )
-        .map_err(Error::internal)?;
-        // Rounding must not push the box past the edge, which the resizer refuses.
-        let extent = |start: f64, length: f64, side: u32| {
-            length.min(f64::from(side) - start) * if start > 0.0 { 1.0 - 1e-12 } else { 1.0 }
-        };
-        let (width, height) = (
-            extent(left, step[0] * f64::from(content.width), self.size.0),
-            extent(top, step[1] * f64::from(content.height), self.size.1),
-        );
-        let algorithm = resizing::ResizeAlg::Convolution(resizing::FilterType::Bilinear);
-        let options = resizing::ResizeOptions::new()
-            .resize_alg(algorithm)
-            .use_alpha(false)
-            .crop(left, top, width, height);
-        let area = |width: u32, height: u32| u64::from(width) * u64::from(height);
-        let between = area(self.size.0, content.height).max(area(content.width, self.size.1));
-        check_room(between * size_of::<P>() as u64)?;
-        resizing::Resizer::new().resize_typed(&from, &mut to, &options).map_err(Error::internal)?;
-        Ok(resized)
-    }
-
-    fn padded(&self, resize: &Scaling, size: (u32, u32), padding: [u16; 3]) -> Result<Self> {
-        let mut padded = Self::zeros(size, self.space)?;
-        let (channels, padding) = (self.space.channels(), padding.map(T::narrow));
-        padded
-            .samples
-            .chunks_exact_mut(channels)
-            .for_each(|pixel| pixel.copy_from_slice(&padding[..channels]));
-        for (row, content) in padded
-            .rows_mut()
-            .skip(resize.content.y as usize)
-            .zip(self.samples.chunks_exact(self.row_len()))
-        {
-            row[resize.content.x as usize * channels..][..content.len()].copy_from_slice(content);
-        }
-        Ok(padded)
     }
 }

@@ -90,6 +90,13 @@ impl Tiling {
     }
 }
 
+/// Counts `more` among a launch's `tiles`. Returns the number of the first.
+pub(super) fn add_tiles(tiles: &mut u32, more: u64) -> Result<u32> {
+    let sum = u32::try_from(u64::from(*tiles) + more)
+        .map_err(|_| Error::unsupported("the output is too large for one launch"))?;
+    Ok(std::mem::replace(tiles, sum))
+}
+
 /// The pictures of one launch.
 #[derive(Default)]
 pub(super) struct Launch {
@@ -124,7 +131,10 @@ impl Launch {
             padding: tone.padding.map(i32::from),
             opaque: (u16::MAX >> (16 - layout.precision())).into(),
             window: [geometry.window.0 as i32, geometry.window.1 as i32],
-            first_tile: self.tiles,
+            first_tile: add_tiles(
+                &mut self.tiles,
+                u64::from(tiling.across) * u64::from(tiling.down),
+            )?,
             tiles_across: tiling.across,
             tile_width: tiling.tile_width,
             ..Descriptor::zeroed()
@@ -134,15 +144,11 @@ impl Launch {
         }
         if let Some(resize) = geometry.resize {
             let content = resize.content;
-            descriptor.start = resize.start.map(|start| start as f32);
+            descriptor.start = resize.start().map(|start| start as f32);
             descriptor.step = resize.step.map(|step| step as f32);
             descriptor.content_start = [content.x as i32, content.y as i32];
             descriptor.content_size = [content.width as i32, content.height as i32];
         }
-
-        let tiles = u64::from(self.tiles) + u64::from(tiling.across) * u64::from(tiling.down);
-        self.tiles = u32::try_from(tiles)
-            .map_err(|_| Error::unsupported("the output is too large for one launch"))?;
         self.descriptors.push(descriptor);
         Ok(())
     }

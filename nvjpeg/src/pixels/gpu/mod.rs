@@ -1,23 +1,24 @@
-//! The pixel stage on the GPU: at most one launch of each kernel for a whole batch.
+//! The pixel stage on the GPU: a few launches for a whole batch.
 
 #![allow(unsafe_code)]
 
 mod abi;
+mod chain;
 mod descriptor;
+mod plan;
 
 use std::sync::Arc;
 
 use abi::Descriptor;
-use cuda_stream::{
-    DeviceBuffer, DeviceSlice, DeviceSliceMut, Kernel, LaunchConfig, Operation, Pending,
-    PinnedBuffer, Stream,
-};
-use descriptor::{Launch, check_bounds, check_whole_runs};
+use chain::{ChainKernels, ChainLaunches};
+use cuda_stream::{DeviceBuffer, DeviceSlice, Kernel, LaunchConfig, Pending, PinnedBuffer, Stream};
+use descriptor::Launch;
+use plan::{Planned, takes_two_steps};
 
 use super::Surface;
 use crate::gpu::{Code, Gpu, Lazy, code, memory};
-use crate::request::{Geometry, Output, Space, Tone};
-use crate::{Layout, PixelFormat, Result};
+use crate::request::{Output, Space};
+use crate::{Layout, Result};
 
 /// Some memory, a surface that lies in it, and what to make of that.
 pub(crate) struct Painting<'p, 'a> {
@@ -36,6 +37,15 @@ struct Kernels {
 struct Launches {
     resizes: Launch,
     paints: Launch,
+}
+
+/// All of a batch's launches, in their order.
+#[derive(Default)]
+struct Agenda {
+    first: [Launches; MODULES.len()],
+    chain: ChainLaunches,
+    /// The paintings that end the chains.
+    last: [Launches; MODULES.len()],
 }
 
 /// The code of each [`Module`], and the end of its kernels' names.
@@ -63,14 +73,22 @@ impl Module {
 
 pub(crate) struct Painter {
     kernels: [Lazy<Kernels>; MODULES.len()],
+    chain_kernels: Lazy<ChainKernels>,
     gpu: Arc<Gpu>,
 }
 
 /// Queued paintings, and the pixels that are on their way to the host.
 #[must_use]
 pub(crate) struct Delivery {
-    descriptors: Vec<Pending<PinnedBuffer<Descriptor>>>,
+    sent: Sent,
     download: Option<Download>,
+}
+
+/// What the launches have been told.
+#[derive(Default)]
+struct Sent {
+    descriptors: Vec<Pending<PinnedBuffer<Descriptor>>>,
+    chain: Option<Pending<PinnedBuffer<u8>>>,
 }
 
 struct Download {
@@ -80,29 +98,6 @@ struct Download {
     _scratch: DeviceBuffer<u8>,
 }
 
-enum Canvas<'p> {
-    Own(DeviceSliceMut<'p, u8>),
-    /// At this offset, on its way to the host.
-    Scratch(usize),
-}
-
-/// A painting whose memory has been found.
-struct Planned<'p> {
-    memory: DeviceSlice<'p, u8>,
-    surface: &'p Surface,
-    module: Module,
-    geometry: Geometry,
-    tone: Tone,
-    /// The resize kernel writes no subsampled planes, so YUV goes through RGB in the scratch memory.
-    between: Option<(usize, Layout)>,
-    layout: Layout,
-    canvas: Canvas<'p>,
-}
-
-fn takes_two_steps(output: &Output<'_>) -> bool {
-    output.working_space() != Space::of(&output.layout)
-}
-
 /// The offset of an image from `*end` on. Moves `*end` past it.
 fn reserve(end: &mut usize, layout: &Layout) -> usize {
     let offset = end.next_multiple_of(16);
@@ -110,70 +105,9 @@ fn reserve(end: &mut usize, layout: &Layout) -> usize {
     offset
 }
 
-impl<'p> Planned<'p> {
-    /// New memory is allocated on `stream`, and every pixel of it must then be painted.
-    fn new(
-        Painting { memory, surface, output }: Painting<'p, '_>,
-        host_offset: Option<usize>,
-        scratch_end: &mut usize,
-        stream: &Stream,
-    ) -> Result<Self> {
-        check_bounds(surface, &output.geometry, memory.len())?;
-        let mut between = None;
-        if takes_two_steps(output) {
-            let (width, height) = output.layout.size();
-            let rgb = match surface.sample_bytes {
-                1 => Layout::new(width, height, PixelFormat::Rgb)?,
-                _ => Layout::new_u16(width, height, PixelFormat::Rgb, surface.precision)?,
-            };
-            between = Some((reserve(scratch_end, &rgb), rgb));
-        }
-        let module = Module::for_first_step(surface, output);
-        let geometry = output.geometry;
-        let tone = output.tone;
-        let (layout, canvas) = match host_offset {
-            Some(offset) => (output.layout.clone(), Canvas::Scratch(offset)),
-            None => {
-                // SAFETY: the kernels write every pixel, and a failure to queue them fails the batch.
-                let (layout, own) = unsafe { output.device_view(stream) }?.into_device_parts()?;
-                (layout, Canvas::Own(own))
-            }
-        };
-        Ok(Self { memory, surface, module, geometry, tone, between, layout, canvas })
-    }
-
-    /// Declares its memory to `op`, and adds it to the launches.
-    fn describe(
-        self,
-        op: &Operation<'p>,
-        scratch: u64,
-        launches: &mut [Launches; MODULES.len()],
-    ) -> Result<()> {
-        let Launches { resizes, paints } = &mut launches[self.module as usize];
-        let from = (op.read(self.memory)? as u64, self.surface);
-        if self.module == Module::Plain {
-            check_whole_runs(from, self.memory.len())?;
-        }
-        let address = match self.canvas {
-            Canvas::Own(memory) => op.write(memory)? as u64,
-            Canvas::Scratch(offset) => scratch + offset as u64,
-        };
-        let to = (address, &self.layout);
-        let Some((offset, rgb)) = &self.between else {
-            let launch = if self.geometry.resize.is_some() { resizes } else { paints };
-            return launch.add(from, &self.geometry, &self.tone, to);
-        };
-        let between = scratch + *offset as u64;
-        resizes.add(from, &self.geometry, &self.tone, (between, rgb))?;
-        let resized = Surface::of_image(rgb);
-        let paints = &mut launches[Module::for_any(&resized) as usize].paints;
-        paints.add((between, &resized), &Geometry::identity(rgb.size()), &Tone::default(), to)
-    }
-}
-
 impl Painter {
     pub fn new(gpu: Arc<Gpu>) -> Self {
-        Self { kernels: Default::default(), gpu }
+        Self { kernels: Default::default(), chain_kernels: Lazy::default(), gpu }
     }
 
     fn kernels(&self, module: usize) -> Result<&Kernels> {
@@ -185,7 +119,12 @@ impl Painter {
         })
     }
 
+    fn chain_kernels(&self) -> Result<&ChainKernels> {
+        self.chain_kernels.get(|| ChainKernels::load(self.gpu.device()?))
+    }
+
     pub fn warm_up(&self) -> Result<()> {
+        self.chain_kernels()?;
         (0..MODULES.len()).try_for_each(|module| self.kernels(module).map(drop))
     }
 
@@ -196,6 +135,9 @@ impl Painter {
             self.kernels(Module::for_first_step(surface, output) as usize)?;
             if takes_two_steps(output) {
                 self.kernels(Module::for_any(surface) as usize)?;
+            }
+            if output.is_chained() {
+                self.chain_kernels()?;
             }
         }
         let span = self.gpu.span(stream, "pixels")?;
@@ -213,33 +155,51 @@ impl Painter {
         // are downloaded, but only to pinned memory that is private to `Delivery`.
         let allocate = || unsafe { memory::scratch::<u8>(stream, scratch_end) };
         let mut scratch = (scratch_end > 0).then(allocate).transpose()?;
-        let descriptors = stream.enqueue(|op| {
+        let sent = stream.enqueue(|op| {
             let scratch = match &mut scratch {
                 Some(scratch) => op.write(scratch)? as u64,
                 None => 0,
             };
-            let mut launches = <[Launches; MODULES.len()]>::default();
+            let mut agenda = Agenda::default();
             let described = planned
                 .into_iter()
-                .try_for_each(|picture| picture.describe(op, scratch, &mut launches));
-            let used = launches.into_iter().enumerate().filter(|(_, own)| !own.is_empty());
-            // SAFETY: each descriptor reads inside its memory, as `check_bounds` found, and writes
-            // an image whose layout fits its memory. The enclosing operation tracks them all.
-            let launch = |(module, own)| unsafe { self.kernels(module)?.launch(stream, own) };
-            Ok(described.and_then(|()| used.map(launch).collect::<Result<_>>()))
+                .try_for_each(|picture| picture.describe(op, scratch, &mut agenda));
+            // SAFETY: each step reads inside its picture's memory, as `check_bounds` found, or an image
+            // that an earlier step has written whole, and writes an image whose layout fits its
+            // memory. The enclosing operation tracks them all.
+            Ok(described.and_then(|()| unsafe { self.launch(stream, agenda) }))
         })??;
         drop(span);
 
         let Some(scratch) = scratch.filter(|_| host_bytes > 0) else {
-            return Ok(Delivery { descriptors, download: None });
+            return Ok(Delivery { sent, download: None });
         };
         let _span = self.gpu.span(stream, "copy to host")?;
         let pinned = memory::staging(stream.device(), host_bytes)?;
         let pixels = stream.download_into(scratch.slice(..host_bytes)?, pinned)?;
-        Ok(Delivery {
-            descriptors,
-            download: Some(Download { pixels, offsets, _scratch: scratch }),
-        })
+        Ok(Delivery { sent, download: Some(Download { pixels, offsets, _scratch: scratch }) })
+    }
+
+    /// # Safety
+    ///
+    /// The steps' addresses must be valid for what they describe, until the launches end.
+    unsafe fn launch(&self, stream: &Stream, agenda: Agenda) -> Result<Sent> {
+        let mut sent = Sent::default();
+        let mut paint = |launches: [Launches; MODULES.len()]| -> Result<()> {
+            for (module, own) in launches.into_iter().enumerate().filter(|(_, own)| !own.is_empty())
+            {
+                // SAFETY: the caller vouches for it.
+                sent.descriptors.push(unsafe { self.kernels(module)?.launch(stream, own) }?);
+            }
+            Ok(())
+        };
+        paint(agenda.first)?;
+        if !agenda.chain.is_empty() {
+            // SAFETY: the caller vouches for it.
+            sent.chain = Some(unsafe { self.chain_kernels()?.launch(stream, agenda.chain) }?);
+        }
+        paint(agenda.last)?;
+        Ok(sent)
     }
 }
 
@@ -285,9 +245,10 @@ impl Delivery {
         self,
         outputs: impl Iterator<Item = &'o mut Output<'a>>,
     ) -> Result<()> {
-        for sent in self.descriptors {
+        for sent in self.sent.descriptors {
             sent.wait()?;
         }
+        self.sent.chain.map(Pending::wait).transpose()?;
         let Some(download) = self.download else { return Ok(()) };
         let pixels = download.pixels.wait()?;
         for (output, offset) in outputs.zip(download.offsets) {

@@ -18,20 +18,25 @@ pub(crate) struct Change {
     pub scale: [f64; 2],
     /// The orientation that was applied.
     pub turn: Orientation,
+    /// Whether its rows are the stored columns.
+    pub swaps_axes: bool,
     pub is_cropped: bool,
-    pub is_mirrored: bool,
+    /// Whether it was mirrored, flipped or turned besides.
+    pub is_moved: bool,
     /// Whether it has another number of colours.
     pub is_recolored: bool,
+    /// Whether its ICC profile has been applied.
+    pub is_made_srgb: bool,
 }
 
 impl Change {
     /// Whether a thumbnail, or a place in proportion to the picture, is still right.
     fn keeps_the_view(&self) -> bool {
-        !self.is_cropped && !self.is_mirrored && self.turn == Orientation::Normal
+        !self.is_cropped && !self.is_moved && self.turn == Orientation::Normal
     }
 
     fn keeps_the_density(&self) -> bool {
-        self.scale == [1.0; 2] && !self.turn.swaps_axes()
+        self.scale == [1.0; 2] && !self.swaps_axes
     }
 
     fn is_none(&self) -> bool {
@@ -40,7 +45,7 @@ impl Change {
 
     /// The new picture's pixels in a unit of length, across and down.
     fn density(&self, [across, down]: [f64; 2]) -> [f64; 2] {
-        let turned = if self.turn.swaps_axes() { [down, across] } else { [across, down] };
+        let turned = if self.swaps_axes { [down, across] } else { [across, down] };
         [0, 1].map(|axis| turned[axis] * self.scale[axis])
     }
 }
@@ -89,7 +94,8 @@ pub(crate) fn all(
         (None, Some(packet)) => xmp::carry(jpeg, packet, change, &mut extras.others, &mut losses)?,
         (given, _) => given,
     };
-    let metadata = Metadata { icc_profile: given.icc_profile.or(own.icc_profile), exif, xmp };
+    let own_profile = own.icc_profile.filter(|_| !change.is_made_srgb);
+    let metadata = Metadata { icc_profile: given.icc_profile.or(own_profile), exif, xmp };
     photoshop::carry(jpeg, change, &mut extras.others, &mut losses)?;
     carry_the_rest(jpeg, change, &metadata, &mut extras, &mut losses)?;
     carry_what_follows(jpeg, &mut extras, &mut losses)?;
@@ -123,7 +129,8 @@ fn carry_the_rest(
             APP1 if payload.starts_with(EXIF) => exif.add(payload),
             APP1 if payload.starts_with(XMP) => xmp_packets += 1,
             APP1 if payload.starts_with(xmp::EXTENSION) && kept.xmp.is_some() => {}
-            APP2 if payload.starts_with(ICC) && kept.icc_profile.is_some() => {}
+            APP2 if payload.starts_with(ICC)
+                && (kept.icc_profile.is_some() || change.is_made_srgb) => {}
             APP2 if payload.starts_with(ICC) => {
                 losses.note("the ICC profile, which is incomplete or of other colours")
             }

@@ -55,6 +55,9 @@ INLINE unsigned __float_as_uint(float value) {
   memcpy(&bits, &value, 4);
   return bits;
 }
+INLINE float __fmul_rn(float a, float b) { return a * b; }
+// The C library has a function of this name, which it does not export.
+#define __sinf sinf
 INLINE unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
 INLINE int __clz(unsigned value) { return value ? __builtin_clz(value) : 32; }
 INLINE int __popc(unsigned value) { return __builtin_popcount(value); }

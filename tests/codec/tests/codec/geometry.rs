@@ -33,7 +33,7 @@ impl Grid {
         self
     }
 
-    fn turned_clockwise(&self) -> Self {
+    pub fn turned_clockwise(&self) -> Self {
         Self(
             (0..self.0[0].len()).map(|x| self.0.iter().rev().map(|row| row[x]).collect()).collect(),
         )

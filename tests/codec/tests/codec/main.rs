@@ -32,9 +32,12 @@ mod deep;
 #[cfg(target_os = "linux")]
 mod emulation;
 mod encode;
+mod encode_deep;
 mod excerpts;
 mod files;
+mod filters;
 mod flat;
+mod framing;
 mod geometry;
 mod handle;
 mod held;
@@ -43,9 +46,11 @@ mod layouts;
 mod metadata;
 mod named_files;
 mod on_stream;
+mod pixels;
 mod pressure;
 #[cfg(target_os = "linux")]
 mod process;
+mod recoloring;
 mod refusals;
 mod seeded;
 #[cfg(target_os = "linux")]

@@ -16,7 +16,7 @@ on_every_engine!(
 );
 
 /// The tensor's elements, which must be the same on the host and on the device.
-fn elements<T: Element + PartialEq + std::fmt::Debug>(
+pub fn elements<T: Element + PartialEq + std::fmt::Debug>(
     setup: &Setup,
     pictures: &[Decode<'_>],
     options: &TensorOptions,

@@ -79,7 +79,11 @@ impl NativeEncoder {
             components: picture.components(),
             coding: Coding::of(&work.options),
         };
-        Ok(StagedPicture { pixels: StagedPixels::new(&self.platform, work)?, picture, outline })
+        Ok(StagedPicture {
+            pixels: StagedPixels::new(&self.platform, &work.pixels.view())?,
+            picture,
+            outline,
+        })
     }
 
     fn assemble(
@@ -135,7 +139,7 @@ impl Encoder for NativeEncoder {
         let (pixels, pictures, outlines): (Vec<_>, Vec<_>, Vec<_>) =
             staged.map(|staged| (staged.pixels, staged.picture, staged.outline)).collect();
         let uploads = Uploads::enqueue(&self.platform, stream, pixels)?;
-        let mut memories = uploads.memories(works)?;
+        let mut memories = uploads.memories(works.iter().map(|work| work.pixels.view()))?;
         let yuv = Vec::from_iter((0..works.len()).filter(|&at| needs_planes(works[at])));
         let sources = yuv.iter().map(|&at| (works[at], memories[at]));
         let planes = Planes::enqueue(&self.platform, stream, sources)?;

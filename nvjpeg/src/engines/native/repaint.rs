@@ -1,0 +1,83 @@
+//! Pictures that come decoded, and go through the pixel stage alone.
+
+use std::sync::Arc;
+
+use cuda_stream::Stream;
+
+use crate::engines::planes::{StagedPixels, Uploads};
+use crate::engines::{Admission, Backend, Decoder, Platform, Prepared, Progress, Target, outputs};
+use crate::gpu::tuning::BatchLimits;
+use crate::pixels::Surface;
+use crate::pixels::gpu::{Delivery, Painting};
+use crate::request::{DecodeWork, Source};
+use crate::{Error, ImageView, Result};
+
+pub(crate) struct Repainter(pub Arc<Platform>);
+
+pub(crate) struct Flight {
+    pictures: usize,
+    delivery: Delivery,
+    _uploads: Uploads,
+}
+
+fn view_of<'s>(source: &'s Source<'_>) -> Result<ImageView<'s>> {
+    let pixels =
+        source.pixels.as_ref().ok_or_else(|| Error::internal("a file went to be repainted"))?;
+    Ok(pixels.view())
+}
+
+impl Backend for Repainter {
+    fn limits(&self) -> BatchLimits {
+        self.0.tuning.native_from_host()
+    }
+}
+
+impl Decoder for Repainter {
+    type Staged = Vec<StagedPixels>;
+    type Flight = Flight;
+
+    fn prepare(&self, works: &mut [&mut DecodeWork<'_>]) -> Result<Prepared<Self::Staged, ()>> {
+        let _span = self.0.gpu.host_span("prepare");
+        let mut staged = Vec::with_capacity(works.len());
+        let admit = |work: &&mut DecodeWork<'_>| {
+            let pixels = view_of(&work.source).and_then(|view| StagedPixels::new(&self.0, &view));
+            Admission::staged_unless(pixels.map(|pixels| staged.push(pixels)))
+        };
+        let admissions = works.iter().map(admit).collect();
+        Ok(Prepared { staged, admissions })
+    }
+
+    fn enqueue(
+        &self,
+        Target { stream, .. }: Target<'_>,
+        parts: Vec<Self::Staged>,
+        works: &mut [&mut DecodeWork<'_>],
+    ) -> Result<Flight> {
+        let pictures = works.len();
+        let uploads = Uploads::enqueue(&self.0, stream, parts.into_iter().flatten())?;
+        let (sources, outputs): (Vec<_>, Vec<_>) =
+            works.iter_mut().map(|work| (&work.source, &mut work.outputs)).collect();
+        let views = sources.into_iter().map(view_of).collect::<Result<Vec<_>>>()?;
+        let surface = |view: &ImageView<'_>| Surface::of_image(&view.layout().clone().rebased());
+        let surfaces = Vec::from_iter(views.iter().map(surface));
+
+        let mut paintings = Vec::with_capacity(pictures);
+        for ((memory, surface), own) in
+            uploads.memories(views)?.into_iter().zip(&surfaces).zip(outputs)
+        {
+            paintings.extend(own.iter_mut().map(|output| Painting { memory, surface, output }));
+        }
+        let delivery = self.0.painter.enqueue(stream, paintings)?;
+        Ok(Flight { pictures, delivery, _uploads: uploads })
+    }
+
+    fn finish(
+        &self,
+        flight: Flight,
+        _: &Stream,
+        works: &mut [&mut DecodeWork<'_>],
+    ) -> Result<Progress<Flight, ()>> {
+        flight.delivery.finish(outputs(works))?;
+        Ok(Progress::Done(vec![Ok(()); flight.pictures]))
+    }
+}

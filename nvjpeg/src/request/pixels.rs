@@ -1,0 +1,26 @@
+use std::sync::Arc;
+
+use crate::image::Memory;
+use crate::{DeviceImage, HostImage, ImageView};
+
+/// An image to encode or to reshape, however it is held.
+#[derive(Clone, Debug)]
+pub(crate) enum Pixels<'a> {
+    View(ImageView<'a>),
+    Host(Arc<HostImage>),
+    Device(Arc<DeviceImage>),
+}
+
+impl Pixels<'_> {
+    pub fn is_on_device(&self) -> bool {
+        matches!(self.view().memory, Memory::Device(_))
+    }
+
+    pub fn view(&self) -> ImageView<'_> {
+        match self {
+            Self::View(view) => view.clone(),
+            Self::Host(image) => image.view(),
+            Self::Device(image) => image.view(),
+        }
+    }
+}

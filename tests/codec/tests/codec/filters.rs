@@ -1,0 +1,151 @@
+//! Each filter, against Pillow's method written out plainly.
+
+use std::f64::consts::PI;
+
+use nvjpeg::{Decode, Filter, PixelFormat, Region, Resize, TensorLayout, TensorOptions};
+use nvjpeg_tests::pictures::{Kind, deep_lossless, oriented};
+
+use crate::geometry::Grid;
+use crate::tensor::elements;
+use crate::{Setup, assert_close};
+
+on_every_engine!(shrinking_and_enlarging, in_tensors, deep_samples_stay_in_range, extreme_sizes);
+
+pub const FILTERS: [Filter; 4] =
+    [Filter::Bilinear, Filter::Bicubic, Filter::Lanczos, Filter::Nearest];
+
+fn weight(filter: Filter, x: f64) -> f64 {
+    let sinc = |x: f64| if x == 0.0 { 1.0 } else { (PI * x).sin() / (PI * x) };
+    match filter {
+        Filter::Bilinear if x < 1.0 => 1.0 - x,
+        Filter::Bicubic if x < 1.0 => 1.5 * x.powi(3) - 2.5 * x * x + 1.0,
+        Filter::Bicubic if x < 2.0 => -0.5 * x.powi(3) + 2.5 * x * x - 4.0 * x + 2.0,
+        Filter::Lanczos if x < 3.0 => sinc(x) * sinc(x / 3.0),
+        _ => 0.0,
+    }
+}
+
+impl Grid {
+    fn resized_across(&self, width: u32, filter: Filter) -> Self {
+        let step = self.0[0].len() as f64 / f64::from(width);
+        let centers = std::iter::successors(Some(step / 2.0), |center| Some(center + step));
+        let pixel = |row: &[[u8; 3]], center: f64| {
+            if filter == Filter::Nearest {
+                return row[center as usize];
+            }
+            let of = |at: usize| weight(filter, (at as f64 + 0.5 - center).abs() / step.max(1.0));
+            let weights = Vec::from_iter((0..row.len()).map(of));
+            [0, 1, 2].map(|c| {
+                let sum: f64 =
+                    row.iter().zip(&weights).map(|(pixel, w)| f64::from(pixel[c]) * w).sum();
+                (sum / weights.iter().sum::<f64>()).round() as u8
+            })
+        };
+        let row =
+            |row: &Vec<_>| centers.clone().take(width as usize).map(|at| pixel(row, at)).collect();
+        Self(self.0.iter().map(row).collect())
+    }
+
+    fn transposed(&self) -> Self {
+        self.turned_clockwise().mirrored()
+    }
+
+    /// Across and then down, clipped after each.
+    pub fn resized_with(&self, (width, height): (u32, u32), filter: Filter) -> Self {
+        self.resized_across(width, filter).transposed().resized_across(height, filter).transposed()
+    }
+}
+
+/// Black and white at random, on which the filters overshoot most.
+fn harsh((width, height): (u32, u32)) -> Vec<u8> {
+    let mut random = fastrand::Rng::with_seed(5);
+    let samples = (0..width * height * 3).map(|_| 255 * random.u8(..2)).collect();
+    let layout = nvjpeg::Layout::new(width, height, PixelFormat::Rgb).unwrap();
+    let image = nvjpeg::HostImage::from_vec(samples, layout).unwrap();
+    let codec = Setup::new(Some(nvjpeg::Engine::Cpu)).codec;
+    codec.encode(image, &nvjpeg::EncodeOptions::new().quality(100)).unwrap().into_vec()
+}
+
+fn shrinking_and_enlarging(setup: &Setup) {
+    for orientation in [1, 6] {
+        let jpeg = oriented(&harsh((70, 45)), orientation);
+        let whole = Grid::of(&setup.codec.decode(&jpeg).unwrap());
+        let sizes = [(20, 9), (35, 30), (45, 91), (300, 40), (1, 1)];
+        let cases =
+            Vec::from_iter(FILTERS.iter().flat_map(|&filter| sizes.map(|size| (filter, size))));
+        let jobs =
+            cases.iter().map(|&(filter, (x, y))| Decode::new(&jpeg).resize(x, y).filter(filter));
+        for (image, &(filter, size)) in setup.codec.batch(jobs).into_iter().zip(&cases) {
+            let image = image.unwrap();
+            setup.assert_own_work(&image, true, filter);
+            let tolerance = if filter == Filter::Nearest { 0 } else { 2 };
+            let expected = whole.resized_with(size, filter).bytes();
+            assert_close(image.as_bytes(), &expected, tolerance, (orientation, filter, size));
+        }
+    }
+}
+
+fn in_tensors(setup: &Setup) {
+    let jpeg = harsh((67, 40));
+    let whole = Grid::of(&setup.codec.decode(&jpeg).unwrap());
+    for filter in FILTERS {
+        // 67 * 25 / 40 is 41.9, and half of 41 - 22 is 9.5; half of 25 - 22 is 1.5.
+        let resized = whole.resized_with((41, 25), filter);
+        let bar = |rows| vec![vec![[9, 8, 7]; 22]; rows];
+        let cases = [
+            (Resize::ShorterSide(25), resized.cropped(Region::new(10, 2, 22, 22))),
+            (Resize::ShortestEdge(25), resized.cropped(Region::new(9, 1, 22, 22))),
+            (
+                Resize::Letterbox([9, 8, 7]),
+                Grid([bar(4), whole.resized_with((22, 13), filter).0, bar(5)].concat()),
+            ),
+        ];
+        for (resize, expected) in cases {
+            let options = TensorOptions::new(22, 22).layout(TensorLayout::Nhwc).resize(resize);
+            let ours =
+                elements::<u8>(setup, &[Decode::new(&jpeg)], &options.clone().filter(filter));
+            assert_close(&ours, &expected.bytes(), 2, (filter, resize));
+            assert_eq!(elements::<u8>(setup, &[Decode::new(&jpeg).filter(filter)], &options), ours);
+        }
+    }
+}
+
+fn deep_samples_stay_in_range(setup: &Setup) {
+    if setup.uses_nvjpeg() {
+        return;
+    }
+    let stripes = Vec::from_iter((0..12 * 12).map(|index| if index % 6 < 3 { 0 } else { 4095 }));
+    let jpeg = deep_lossless(&stripes, (12, 12));
+    for filter in FILTERS {
+        let job = Decode::new(&jpeg).format(PixelFormat::Gray).resize(50, 7).filter(filter);
+        let image = setup.codec.run(job).unwrap();
+        let samples = image.as_u16().unwrap();
+        assert_eq!(
+            (samples.iter().min(), samples.iter().max()),
+            (Some(&0), Some(&4095)),
+            "{filter:?}"
+        );
+    }
+}
+
+fn extreme_sizes(setup: &Setup) {
+    if setup.uses_nvjpeg() {
+        return;
+    }
+    for (size, to) in [((1, 1), (1, 300)), ((1, 65_500), (3, 2)), ((65_500, 1), (1, 1))] {
+        let jpeg = Kind::named("444").jpeg(size, 1);
+        let whole = Grid::of(&setup.codec.decode(&jpeg).unwrap());
+        for filter in FILTERS {
+            let job = Decode::new(&jpeg).filter(filter);
+            let image = setup.codec.run(job.clone().resize(to.0, to.1)).unwrap();
+            assert_close(
+                image.as_bytes(),
+                &whole.resized_with(to, filter).bytes(),
+                2,
+                (size, filter),
+            );
+            let covered = setup.codec.run(job.cover(5, 4)).unwrap();
+            assert_eq!((covered.width(), covered.height()), (5, 4));
+        }
+    }
+}

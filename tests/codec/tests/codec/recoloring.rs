@@ -1,0 +1,183 @@
+//! Windows, and ICC profiles. `tests/peers` holds the profiles against Pillow's, CMYK too.
+
+use moxcms::{ColorProfile, TransformOptions};
+use nvjpeg::{
+    ColorSpace, Convert, Decode, EncodeOptions, Engine, ErrorKind, Filter, KeepMetadata, Metadata,
+    PixelFormat, Resize, TensorOptions,
+};
+use nvjpeg_tests::pictures::{Kind, deep_lossless};
+
+use crate::geometry::Grid;
+use crate::tensor::elements;
+use crate::{Setup, assert_close};
+
+on_every_engine!(windows_are_dicoms, profiles_are_applied, inks_are_printed_as_on_the_cpu);
+
+/// The standard's formula, from 0 to 1.
+fn dicom(sample: i32, center: f32, width: f32) -> f64 {
+    let (x, c, w) = (f64::from(sample), f64::from(center), f64::from(width));
+    if x <= c - 0.5 - (w - 1.0) / 2.0 {
+        0.0
+    } else if x > c - 0.5 + (w - 1.0) / 2.0 {
+        1.0
+    } else {
+        (x - (c - 0.5)) / (w - 1.0) + 0.5
+    }
+}
+
+fn windows_are_dicoms(setup: &Setup) {
+    if setup.uses_nvjpeg() {
+        return;
+    }
+    let jpeg = deep_lossless(&Vec::from_iter(0..4096), (64, 64));
+    let cases =
+        [(false, 2000.0, 401.5), (false, 100.0, 1.0), (false, 0.0, 1e5), (true, -40.0, 400.0)];
+    for (is_signed, center, width) in cases {
+        if is_signed && setup.engine == Some(Engine::Native) {
+            continue;
+        }
+        let number = |stored: i32| if is_signed { stored << 20 >> 20 } else { stored };
+        let expected = Vec::from_iter((0..4096).map(|stored| dicom(number(stored), center, width)));
+        let job = Decode::new(&jpeg).signed(is_signed).window(center, width);
+        let image = setup.codec.run(job.clone().format(PixelFormat::Gray)).unwrap();
+        if !is_signed {
+            setup.assert_own_work(&image, true, center);
+        }
+        let is_rounded =
+            |(&ours, exact): (&u8, &f64)| (f64::from(ours) - 255.0 * exact).abs() < 0.501;
+        assert!(
+            image.as_bytes().iter().zip(&expected).all(is_rounded)
+                && image.as_bytes().len() == 4096
+        );
+
+        let options = TensorOptions::new(64, 66)
+            .format(PixelFormat::Gray)
+            .resize(Resize::Letterbox([255; 3]));
+        let floats = elements::<f32>(setup, std::slice::from_ref(&job), &options);
+        let padded = [vec![1.0; 64], expected, vec![1.0; 64]].concat();
+        assert!(
+            floats.iter().zip(padded).all(|(&ours, exact)| (f64::from(ours) - exact).abs() < 2e-5)
+        );
+
+        let whole = Grid::of(&setup.codec.run(job.clone()).unwrap());
+        let small = setup.codec.run(job.clone().resize(20, 31).filter(Filter::Bicubic)).unwrap();
+        assert_close(
+            small.as_bytes(),
+            &whole.resized_with((20, 31), Filter::Bicubic).bytes(),
+            2,
+            center,
+        );
+        let file = setup.codec.run(Convert::new(job, &EncodeOptions::new().quality(100))).unwrap();
+        let again = setup.codec.run(Decode::new(&*file).format(PixelFormat::Gray)).unwrap();
+        assert_close(again.as_bytes(), image.as_bytes(), 2, center);
+    }
+    for (center, width) in [(0.0, 0.5), (f32::NAN, 9.0), (0.0, f32::INFINITY)] {
+        let refused = setup.codec.run(Decode::new(&jpeg).window(center, width));
+        assert_eq!(refused.unwrap_err().kind(), ErrorKind::InvalidArgument);
+    }
+}
+
+fn with_profile(jpeg: &[u8], profile: &[u8]) -> Vec<u8> {
+    let length = (profile.len() as u16 + 16).to_be_bytes();
+    [&jpeg[..2], &[0xFF, 0xE2], &length, b"ICC_PROFILE\0\x01\x01", profile, &jpeg[2..]].concat()
+}
+
+fn profiles_are_applied(setup: &Setup) {
+    let srgb = ColorProfile::new_srgb();
+    let cases = [
+        ("420", ColorProfile::new_adobe_rgb(), moxcms::Layout::Rgb),
+        ("gray", ColorProfile::new_gray_with_gamma(1.8), moxcms::Layout::Gray),
+    ];
+    for (kind, profile, layout) in cases {
+        let plain = Kind::named(kind).jpeg((60, 40), 3);
+        let jpeg = with_profile(&plain, &profile.encode().unwrap());
+        let format = if kind == "gray" { PixelFormat::Gray } else { PixelFormat::Rgb };
+        let stored = setup.codec.run(Decode::new(&jpeg).format(format)).unwrap();
+        let options = TransformOptions { prefer_fixed_point: false, ..Default::default() };
+        let transform = profile.create_transform_8bit(layout, &srgb, moxcms::Layout::Rgb, options);
+        let mut expected = vec![0; 60 * 40 * 3];
+        transform.unwrap().transform(stored.as_bytes(), &mut expected).unwrap();
+
+        let job = Decode::new(&jpeg).to_srgb(true);
+        let image = setup.codec.run(job.clone()).unwrap();
+        setup.assert_own_work(&image, true, kind);
+        let gap = |other: &[u8]| {
+            let gaps = other.iter().zip(&expected).map(|(a, b)| f64::from(a.abs_diff(*b)));
+            gaps.sum::<f64>() / expected.len() as f64
+        };
+        assert!(gap(image.as_bytes()) < 0.6, "{kind}: {}", gap(image.as_bytes()));
+        assert!(gap(setup.codec.decode(&jpeg).unwrap().as_bytes()) > 3.0);
+        let small = setup.codec.run(job.clone().resize(25, 25)).unwrap();
+        assert_close(small.as_bytes(), &Grid::of(&image).resized(25, 25).bytes(), 1, kind);
+
+        assert!(!Metadata::read(&jpeg).is_srgb());
+        for keep in [KeepMetadata::Color, KeepMetadata::All] {
+            let convert = Convert::new(job.clone(), &EncodeOptions::new()).keep_metadata(keep);
+            let file = setup.codec.run(convert).unwrap();
+            assert_eq!(
+                (Metadata::read(file.as_bytes()).icc_profile, file.lost_metadata().count()),
+                (None, 0)
+            );
+        }
+
+        let tagged = with_profile(&plain, &srgb.encode().unwrap());
+        assert!(Metadata::read(&tagged).is_srgb());
+        let unchanged = setup.codec.run(Decode::new(&tagged).to_srgb(true)).unwrap();
+        assert!(unchanged.as_bytes() == setup.codec.decode(&plain).unwrap().as_bytes());
+        let broken = with_profile(&plain, &profile.encode().unwrap()[..140]);
+        let error = setup.codec.run(Decode::new(&broken).to_srgb(true)).unwrap_err();
+        assert!(error.to_string().contains("ICC profile"), "{error}");
+    }
+}
+
+/// A CMYK profile whose one table has two nodes a side: each ink darkens, and moves the hue its own way.
+fn press() -> Vec<u8> {
+    let ramp = Vec::from_iter(0..=255);
+    let node = |index: i32| {
+        let [cyan, magenta, yellow, black] = [3, 2, 1, 0].map(|bit| index >> bit & 1);
+        let light = 255 - 50 * cyan - 60 * magenta - 15 * yellow - 110 * black;
+        [light, 128 - 25 * cyan + 40 * magenta, 128 - 25 * cyan + 45 * yellow]
+            .map(|value| value as u8)
+    };
+    let identity = [1, 0, 0, 0, 1, 0, 0, 0, 1].map(|one: u32| (one << 16).to_be_bytes()).concat();
+    let nodes = Vec::from_iter((0..16).flat_map(node));
+    let table =
+        [b"mft1\0\0\0\0\x04\x03\x02\0", &identity[..], &ramp.repeat(4), &nodes, &ramp.repeat(3)]
+            .concat();
+    let mut header =
+        [&(144 + table.len() as u32).to_be_bytes(), &b"\0\0\0\0\x02\x10\0\0prtrCMYKLab "[..]]
+            .concat();
+    header.resize(36, 0);
+    header.extend(b"acsp");
+    header.resize(128, 0);
+    [&header[..], b"\0\0\0\x01A2B0\0\0\0\x90", &(table.len() as u32).to_be_bytes(), &table].concat()
+}
+
+fn inks_are_printed_as_on_the_cpu(setup: &Setup) {
+    if setup.uses_nvjpeg() {
+        return;
+    }
+    let cpu = Setup::new(Some(Engine::Cpu)).codec;
+    let jpeg = with_profile(&Kind::named("cmyk").jpeg((61, 41), 3), &press());
+    for kind in [ColorSpace::Cmyk, ColorSpace::Ycck] {
+        let job = Decode::new(&jpeg).color_space(kind);
+        let plain = cpu.run(job.clone()).unwrap();
+        let job = job.to_srgb(true);
+        assert!(cpu.run(job.clone()).unwrap().as_bytes() != plain.as_bytes());
+        let formats = [PixelFormat::Rgb, PixelFormat::Gray, PixelFormat::Nv12];
+        for job in formats
+            .map(|format| job.clone().format(format))
+            .into_iter()
+            .chain([job.clone().reduce(2).flip(true)])
+        {
+            let image = setup.codec.run(job.clone()).unwrap();
+            setup.assert_own_work(&image, true, kind);
+            assert_close(
+                image.as_bytes(),
+                cpu.run(job).unwrap().as_bytes(),
+                0,
+                (kind, image.layout()),
+            );
+        }
+    }
+}
