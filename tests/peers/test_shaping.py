@@ -57,16 +57,16 @@ def test_profiles_are_applied_as_imagecms_does(corpus, engine, tmp_path):
         try:
             image = ImageOps.exif_transpose(Image.open(path))
             profile = ImageCms.ImageCmsProfile(io.BytesIO(image.info["icc_profile"]))
-        except (OSError, KeyError):
+            if profile.profile.xcolor_space == "RGB ":
+                image = image.convert("RGB")
+            expected = ImageCms.profileToProfile(image, profile, ImageCms.createProfile("sRGB"), outputMode="RGB")
+        except (OSError, KeyError, ImageCms.PyCMSError):
             continue
-        if profile.profile.xcolor_space == "RGB ":
-            image = image.convert("RGB")
-        expected = ImageCms.profileToProfile(image, profile, ImageCms.createProfile("sRGB"), outputMode="RGB")
         done = tool("decode", path, "--out", tmp_path, "--format", "pnm", "--color", "srgb", "--engine", engine)
         assert done.returncode == 0, done.stderr
         ratios[path.name] = psnr(Image.open(tmp_path / f"{path.stem}.pnm").convert("RGB"), expected)
     print(sorted(ratios.items(), key=lambda item: item[1])[:9])
-    assert len(ratios) > 40
+    assert len(ratios) > 40 and "ycck.jpg" in ratios
     assert {name: ratio for name, ratio in ratios.items() if ratio < 40} == {}
 
 
@@ -76,7 +76,7 @@ def test_a_dropped_profile_is_warned_of_unless_it_is_srgb(corpus, tmp_path):
         assert done.returncode == 0, done.stderr
         return "--color srgb" in done.stderr
 
-    adobe_rgb, srgb, cmyk = "n01843065.jpg", "ultrahdr.jpg", "ycck.jpg"
+    adobe_rgb, srgb, cmyk = "n01843065.jpg", "n01682714.jpg", "ycck.jpg"
     assert warns(adobe_rgb, "--metadata", "none") and warns(cmyk)
     assert not warns(adobe_rgb) and not warns(srgb, "--metadata", "none")
     assert not warns(adobe_rgb, "--metadata", "none", "--color", "srgb")

@@ -71,7 +71,7 @@ impl Uploads {
 /// The planes of some pictures, with what their making needs until the stream has passed it.
 pub(super) struct Planes {
     pub images: Vec<DeviceImage>,
-    _delivery: Option<Delivery>,
+    _delivery: Option<Box<Delivery>>,
 }
 
 impl Planes {
@@ -100,6 +100,6 @@ impl Planes {
             Place::Device(image) => Ok(image),
             _ => Err(Error::internal("the planes are not on the device")),
         });
-        Ok(Self { images: images.collect::<Result<_>>()?, _delivery: Some(delivery) })
+        Ok(Self { images: images.collect::<Result<_>>()?, _delivery: Some(Box::new(delivery)) })
     }
 }

@@ -16,7 +16,8 @@ use crate::{ColorSpace, EncodeOptions, Engine, Error, Layout, Metadata, PixelFor
 pub enum KeepMetadata {
     /// Nothing.
     None,
-    /// The ICC profile, where it still describes the pixels: not that of a CMYK file.
+    /// The ICC profile, where it still describes the pixels: not that of a CMYK file, nor one that
+    /// has been applied.
     #[default]
     Color,
     /// EXIF with its GPS position, XMP, IPTC, comments and the density too. What is kept is whole and

@@ -3,7 +3,7 @@
 use super::{DecodeWork, EncodeOptions, EncodeWork, Excerpt, Method, Output, Place};
 use crate::image::Memory;
 use crate::syntax::frame::Frame;
-use crate::{Engine, Layout, PixelFormat, Process};
+use crate::{Engine, Filter, Layout, PixelFormat, Process};
 
 /// Tables and the like.
 const FIXED: u64 = 128 << 10;
@@ -80,7 +80,10 @@ fn shaping_bytes(output: &Output<'_>, picture: u64, excerpt: &Excerpt) -> u64 {
     let window = if is_whole { 0 } else { pixel * area(geometry.window) };
     let (window_size, size) = (geometry.window, geometry.size);
     let between = area((window_size.0, size.1)).max(area((size.0, window_size.1)));
-    let resized = geometry.resize.map_or(0, |_| pixel * (between + 2 * area(size)));
+    let resized = geometry.resize.map_or(0, |scaling| match scaling.filter {
+        Filter::Nearest => pixel * 2 * area(size),
+        _ => pixel * (between + 2 * area(size)),
+    });
 
     let bytes = output.layout.byte_len() as u64;
     let is_the_picture = matches!(

@@ -17,6 +17,8 @@ pub(crate) struct Scaling {
     /// Where it goes in the output. The rest is padding.
     pub content: Region,
     pub filter: Filter,
+    /// The axes in the order of their passes, which shows where a filter's overshoot is clipped.
+    pub order: [usize; 2],
     /// Whether some of the window is not shown.
     pub is_cropped: bool,
 }
@@ -89,6 +91,7 @@ impl Scaling {
             step: [0, 1].map(|axis| sides[axis] / f64::from(resized[axis])),
             content: Region::new(x, y, size[0].min(resized[0]), size[1].min(resized[1])),
             filter: Filter::default(),
+            order: order_of_passes(sides, resized.map(f64::from)),
             is_cropped: excess != [0; 2],
         }
     }
@@ -111,8 +114,14 @@ impl Scaling {
             }),
             content: Region::new(0, 0, width, height),
             filter: Filter::default(),
+            order: order_of_passes(sides, size),
             is_cropped: margins.iter().any(|&margin| margin > 1e-6),
         }
+    }
+
+    /// The size of the picture between the passes, from a `window` to an output of `size`.
+    pub fn halfway(&self, window: (u32, u32), size: (u32, u32)) -> (u32, u32) {
+        if self.order[0] == 0 { (size.0, window.1) } else { (window.0, size.1) }
     }
 
     /// The left and top of the part of the window that is shown.
@@ -130,4 +139,10 @@ impl Scaling {
         let shown = centers.skip(retraced as usize).take(count as usize);
         shown.map(move |center| (center as u32).min(side - 1))
     }
+}
+
+/// As in Pillow 13: across first, unless far more rows are lost than columns.
+fn order_of_passes(from: [f64; 2], to: [f64; 2]) -> [usize; 2] {
+    let [columns, rows] = [0, 1].map(|axis| from[axis] - to[axis]);
+    if rows > 0.0 && rows > 2.0 * columns { [1, 0] } else { [0, 1] }
 }

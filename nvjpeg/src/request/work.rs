@@ -67,8 +67,8 @@ impl DecodeWork<'_> {
 /// Those of the window, and of the images after each pass.
 fn chained_pixels(output: &Output<'_>) -> u64 {
     let Geometry { window, size, resize, .. } = output.geometry;
-    let resized = resize.map_or(0, |_| u64::from(size.0) * u64::from(window.1 + size.1));
-    u64::from(window.0) * u64::from(window.1) + resized
+    let area = |(width, height): (u32, u32)| u64::from(width) * u64::from(height);
+    area(window) + resize.map_or(0, |scaling| area(scaling.halfway(window, size)) + area(size))
 }
 
 pub(crate) struct EncodeWork<'a> {

@@ -6,10 +6,13 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use nvjpeg::{
-    Codec, CodecBuilder, Convert, Decode, Encode, EncodeOptions, Engine, ErrorKind, HostImage, Job,
-    Layout, Limits, PipelineOptions, PixelFormat, Region, Subsampling, TensorOptions, ToTensor,
+    Codec, CodecBuilder, Convert, Decode, Encode, EncodeOptions, Engine, ErrorKind, Filter,
+    HostImage, Job, Layout, Limits, PipelineOptions, PixelFormat, Region, Subsampling,
+    TensorOptions, ToTensor,
 };
-use nvjpeg_tests::pictures::{KINDS, Kind, claiming, lossless, oriented, scene, turbo};
+use nvjpeg_tests::pictures::{
+    KINDS, Kind, claiming, deep_lossless, lossless, oriented, scene, turbo,
+};
 
 static IN_USE: AtomicUsize = AtomicUsize::new(0);
 static PEAK: AtomicUsize = AtomicUsize::new(0);
@@ -112,6 +115,14 @@ fn a_decode_stays_within_what_it_is_said_to_need() {
     check("reduced", || Decode::new(&jpeg).reduce(2).crop(Region::new(9, 9, 400, 400)));
     check("shrunk", || Decode::new(&jpeg).fit(900, 900).format(PixelFormat::Nv12));
     check("enlarged", || Decode::new(&jpeg).resize(3000, 700));
+    for filter in [Filter::Lanczos, Filter::Nearest] {
+        check("filtered", || Decode::new(&jpeg).resize(3000, 700).filter(filter));
+        check("covering", || Decode::new(&jpeg).cover(700, 1500).filter(filter));
+    }
+    let deep = deep_lossless(&vec![7; 1200 * 1000], (1200, 1000));
+    check("windowed", || Decode::new(&deep).window(40.0, 400.0));
+    let image = on_the_cpu().build().unwrap().decode(&jpeg).unwrap();
+    check("given", || Decode::from_pixels(&image).fit(900, 900));
 }
 
 #[test]
@@ -129,6 +140,24 @@ fn an_encode_stays_within_what_it_is_said_to_need() {
             {
                 check(&format!("{format:?} {options:?}"), || Encode::new(&image, &options));
             }
+        }
+    }
+}
+
+#[test]
+fn a_deep_encode_stays_within_what_it_is_said_to_need() {
+    let _turn = turn();
+    let mut random = fastrand::Rng::with_seed(0);
+    for format in [PixelFormat::Gray, PixelFormat::Rgb] {
+        for (precision, is_lossless) in [(16, true), (12, false)] {
+            let layout = Layout::new_u16(600, 500, format, precision).unwrap();
+            let noise = (0..layout.byte_len() / 2).map(|_| random.u16(..) >> (16 - precision));
+            let image = HostImage::from_vec_u16(noise.collect(), layout).unwrap();
+            let options = EncodeOptions::new()
+                .quality(100)
+                .subsampling(Subsampling::S444)
+                .lossless(is_lossless);
+            check(&format!("{format:?} {options:?}"), || Encode::new(&image, &options));
         }
     }
 }

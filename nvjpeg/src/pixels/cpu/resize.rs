@@ -43,9 +43,11 @@ impl<T: Sample> Picture<T> {
             Filter::Lanczos => FilterType::Lanczos3,
         };
         // These overshoot, and Pillow clips that after each pass. So the passes keep its order.
-        let rows = Span::whole(self.size.1);
-        let narrow = self.filtered([across, rows], filter)?.clipped(max);
-        Ok(narrow.filtered([Span::whole(across.pixels), down], filter)?.clipped(max))
+        scaling.order.into_iter().try_fold(self, |picture, axis| {
+            let mut spans = [picture.size.0, picture.size.1].map(Span::whole);
+            spans[axis] = [across, down][axis];
+            Ok(picture.filtered(spans, filter)?.clipped(max))
+        })
     }
 
     fn clipped(mut self, max: u16) -> Self {

@@ -199,7 +199,7 @@ fn bad_settings_are_errors() {
         codec.encode(picture((8, 8), 0), &options.clone().metadata(metadata)),
         codec.encode(picture((65_501, 1), 0), &options),
         codec.encode(
-            HostImage::zeros(Layout::new_u16(8, 8, PixelFormat::Gray, 12).unwrap()).unwrap(),
+            HostImage::zeros(Layout::new_u16(8, 8, PixelFormat::Gray, 11).unwrap()).unwrap(),
             &options,
         ),
     ];

@@ -50,9 +50,16 @@ impl Grid {
         self.turned_clockwise().mirrored()
     }
 
-    /// Across and then down, clipped after each.
+    /// One axis at a time, clipped after each.
     pub fn resized_with(&self, (width, height): (u32, u32), filter: Filter) -> Self {
-        self.resized_across(width, filter).transposed().resized_across(height, filter).transposed()
+        let down = |grid: &Self| grid.transposed().resized_across(height, filter).transposed();
+        let lost_columns = self.0[0].len() as i64 - i64::from(width);
+        let lost_rows = self.0.len() as i64 - i64::from(height);
+        if lost_rows > (2 * lost_columns).max(0) {
+            down(self).resized_across(width, filter)
+        } else {
+            down(&self.resized_across(width, filter))
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 // on packed images in working memory.
 //
 //   recolor  applies a window or a colour table, in place;
-//   filter   resizes one axis. It runs across and then down, and clips each time, as Pillow does.
+//   filter   resizes one axis. It runs once for each, and clips each time, as Pillow does.
 
 #include "../../../gpu/kernel.cuh"
 #include "abi.h"

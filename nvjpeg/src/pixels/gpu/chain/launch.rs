@@ -22,7 +22,7 @@ pub(in crate::pixels::gpu) struct ChainKernels {
 pub(in crate::pixels::gpu) struct ChainLaunches {
     recolors: Vec<Recolor>,
     recolor_tiles: u32,
-    /// Across, and down.
+    /// Each picture's first, and its second.
     passes: [Vec<Pass>; 2],
     pass_tiles: [u32; 2],
     /// The colour tables and the nearest pixels' positions.
@@ -60,7 +60,12 @@ impl ChainLaunches {
         Ok(())
     }
 
-    pub(super) fn add_pass(&mut self, mut pass: Pass, scaling: &Scaling) -> Result<()> {
+    pub(super) fn add_pass(
+        &mut self,
+        turn: usize,
+        mut pass: Pass,
+        scaling: &Scaling,
+    ) -> Result<()> {
         let axis = pass.axis as usize;
         if pass.filter == abi::FILTER_NEAREST {
             let positions = Vec::from_iter(scaling.nearest(axis, pass.from_length));
@@ -71,8 +76,8 @@ impl ChainLaunches {
             if axis == 0 { (pass.to_length, line_groups) } else { (line_groups, pass.to_length) };
         pass.tiles_across = columns.div_ceil(WARP);
         let tiles = u64::from(pass.tiles_across) * u64::from(rows.div_ceil(FILTER_WARPS));
-        pass.first_tile = add_tiles(&mut self.pass_tiles[axis], tiles)?;
-        self.passes[axis].push(pass);
+        pass.first_tile = add_tiles(&mut self.pass_tiles[turn], tiles)?;
+        self.passes[turn].push(pass);
         Ok(())
     }
 }

@@ -42,7 +42,7 @@ pub(super) struct Chain {
     window: Slot,
     /// The fourth ink, for a table that takes it.
     black: Option<Slot>,
-    /// What the passes across and down make.
+    /// What the two passes make.
     resized: Option<[Slot; 2]>,
 }
 
@@ -62,7 +62,9 @@ impl Chain {
             window: slot(window, format)?,
             black: has_inks.then(|| slot(window, PixelFormat::Gray)).transpose()?,
             resized: match resize {
-                Some(_) => Some([slot((size.0, window.1), format)?, slot(size, format)?]),
+                Some(scaling) => {
+                    Some([slot(scaling.halfway(window, size), format)?, slot(size, format)?])
+                }
                 None => None,
             },
         })
@@ -96,15 +98,15 @@ impl Chain {
         }
         let mut last = &self.window;
         if let Some((scaling, slots)) = geometry.resize.as_ref().zip(self.resized.as_ref()) {
-            for (axis, slot) in slots.iter().enumerate() {
+            for (turn, slot) in slots.iter().enumerate() {
                 let pass = Pass {
                     from: last.address(scratch),
                     to: slot.address(scratch),
                     max: (u16::MAX >> (16 - layout.precision())).into(),
                     padding: tone.padding.map(i32::from),
-                    ..pass_between(last, slot, scaling, axis)
+                    ..pass_between(last, slot, scaling, scaling.order[turn])
                 };
-                agenda.chain.add_pass(pass, scaling)?;
+                agenda.chain.add_pass(turn, pass, scaling)?;
                 last = slot;
             }
         }
