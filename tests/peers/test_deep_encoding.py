@@ -42,3 +42,11 @@ def test_samples_that_do_not_fit_are_named(tmp_path):
     write_pnm(path, np.array([[4096]]), 65535)
     assert "--lossless" in errors(tool("encode", path, "--out", tmp_path))[path]
     assert "4096 has more than 12 bits" in errors(tool("encode", path, "--out", tmp_path, "--precision", 12))[path]
+
+
+@pytest.mark.parametrize("subsampling", [420, 422, 440, 411, 410])
+def test_twelve_bit_colour_may_be_subsampled(tmp_path, subsampling):
+    y, x = np.mgrid[:37, :51]
+    samples = np.dstack([500 + 4 * x, 3000 - 5 * y, 2000 + x + y])
+    write_pnm(tmp_path / "a.pnm", samples, 4095)
+    assert np.abs(encoded(tmp_path / "a.pnm", "--subsampling", subsampling) - samples).max() <= 16

@@ -80,3 +80,13 @@ def test_a_dropped_profile_is_warned_of_unless_it_is_srgb(corpus, tmp_path):
     assert warns(adobe_rgb, "--metadata", "none") and warns(cmyk)
     assert not warns(adobe_rgb) and not warns(srgb, "--metadata", "none")
     assert not warns(adobe_rgb, "--metadata", "none", "--color", "srgb")
+
+
+def test_exif_says_srgb_once_the_profile_is_applied(corpus, tmp_path):
+    exif = Image.Exif()
+    exif.get_ifd(0x8769).update({0xA001: 0xFFFF, 0xA005: {1: "R03"}})
+    original = Image.open(next(corpus.rglob("n01843065.jpg")))
+    original.save(tmp_path / "a.jpg", exif=exif, icc_profile=original.info["icc_profile"])
+    tool("convert", tmp_path / "a.jpg", "--out", tmp_path / "out", "--color", "srgb", "--metadata", "all")
+    ours = Image.open(tmp_path / "out/a.jpg").getexif()
+    assert (ours.get_ifd(0x8769)[0xA001], ours.get_ifd(0xA005)[1]) == (1, "R98")

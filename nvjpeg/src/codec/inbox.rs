@@ -3,6 +3,7 @@
 //! Starting a job takes a few microseconds, which is about what all the workers together need for a
 //! small picture. So the feeder leaves to them each job whose size it can tell beforehand.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -43,7 +44,9 @@ impl<J: Job<Output: 'static> + 'static> Inbox<J> {
         let jobs = std::mem::take(&mut *lock_promptly(&self.jobs));
         let mut tasks = Tasks::default();
         for (job, reply) in jobs {
-            tasks.append(self.start(planner, job, reply).0);
+            // A job that panics reports an error as it is dropped, and must not take the others along.
+            let started = catch_unwind(AssertUnwindSafe(|| self.start(planner, job, reply).0));
+            tasks.append(started.unwrap_or_default());
         }
         tasks
     }

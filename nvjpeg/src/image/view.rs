@@ -54,6 +54,19 @@ impl<'a> ImageView<'a> {
         Ok(Self::of_device(bytes, layout))
     }
 
+    /// Making a view does not ask for this, as a copy needs none.
+    pub(crate) fn check_aligned(&self) -> Result<()> {
+        match self.memory {
+            Memory::Device(bytes) => self.layout.check_fits_device(bytes),
+            Memory::Host(bytes)
+                if bytes.as_ptr().addr().is_multiple_of(self.layout.sample_type().size()) =>
+            {
+                Ok(())
+            }
+            Memory::Host(_) => Err(Error::invalid("the memory is not aligned for its samples")),
+        }
+    }
+
     /// The size, format and planes.
     pub fn layout(&self) -> &Layout {
         &self.layout

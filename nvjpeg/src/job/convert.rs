@@ -158,7 +158,13 @@ impl<'a> Convert<'a> {
         let mut given = Metadata::clone(&self.options.metadata);
         if self.keep == KeepMetadata::All {
             let change = self.decode.change(framing, output)?;
-            let Carried { metadata, extras, losses } = carry::all(jpeg, &change, format, given)?;
+            let Carried { metadata, mut extras, mut losses } =
+                carry::all(jpeg, &change, format, given)?;
+            // A lossless file holds RGB, and a JFIF header would declare it YCbCr.
+            if self.options.lossless && format == PixelFormat::Rgb && !extras.jfif.is_empty() {
+                extras.jfif.clear();
+                losses.push("the JFIF density".into());
+            }
             let options = self.options.clone().metadata(metadata);
             return Ok((EncodeOptions { extras: Some(Arc::new(extras)), ..options }, losses));
         }

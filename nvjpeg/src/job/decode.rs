@@ -89,7 +89,8 @@ impl<'a> Decode<'a> {
 
     /// Takes a picture that is decoded already, on the host or the device, through the same steps. So
     /// one PNG among a dataset's JPEGs gets the same crop and resizing. Its [`info`](Self::info) has its
-    /// size, precision and colour space.
+    /// size, precision and colour space. On the device it cannot be [`signed`](Self::signed), or be wanted
+    /// as components.
     ///
     /// ```
     /// use nvjpeg::{Codec, Decode, HostImage, TensorOptions, ToTensor};
@@ -101,7 +102,8 @@ impl<'a> Decode<'a> {
     /// ```
     pub fn from_pixels(pixels: impl Into<EncodeInput<'a>>) -> Self {
         let pixels = pixels.into().0;
-        let info = Info::of_pixels(pixels.view().layout());
+        let view = pixels.view();
+        let info = view.check_aligned().and_then(|()| Info::of_pixels(view.layout()));
         Self {
             info: info.into(),
             pixels: Some(Box::new(pixels)),

@@ -72,6 +72,10 @@ impl<'a> Decode<'a> {
     }
 
     fn image_bytes(&self) -> Option<usize> {
+        // Planning would read the profile twice.
+        if self.to_srgb {
+            return None;
+        }
         Some(self.output(&self.framing, None).ok()?.layout.byte_len())
     }
 

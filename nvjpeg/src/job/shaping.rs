@@ -211,7 +211,7 @@ impl Decode<'_> {
                 || geometry.resize.is_some_and(|scaling| scaling.is_cropped),
             is_moved: framing.swaps_axes() || framing.reverses() != [false; 2],
             is_recolored: output.layout.format().channels() != info.components(),
-            is_made_srgb: self.to_srgb,
+            is_made_srgb: self.to_srgb && info.has_icc_profile(),
         })
     }
 

@@ -133,7 +133,12 @@ impl TensorOptions {
     pub(super) fn tone(&self, precision: u8) -> Tone {
         let ((mean, deviation), max) =
             (self.normalization.unwrap_or(([0.0; 3], [1.0; 3])), (1u32 << precision) - 1);
-        let padding = if let Resize::Letterbox(color) = self.resize { color } else { [0; 3] };
+        let padding = match self.resize {
+            // A picture with a profile is padded in colour, and only then made gray.
+            Resize::Letterbox([first, ..]) if self.format == PixelFormat::Gray => [first; 3],
+            Resize::Letterbox(color) => color,
+            _ => [0; 3],
+        };
         Tone {
             gain: deviation.map(|deviation| 1.0 / (max as f32 * deviation)),
             bias: [0, 1, 2].map(|channel| -mean[channel] / deviation[channel]),

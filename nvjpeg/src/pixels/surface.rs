@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use crate::image::Channel;
 use crate::request::{Source, Space};
 use crate::syntax::frame::Component;
-use crate::{Chroma, ColorSpace, Layout};
+use crate::{Chroma, ColorSpace, ImageView, Layout};
 
 /// How four components become RGB.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -86,9 +86,16 @@ impl Surface {
             ink: Ink::None,
             precision: layout.precision(),
             sample_bytes: layout.sample_type().size(),
-            smooth: true,
+            // The CPU interpolates in 16 bits.
+            smooth: layout.precision() <= 12,
             is_in_blocks: false,
         }
+    }
+
+    /// Pixels that came decoded, from their first sample on.
+    pub fn of_given(view: &ImageView<'_>, chroma: Chroma) -> Self {
+        let surface = Self::of_image(&view.layout().clone().rebased());
+        Self { smooth: surface.smooth && chroma == Chroma::Smooth, ..surface }
     }
 
     /// Of four components: the first three as they are, in the place of RGB, and the last as gray.

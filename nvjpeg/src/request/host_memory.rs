@@ -82,7 +82,8 @@ fn shaping_bytes(output: &Output<'_>, picture: u64, excerpt: &Excerpt) -> u64 {
     let between = area((window_size.0, size.1)).max(area((size.0, window_size.1)));
     let resized = geometry.resize.map_or(0, |scaling| match scaling.filter {
         Filter::Nearest => pixel * 2 * area(size),
-        _ => pixel * (between + 2 * area(size)),
+        Filter::Bilinear => pixel * (between + 2 * area(size)),
+        _ => pixel * (area(scaling.halfway(window_size, size)) + 2 * area(size)),
     });
 
     let bytes = output.layout.byte_len() as u64;

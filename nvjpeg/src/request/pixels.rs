@@ -1,3 +1,4 @@
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use crate::image::Memory;
@@ -10,6 +11,10 @@ pub(crate) enum Pixels<'a> {
     Host(Arc<HostImage>),
     Device(Arc<DeviceImage>),
 }
+
+// They are only read, so no panic leaves them half changed.
+impl UnwindSafe for Pixels<'_> {}
+impl RefUnwindSafe for Pixels<'_> {}
 
 impl Pixels<'_> {
     pub fn is_on_device(&self) -> bool {

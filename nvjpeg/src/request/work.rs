@@ -81,6 +81,7 @@ pub(crate) struct EncodeWork<'a> {
 impl<'a> EncodeWork<'a> {
     pub fn new(pixels: Pixels<'a>, options: EncodeOptions) -> Result<Self> {
         options.check(pixels.view().layout())?;
+        pixels.view().check_aligned()?;
         Ok(Self { segments: options.segments()?, pixels, options })
     }
 

@@ -10,7 +10,7 @@ use crate::image::Memory;
 use crate::pixels::Surface;
 use crate::pixels::cpu::{self, Picture, Sample};
 use crate::request::{DecodeWork, Excerpt, Output, Space};
-use crate::{Error, ImageView, Process, Result, software};
+use crate::{Chroma, Error, ImageView, Process, Result, software};
 
 pub(crate) struct CpuDecoder(pub Arc<Platform>);
 
@@ -39,12 +39,14 @@ impl CpuDecoder {
         let is_deep = frame.precision > 8 || frame.process == Process::Lossless;
         if let Some(view) = source.pixels.as_ref().map(|pixels| pixels.view()) {
             return match is_deep {
-                true => {
-                    self.deliver_all(convert::<u16>(&view, &excerpt, &spaces)?, &mut work.outputs)
-                }
-                false => {
-                    self.deliver_all(convert::<u8>(&view, &excerpt, &spaces)?, &mut work.outputs)
-                }
+                true => self.deliver_all(
+                    convert::<u16>(&view, source.chroma, &excerpt, &spaces)?,
+                    &mut work.outputs,
+                ),
+                false => self.deliver_all(
+                    convert::<u8>(&view, source.chroma, &excerpt, &spaces)?,
+                    &mut work.outputs,
+                ),
             };
         }
         let structure = source.structure()?;
@@ -106,6 +108,7 @@ impl CpuDecoder {
 /// The excerpt of pixels that came decoded, in each of `spaces`.
 fn convert<T: Sample>(
     view: &ImageView<'_>,
+    chroma: Chroma,
     excerpt: &Excerpt,
     spaces: &[Space],
 ) -> Result<Vec<Picture<T>>> {
@@ -114,7 +117,7 @@ fn convert<T: Sample>(
     };
     let samples =
         bytemuck::try_cast_slice(&bytes[view.layout().extent()]).map_err(Error::internal)?;
-    let surface = Surface::of_image(&view.layout().clone().rebased());
+    let surface = Surface::of_given(view, chroma);
     spaces.iter().map(|&space| cpu::convert_excerpt(samples, &surface, excerpt, space)).collect()
 }
 

@@ -57,9 +57,9 @@ impl Decoder for Repainter {
         let uploads = Uploads::enqueue(&self.0, stream, parts.into_iter().flatten())?;
         let (sources, outputs): (Vec<_>, Vec<_>) =
             works.iter_mut().map(|work| (&work.source, &mut work.outputs)).collect();
-        let views = sources.into_iter().map(view_of).collect::<Result<Vec<_>>>()?;
-        let surface = |view: &ImageView<'_>| Surface::of_image(&view.layout().clone().rebased());
-        let surfaces = Vec::from_iter(views.iter().map(surface));
+        let views = sources.iter().copied().map(view_of).collect::<Result<Vec<_>>>()?;
+        let surface = |(view, source): (_, &Source<'_>)| Surface::of_given(view, source.chroma);
+        let surfaces = Vec::from_iter(views.iter().zip(sources).map(surface));
 
         let mut paintings = Vec::with_capacity(pictures);
         for ((memory, surface), own) in

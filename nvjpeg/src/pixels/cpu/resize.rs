@@ -84,8 +84,11 @@ impl<T: Sample> Picture<T> {
             .use_alpha(false)
             .crop(across.start, down.start, across.length, down.length);
         let area = |width: u32, height: u32| u64::from(width) * u64::from(height);
-        let between = area(width, down.pixels).max(area(across.pixels, height));
-        check_room(between * size_of::<P>() as u64)?;
+        // The others come one pass at a time, with nothing in between.
+        if filter == FilterType::Bilinear {
+            let between = area(width, down.pixels).max(area(across.pixels, height));
+            check_room(between * size_of::<P>() as u64)?;
+        }
         resizing::Resizer::new().resize_typed(&from, &mut to, &options).map_err(Error::internal)?;
         Ok(resized)
     }
@@ -93,10 +96,10 @@ impl<T: Sample> Picture<T> {
     fn sampled(&self, scaling: &Scaling) -> Result<Self> {
         let channels = self.space.channels();
         let mut sampled = Self::zeros((scaling.content.width, scaling.content.height), self.space)?;
+        let columns = Vec::from_iter(scaling.nearest(0, self.size.0));
         for (row, y) in sampled.rows_mut().zip(scaling.nearest(1, self.size.1)) {
             let source = &self.samples[y as usize * self.row_len()..];
-            let columns = scaling.nearest(0, self.size.0);
-            for (pixel, x) in row.chunks_exact_mut(channels).zip(columns) {
+            for (pixel, &x) in row.chunks_exact_mut(channels).zip(&columns) {
                 pixel.copy_from_slice(&source[x as usize * channels..][..channels]);
             }
         }

@@ -17,6 +17,8 @@ const DIRECTORIES: [usize; 3] = [0x8769, 0x8825, 0xA005];
 const SIZES: [[usize; 2]; 2] = [[0x0100, 0x0101], [0xA002, 0xA003]];
 /// On paper, and on the sensor.
 const DENSITIES: [[usize; 2]; 2] = [[0x011A, 0x011B], [0xA20E, 0xA20F]];
+const COLOR_SPACE: usize = 0xA001;
+pub(super) const SRGB: u32 = 1;
 const SUBJECT_PLACES: [usize; 2] = [0x9214, 0xA214];
 /// The offset and the length of a JPEG, and of a strip.
 const PICTURES: [[usize; 2]; 2] = [[0x0201, 0x0202], [0x0111, 0x0117]];
@@ -122,6 +124,21 @@ impl Tiff {
         self.get(entry, 2).is_some_and(|tag| tags.contains(&tag))
     }
 
+    /// Cameras mark Adobe RGB as "uncalibrated", with the interoperability index R03.
+    fn declare_srgb(&mut self, directory: Directory) {
+        const INDEX: usize = 1;
+        const ASCII: usize = 2;
+        if let Some(field) = self.field(directory, COLOR_SPACE, &[SHORT]) {
+            self.set(field.start, 2, SRGB);
+        }
+        let index = self.find(directory, INDEX).and_then(|entry| self.value(entry));
+        if let Some((ASCII, bytes)) = index
+            && let Some(text) = self.0.get_mut(bytes).filter(|text| **text == *b"R03\0")
+        {
+            text.copy_from_slice(b"R98\0");
+        }
+    }
+
     fn set_size(&mut self, directory: Directory, (width, height): (u32, u32)) {
         for (tag, side) in SIZES.into_iter().flat_map(|tags| tags.into_iter().zip([width, height]))
         {
@@ -208,6 +225,9 @@ pub(super) fn carry(tiff: Vec<u8>, change: &Change, losses: &mut Losses) -> Opti
     let jpeg_starts = Vec::from_iter(memchr::memmem::find_iter(&tiff.0, &JPEG_START));
     for directory in &mut directories {
         tiff.set_size(*directory, change.size);
+        if change.is_made_srgb {
+            tiff.declare_srgb(*directory);
+        }
         for tags in DENSITIES.into_iter().filter(|_| !change.keeps_the_density()) {
             tiff.scale_density(*directory, tags, change);
         }

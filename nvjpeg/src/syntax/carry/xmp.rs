@@ -59,6 +59,7 @@ impl Rewriter<'_> {
         let is_of_video = name.starts_with("MotionPhoto") || name.starts_with("MicroVideo");
         let fate = match (prefix, name) {
             ("tiff", "Orientation") if change.turn != Orientation::Normal => Fate::Set(1),
+            ("exif", "ColorSpace") if change.is_made_srgb => Fate::Set(super::exif::SRGB),
             ("tiff", "ImageWidth") | ("exif", "PixelXDimension") => Fate::Set(change.size.0),
             ("tiff", "ImageLength") | ("exif", "PixelYDimension") => Fate::Set(change.size.1),
             ("tiff", "XResolution" | "YResolution")

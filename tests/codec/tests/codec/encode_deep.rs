@@ -41,6 +41,18 @@ fn lossless_files_give_their_samples_back() {
 }
 
 #[test]
+fn carried_metadata_leaves_a_lossless_files_colours_alone() {
+    let codec = Setup::new(Some(Engine::Cpu)).codec;
+    let jpeg = nvjpeg_tests::pictures::Kind::named("420").jpeg((20, 20), 0);
+    let convert = Convert::new(Decode::new(&jpeg), &EncodeOptions::new().lossless(true));
+    let file = codec.run(convert.keep_metadata(nvjpeg::KeepMetadata::All)).unwrap();
+    let expected =
+        Vec::from_iter(codec.decode(&jpeg).unwrap().as_bytes().iter().copied().map(u16::from));
+    assert!(codec.decode(&*file).unwrap().as_u16() == Some(&expected));
+    assert_eq!(Vec::from_iter(file.lost_metadata()), ["the JFIF density"]);
+}
+
+#[test]
 fn twelve_bits_are_kept_in_a_lossy_file() {
     let codec = Setup::new(Some(Engine::Cpu)).codec;
     let options = EncodeOptions::new().quality(100).subsampling(nvjpeg::Subsampling::S444);

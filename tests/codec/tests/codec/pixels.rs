@@ -1,7 +1,8 @@
 //! Pictures that come decoded, and tensors of different sizes.
 
 use nvjpeg::{
-    Decode, Engine, ErrorKind, Filter, PixelFormat, Region, Subsampling, TensorOptions, ToTensor,
+    Chroma, Decode, Engine, ErrorKind, Filter, HostImage, ImageView, Layout, PixelFormat, Region,
+    Subsampling, TensorOptions, ToTensor,
 };
 use nvjpeg_tests::pictures::{Kind, deep_lossless};
 
@@ -53,6 +54,32 @@ fn any_format_can_be_reshaped(setup: &Setup) {
     let image = cpu.run(Decode::new(&deep).format(PixelFormat::Gray)).unwrap();
     let again = setup.codec.run(gray(Decode::from_pixels(&image))).unwrap();
     assert_eq!(again.as_u16(), cpu.run(gray(Decode::new(&deep))).unwrap().as_u16());
+
+    let layout = Layout::new_u16(8, 8, PixelFormat::Nv12, 16).unwrap();
+    let video = HostImage::from_vec_u16(vec![32768; 96], layout.clone()).unwrap();
+    assert_eq!(
+        setup.codec.run(Decode::from_pixels(&video)).unwrap().as_u16().unwrap(),
+        [32768; 192]
+    );
+    let room = HostImage::from_vec_u16(vec![0; 97], layout.clone()).unwrap();
+    let on_device = setup.stream().map(|stream| stream.zeros::<u8>(194).unwrap());
+    let mut misaligned = vec![ImageView::from_host(&room.as_bytes()[1..], layout.clone())];
+    misaligned.extend(
+        on_device
+            .iter()
+            .map(|bytes| ImageView::from_device(bytes.slice(1..).unwrap(), layout.clone())),
+    );
+    for view in misaligned {
+        let refused = setup.codec.run(Decode::from_pixels(view.unwrap()));
+        assert_eq!(refused.unwrap_err().kind(), ErrorKind::InvalidArgument);
+    }
+
+    let planes = cpu.run(Decode::new(&jpeg).format(PixelFormat::Nv12)).unwrap();
+    let repeated = setup.codec.run(Decode::from_pixels(planes).chroma(Chroma::Nearest)).unwrap();
+    assert!(
+        repeated.as_bytes()
+            == cpu.run(Decode::new(&jpeg).chroma(Chroma::Nearest)).unwrap().as_bytes()
+    );
 
     let components = cpu.run(Decode::new(&jpeg).format(PixelFormat::Components(3))).unwrap();
     let refused = setup.codec.run(Decode::from_pixels(components));
