@@ -32,14 +32,24 @@ random_programs() {
     cargo test --quiet -p cuda-stream-tests --test gpu "$@" ten_thousand_random_programs
 }
 
-suite=random_programs symptom='CUDA stand-in: |differs from the model'
+suite=random_programs symptom='CUDA stand-in: |differs from the model|ALREADY_REGISTERED'
 "$suite"
 mutate "without the wait between streams" cuda-stream/src/lane.rs \
-    'self.wait_for(&other.event_after(position)?)' 'Ok(())'
+    'self.wait_for(&event)' 'Ok(())'
 mutate "without the deferred drop of a pinned buffer" cuda-stream/src/pending.rs \
     'waiter::release_after([self.event.clone()], Box::new(value));' 'drop(value);'
 mutate "without the deferred free of device memory" cuda-stream/src/memory/device_pool.rs \
     'block.tracker.order(&self.disposal, &Access::EVERYTHING)?;' ''
+mutate "without the order between a graph's branches" cuda-stream/src/graph/recording.rs \
+    'return twin.tracker.order(lane, access);' 'return Ok(0);'
+mutate "without the order of a replay against its buffers' other uses" cuda-stream/src/graph/replay.rs \
+    'op.track(tracker, access)' 'Ok(())'
+mutate "without the deferred drop of a graph" cuda-stream/src/graph/replay.rs \
+    'self.replays.release_when_idle(Box::new(contents));' 'drop(contents);'
+mutate "without unpinning the caller's memory" cuda-stream/src/memory/registered.rs \
+    'unsafe { call!(cuMemHostUnregister(address.0)) }?;' ''
+mutate "without tracking the destination of a copy between GPUs" cuda-stream/src/transfer/peer.rs \
+    'op.track(destination.tracker(), destination.access(true))?;' ''
 
 engines_do_their_work() {
     CARGO_PROFILE_DEV_OPT_LEVEL=0 cargo test --quiet -p nvjpeg-tests --test codec "$@" in_every_order_of_threads

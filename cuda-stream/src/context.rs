@@ -8,13 +8,15 @@ use parking_lot::Mutex;
 
 use crate::driver::{Handle, call, sys};
 use crate::waiter::Waiter;
-use crate::{Error, ErrorKind, EventFlags, Result, capture};
+use crate::{Error, ErrorKind, EventFlags, Result, exemption};
 
 pub(crate) struct Context {
     pub ordinal: usize,
     pub device: sys::CUdevice,
     pub waiter: Arc<Waiter>,
-    raw: Handle<sys::CUctx_st>,
+    pub raw: Handle<sys::CUctx_st>,
+    /// The GPUs to which direct access has been asked for.
+    pub peers: Mutex<Vec<usize>>,
     /// Idle events, by their flags.
     events: [Mutex<Vec<Handle<sys::CUevent_st>>>; 4],
 }
@@ -25,14 +27,14 @@ impl Context {
         let mut raw = ptr::null_mut();
         // SAFETY: the device exists, and it writes one handle.
         unsafe { call!(cuDevicePrimaryCtxRetain(&mut raw, device)) }?;
-        let (waiter, events) = Default::default();
-        Ok(Arc::new(Self { ordinal, device, waiter, raw: Handle(raw), events }))
+        let (waiter, peers, events) = Default::default();
+        Ok(Arc::new(Self { ordinal, device, waiter, raw: Handle(raw), peers, events }))
     }
 
     /// Makes the context current on this thread. Other libraries change it, so it is not cached.
     #[inline]
     pub fn enter(&self) -> Result<CurrentDevice<'_>> {
-        capture::apply_exemption()?;
+        exemption::apply_exemption()?;
         let mut previous = ptr::null_mut();
         // SAFETY: it writes one handle.
         unsafe { call!(cuCtxGetCurrent(&mut previous)) }?;
@@ -107,13 +109,6 @@ pub(crate) fn find_device(ordinal: usize) -> Result<sys::CUdevice> {
     // SAFETY: it writes one handle.
     unsafe { call!(cuDeviceGet(&mut device, ordinal as i32)) }?;
     Ok(device)
-}
-
-pub(crate) fn attribute(device: sys::CUdevice, which: sys::CUdevice_attribute) -> Result<u32> {
-    let mut value = 0;
-    // SAFETY: it writes one integer.
-    unsafe { call!(cuDeviceGetAttribute(&mut value, which, device)) }?;
-    Ok(value as u32)
 }
 
 /// Keeps a device current on this thread; see [`Device::make_current`](crate::Device::make_current).

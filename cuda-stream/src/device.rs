@@ -5,12 +5,14 @@ use crate::context::{self, Context};
 use crate::driver::{self, call};
 use crate::lane::{Lane, Origin};
 use crate::memory::{DevicePool, PinnedPool};
-use crate::{CurrentDevice, EventFlags, MemoryPool, Result, Stream, StreamOptions};
+use crate::{CurrentDevice, Event, EventFlags, MemoryPool, Result, Stream, StreamOptions};
 
 pub(crate) struct Shared {
     pub device_pool: DevicePool,
     pub pinned_pool: PinnedPool,
     default_lane: Arc<Lane>,
+    /// Takes no work. It only counts the events of `record_all`.
+    whole_device: Arc<Lane>,
     pub context: Arc<Context>,
 }
 
@@ -48,18 +50,15 @@ impl Device {
     /// [`Unavailable`](crate::ErrorKind::Unavailable) without a driver or without that GPU.
     pub fn new(ordinal: usize) -> Result<Self> {
         let context = Context::retain(ordinal)?;
-        let origin = Origin::Foreign { _owner: Box::new(()) };
-        let default_lane = Lane::new(
-            context.clone(),
-            ptr::null_mut(),
-            origin,
-            Some("default"),
-            EventFlags::empty(),
-        );
+        let lane = |name| {
+            let origin = Origin::Foreign { _owner: Box::new(()) };
+            Lane::new(context.clone(), ptr::null_mut(), origin, Some(name), EventFlags::empty())
+        };
         Ok(Self(Arc::new(Shared {
             device_pool: DevicePool::for_context(&context)?,
             pinned_pool: PinnedPool::for_context(&context),
-            default_lane,
+            default_lane: lane("default"),
+            whole_device: lane("all streams"),
             context,
         })))
     }
@@ -100,11 +99,33 @@ impl Device {
     ///
     /// # Errors
     ///
-    /// If the device has failed.
+    /// If the device has failed, or a graph is being captured on it, which this spoils.
     pub fn synchronize(&self) -> Result<()> {
         let _current = self.context().enter()?;
         // SAFETY: a context is current.
         unsafe { call!(cuCtxSynchronize()) }
+    }
+
+    /// Marks the end of the work queued so far on all of the GPU's streams, other libraries' included.
+    /// It tells when memory that was lent to another library is free, whichever streams used it.
+    /// With a driver from before CUDA 12.5, it blocks until then.
+    ///
+    /// # Errors
+    ///
+    /// As for [`synchronize`](Self::synchronize).
+    pub fn record_all(&self) -> Result<Event> {
+        let _current = self.context().enter()?;
+        let functions = &driver::get()?.functions;
+        // SAFETY: the event is live and of the context, which is current.
+        self.0.whole_device.record_by(EventFlags::empty(), |event| unsafe {
+            match functions.cuCtxRecordEvent {
+                Some(record) => {
+                    functions.check("cuCtxRecordEvent", record(self.context().raw.0, event))
+                }
+                None => call!(cuCtxSynchronize())
+                    .and_then(|()| call!(cuEventRecord(event, ptr::null_mut()))),
+            }
+        })
     }
 
     /// Makes the GPU current on this thread, for other libraries' calls that take no stream.

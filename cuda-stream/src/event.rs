@@ -7,7 +7,7 @@ use crate::context::Context;
 use crate::driver::{self, Handle, Status, call, sys};
 use crate::lane::Lane;
 use crate::waiter::poll_interval;
-use crate::{Error, Result};
+use crate::{Device, Error, Result};
 
 bitflags::bitflags! {
     /// What an [`Event`] can do. With no flags it is cheapest, and the host spins on it.
@@ -56,6 +56,27 @@ pub struct Event {
 }
 
 impl Event {
+    /// The point at which another library last recorded its `CUevent` or `cudaEvent_t`. That library
+    /// may then record the event again or destroy it. The time stamp does not carry over.
+    ///
+    /// # Errors
+    ///
+    /// If it was recorded during a graph's capture, which this spoils, or the driver fails.
+    ///
+    /// # Safety
+    ///
+    /// `raw` must be an event, of any GPU, that is valid during the call.
+    pub unsafe fn from_raw(device: &Device, raw: *mut c_void) -> Result<Self> {
+        // On a stream of its own, no other work can hold the new event back.
+        let name = Some("an adopted event's stream");
+        let lane = Lane::create(device.context(), 0, name, EventFlags::empty())?;
+        let _current = lane.enter()?;
+        // SAFETY: the caller vouches for the event, and the flags must be 0.
+        unsafe { call!(cuStreamWaitEvent(lane.raw.0, raw.cast(), 0)) }?;
+        lane.refuse_foreign_capture()?;
+        lane.record_current(EventFlags::empty())
+    }
+
     /// Whether the stream has reached this point. Never blocks.
     ///
     /// # Errors

@@ -1,10 +1,10 @@
-//! Streams and memory to and from cudarc, without a copy.
+//! Streams, events and memory to and from cudarc, without a copy.
 
 use std::sync::Arc;
 
-use cudarc::driver::{CudaSlice, CudaStream, DevicePtrMut, HostSlice, SyncOnDrop};
+use cudarc::driver::{CudaEvent, CudaSlice, CudaStream, DevicePtrMut, HostSlice, SyncOnDrop};
 
-use crate::{Device, DeviceBuffer, Error, ErrorKind, PinnedBuffer, Pod, Result, Stream};
+use crate::{Device, DeviceBuffer, Error, ErrorKind, Event, PinnedBuffer, Pod, Result, Stream};
 
 impl Stream {
     /// The same stream as cudarc's `stream`, so that work queued through either runs in order.
@@ -28,6 +28,18 @@ impl Stream {
         }
         // SAFETY: it is an ordinary stream of the primary context, which the clone keeps alive.
         Ok(unsafe { Self::from_raw(device, stream.cu_stream().cast(), stream.clone()) })
+    }
+}
+
+impl Event {
+    /// The point at which cudarc's `event` was last recorded.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Event::from_raw`].
+    pub fn from_cudarc(device: &Device, event: &CudaEvent) -> Result<Self> {
+        // SAFETY: the borrow keeps the event valid.
+        unsafe { Self::from_raw(device, event.cu_event().cast()) }
     }
 }
 

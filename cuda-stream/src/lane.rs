@@ -6,12 +6,12 @@
 
 use std::any::Any;
 use std::collections::VecDeque;
-use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{
     AtomicU64,
     Ordering::{AcqRel, Acquire, Relaxed},
 };
+use std::{mem, ptr};
 
 use parking_lot::Mutex;
 
@@ -29,6 +29,8 @@ const NOT_CAPTURING: sys::CUstreamCaptureStatus =
 
 pub(crate) enum Origin {
     Created,
+    /// Made to capture a graph. Its work does not run, and its events must never be asked about.
+    Capture,
     /// The default stream, or another library's, which its owner keeps alive.
     Foreign {
         _owner: Box<dyn Any + Send + Sync>,
@@ -82,30 +84,39 @@ impl Lane {
         name: Option<&str>,
         event_flags: EventFlags,
     ) -> Result<Arc<Self>> {
-        let _current = context.enter()?;
-        let mut raw = ptr::null_mut();
-        let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
-        // SAFETY: it writes one handle.
-        unsafe { call!(cuStreamCreateWithPriority(&mut raw, flags, priority)) }?;
+        let raw = create_stream(context, priority)?;
         Ok(Self::new(context.clone(), raw, Origin::Created, name, event_flags))
     }
 
-    /// Makes the context current, for queueing work. Work on a stream that is capturing a graph would
-    /// not run when it is thought to, and could run again after its memory is gone.
+    pub fn for_capture(context: &Arc<Context>) -> Result<Arc<Self>> {
+        let raw = create_stream(context, 0)?;
+        Ok(Self::new(context.clone(), raw, Origin::Capture, Some("capture"), EventFlags::empty()))
+    }
+
+    pub fn is_for_capture(&self) -> bool {
+        matches!(self.origin, Origin::Capture)
+    }
+
+    /// Makes the context current, for queueing work.
     #[inline]
     pub fn enter(&self) -> Result<CurrentDevice<'_>> {
-        let (current, mut capture) = (self.context.enter()?, NOT_CAPTURING);
+        let current = self.context.enter()?;
         if matches!(self.origin, Origin::Foreign { .. }) && !self.raw.0.is_null() {
-            // SAFETY: the handle is live, and it writes one status.
-            unsafe { call!(cuStreamIsCapturing(self.raw.0, &mut capture)) }?;
-        }
-        if capture != NOT_CAPTURING {
-            return Err(Error::invalid(format!(
-                "{} is capturing a graph: end the capture first",
-                self.name
-            )));
+            self.refuse_foreign_capture()?;
         }
         Ok(current)
+    }
+
+    /// Work in another library's capture would not run when it is thought to, and could run again
+    /// after its memory is gone. The context must be current.
+    pub fn refuse_foreign_capture(&self) -> Result<()> {
+        let mut capture = NOT_CAPTURING;
+        // SAFETY: the handle is live, and it writes one status.
+        unsafe { call!(cuStreamIsCapturing(self.raw.0, &mut capture)) }?;
+        if capture == NOT_CAPTURING {
+            return Ok(());
+        }
+        Err(Error::invalid(format!("{} is capturing a graph: end the capture first", self.name)))
     }
 
     /// The position of an operation whose driver calls have all been made.
@@ -132,6 +143,17 @@ impl Lane {
     /// As [`record`](Self::record). The context must be current.
     #[inline]
     pub fn record_current(self: &Arc<Self>, flags: EventFlags) -> Result<Event> {
+        // SAFETY: both handles are live and of the current context.
+        self.record_by(flags, |event| unsafe { call!(cuEventRecord(event, self.raw.0)) })
+    }
+
+    /// `record` must record the idle event that it is given, after all of this lane's earlier ones.
+    #[inline]
+    pub fn record_by(
+        self: &Arc<Self>,
+        flags: EventFlags,
+        record: impl FnOnce(sys::CUevent) -> Result<()>,
+    ) -> Result<Event> {
         // The lock keeps the events' positions in the order of their recording.
         let mut marks = self.marks.lock();
         let is_stale = marks.len() >= REMEMBERED_MARKS
@@ -148,8 +170,7 @@ impl Lane {
                 Arc::new(Mark { raw, flags, position: self.advance(), context })
             }
         };
-        // SAFETY: both handles are live and of the current context.
-        unsafe { call!(cuEventRecord(mark.raw.0, self.raw.0)) }?;
+        record(mark.raw.0)?;
         marks.push_back(mark.clone());
         Ok(Event { mark, lane: self.clone() })
     }
@@ -174,7 +195,11 @@ impl Lane {
         if self.awaited.lock().iter().any(|&(id, reached)| id == other.id && reached >= position) {
             return Ok(());
         }
-        self.wait_for(&other.event_after(position)?)
+        let _current = self.context.enter()?;
+        let event = other.event_after(position)?;
+        // That may have visited another GPU, and a guard cannot report a failure to come back.
+        mem::forget(self.context.enter()?);
+        self.wait_for(&event)
     }
 
     pub fn wait_for(&self, event: &Event) -> Result<()> {
@@ -188,12 +213,16 @@ impl Lane {
         Ok(())
     }
 
+    /// The position up to which everything has reached the driver.
+    pub fn last_position(&self) -> u64 {
+        // Without the lock, this could count an event that has its position but is not yet recorded.
+        let _recording = self.marks.lock();
+        self.submitted.load(Acquire)
+    }
+
     pub fn synchronize(&self) -> Result<()> {
         let _current = self.enter()?;
-        // Without the lock, this could count an event that has its position but is not yet recorded.
-        let recording = self.marks.lock();
-        let submitted = self.submitted.load(Acquire);
-        drop(recording);
+        let submitted = self.last_position();
         // SAFETY: the handle is live.
         unsafe { call!(cuStreamSynchronize(self.raw.0)) }?;
         self.note_passed(submitted);
@@ -201,9 +230,20 @@ impl Lane {
     }
 }
 
+fn create_stream(context: &Context, priority: i32) -> Result<sys::CUstream> {
+    let _current = context.enter()?;
+    let mut raw = ptr::null_mut();
+    let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+    // SAFETY: it writes one handle.
+    unsafe { call!(cuStreamCreateWithPriority(&mut raw, flags, priority)) }?;
+    Ok(raw)
+}
+
 impl Drop for Lane {
     fn drop(&mut self) {
-        if let (Origin::Created, Ok(_current)) = (&self.origin, self.context.enter()) {
+        if let (Origin::Created | Origin::Capture, Ok(_current)) =
+            (&self.origin, self.context.enter())
+        {
             // SAFETY: this is the only owner. The driver lets queued work finish first.
             let _ = unsafe { call!(cuStreamDestroy_v2(self.raw.0)) };
         }

@@ -1,4 +1,4 @@
-//! CUDA streams, events and memory that safe code cannot misuse.
+//! CUDA streams, events, memory and graphs that safe code cannot misuse.
 //!
 //! An asynchronous transfer **takes** its pinned buffer and returns a [`Pending`], which gives the
 //! buffer back only once the GPU has finished with it. So this does not compile:
@@ -37,9 +37,12 @@
 //! | open a GPU, read its properties and load | [`Device`] |
 //! | queue copies, fills and kernels | [`Stream`] |
 //! | order or time work | [`Event`]; a [`DeviceBuffer`] is ordered between streams by itself |
-//! | hold data | [`PinnedBuffer`], [`DeviceBuffer`], [`MemoryPool`] |
+//! | hold data | [`PinnedBuffer`], [`DeviceBuffer`], [`MemoryPool`]; [`Device::register`] pins your own |
 //! | run a kernel | [`Device::load_ptx`], [`Device::load_binary`], [`Device::compile`], [`Stream::launch`] |
-//! | call another library on a stream | [`Stream::enqueue`], [`Stream::from_raw`] |
+//! | capture work once, and replay it | [`Device::capture`], [`Graph`], [`Stream::replay`] |
+//! | use several GPUs | [`Stream::copy_peer`], [`Stream::wait_for`] |
+//! | run your code in a stream's order | [`Stream::call_on_host`] |
+//! | call another library on a stream | [`Stream::enqueue`], [`Stream::from_raw`], [`Event::from_raw`] |
 //! | see what overlapped | [`Timeline`] |
 //!
 //! The driver is loaded at run time. Without one, [`Device::new`] returns an error that says what is
@@ -49,16 +52,19 @@
 //!
 //! # Features
 //!
-//! - `cudarc-019`: exchange streams and memory with cudarc 0.19, without a copy.
+//! - `cudarc-019`: exchange streams, events and memory with cudarc 0.19, without a copy.
 
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-mod capture;
+mod attribute;
 mod context;
 mod device;
 mod driver;
 mod error;
 mod event;
+mod exemption;
+mod graph;
+mod host_function;
 #[cfg(feature = "cudarc-019")]
 mod interop;
 mod kernel;
@@ -76,12 +82,16 @@ mod waiter;
 
 pub use bytemuck::{Pod, Zeroable};
 
-pub use capture::exempt_thread_from_capture;
+pub use attribute::Attribute;
 pub use context::CurrentDevice;
 pub use device::Device;
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Event, EventFlags};
-pub use kernel::{Argument, Arguments, Dimensions, Kernel, LaunchConfig, Module, Value};
+pub use exemption::exempt_thread_from_capture;
+pub use graph::{Capture, Graph, GraphBuffers, PinnedView};
+pub use kernel::{
+    Argument, Arguments, CompileOptions, Dimensions, Kernel, LaunchConfig, Module, Value,
+};
 pub use memory::{
     DeviceBuffer, DeviceSlice, DeviceSliceMut, MemoryPool, MemoryUsage, PinnedBuffer,
 };
@@ -97,6 +107,7 @@ const _: () = {
     const fn shareable<T: Send + Sync>() {}
     shareable::<(Device, Stream, Event, Error, Module, Kernel, MemoryPool, Timeline, Report)>();
     shareable::<(DeviceBuffer<u8>, DeviceSlice<u8>, DeviceSliceMut<u8>, PinnedBuffer<u8>)>();
+    shareable::<Graph<(DeviceBuffer<u8>, PinnedBuffer<u8>)>>();
     shareable::<(Pending<PinnedBuffer<u8>>, Rejected<PinnedBuffer<u8>>)>();
 };
 

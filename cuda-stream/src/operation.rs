@@ -7,9 +7,11 @@ use std::{fmt, mem};
 use smallvec::SmallVec;
 
 use crate::context::Context;
+use crate::driver::sys;
+use crate::graph::Recording;
 use crate::pending::{Custody, Held};
 use crate::tracker::{Access, Tracker};
-use crate::{DeviceSlice, DeviceSliceMut, Pending, Pod, Rejected, Result, Stream};
+use crate::{DeviceSlice, DeviceSliceMut, Error, Pending, Pod, Rejected, Result, Stream};
 
 /// A use, and the tracker's revision when the use was ordered.
 type Declared<'a> = (&'a Tracker, Access, u64);
@@ -22,9 +24,21 @@ type Declared<'a> = (&'a Tracker, Access, u64);
 pub struct Operation<'a> {
     stream: &'a Stream,
     uses: RefCell<SmallVec<[Declared<'a>; 4]>>,
+    /// In a graph's capture, uses are ordered and noted here and not in their trackers.
+    recording: Option<&'a Recording>,
 }
 
 impl<'a> Operation<'a> {
+    /// The stream's context must be current.
+    #[inline]
+    pub(crate) fn new(stream: &'a Stream, recording: Option<&'a Recording>) -> Self {
+        Self { stream, uses: RefCell::default(), recording }
+    }
+
+    pub(crate) fn raw(&self) -> sys::CUstream {
+        self.stream.lane.raw.0
+    }
+
     /// The `CUstream` (or `cudaStream_t`) on which to queue the work.
     pub fn raw_stream(&self) -> *mut c_void {
         self.stream.as_raw()
@@ -55,16 +69,19 @@ impl<'a> Operation<'a> {
     }
 
     /// As [`write`](Self::write), for work that may start before earlier work on its stream has
-    /// ended, as the hardware JPEG decoder does. It blocks until the buffer's allocation and all
-    /// its earlier uses are complete. The stream must still complete after the work.
+    /// ended, as that of some video and image engines does. It blocks until the buffer's allocation
+    /// and all its earlier uses are complete. The stream must still complete after the work.
     ///
     /// # Errors
     ///
-    /// If the buffer is of another device, or the driver fails.
+    /// If the buffer is of another device, the work is captured for a graph, or the driver fails.
     pub fn write_unordered<T: Pod>(
         &self,
         buffer: impl Into<DeviceSliceMut<'a, T>>,
     ) -> Result<*mut T> {
+        if self.recording.is_some() {
+            return Err(Error::invalid("a graph cannot hold work that ignores its stream's order"));
+        }
         let slice = buffer.into().into_shared();
         self.stream.lane.context.require_same(slice.context(), "a buffer")?;
         let (events, seen) = slice.tracker().events(&slice.access(true))?;
@@ -82,9 +99,18 @@ impl<'a> Operation<'a> {
         tracker: &'a Tracker,
         access: Access,
     ) -> Result<()> {
+        self.stream.lane.context.require_same(context, "a buffer or kernel")?;
+        self.track(tracker, access)
+    }
+
+    /// As `declare`, for something of any device.
+    #[inline]
+    pub(crate) fn track(&self, tracker: &'a Tracker, access: Access) -> Result<()> {
         let lane = &self.stream.lane;
-        lane.context.require_same(context, "a buffer or kernel")?;
-        let seen = tracker.order(lane, &access)?;
+        let seen = match self.recording {
+            None => tracker.order(lane, &access)?,
+            Some(recording) => recording.order(tracker, lane, &access)?,
+        };
         self.uses.borrow_mut().push((tracker, access, seen));
         Ok(())
     }
@@ -96,7 +122,10 @@ impl Drop for Operation<'_> {
         let lane = &self.stream.lane;
         let position = lane.advance();
         for (tracker, access, seen) in self.uses.get_mut().drain(..) {
-            tracker.note(lane, position, access, seen);
+            match self.recording {
+                None => tracker.note(lane, position, access, seen),
+                Some(recording) => recording.note(tracker, lane, position, access, seen),
+            }
         }
     }
 }
@@ -165,7 +194,7 @@ impl Stream {
     #[inline]
     pub fn enqueue<'a, R>(&'a self, work: impl FnOnce(&Operation<'a>) -> Result<R>) -> Result<R> {
         let _current = self.lane.enter()?;
-        work(&Operation { stream: self, uses: RefCell::default() })
+        work(&Operation::new(self, None))
     }
 
     /// As [`enqueue`](Self::enqueue), for work that uses host memory: `value` stays alive, at one
@@ -194,7 +223,7 @@ impl Stream {
         };
         let mut lent = Lent { stream: self, value: None };
         let held = lent.value.insert(value);
-        let outcome = work(&Operation { stream: self, uses: RefCell::default() }, held.get_mut());
+        let outcome = work(&Operation::new(self, None), held.get_mut());
         let value = lent.value.take().expect("it was inserted above");
         match (outcome, Lent::seal(self, value)) {
             (Ok(()), sealed) => sealed,

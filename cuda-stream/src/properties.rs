@@ -1,8 +1,8 @@
 use std::ffi::CStr;
 
-use crate::context::{attribute, find_device};
+use crate::context::find_device;
 use crate::driver::{call, sys};
-use crate::{Device, Result};
+use crate::{Attribute, Device, Result};
 
 /// What a GPU is and has.
 #[derive(Clone, Debug)]
@@ -50,7 +50,7 @@ impl Properties {
     }
 
     fn query(device: sys::CUdevice) -> Result<Self> {
-        use sys::CUdevice_attribute::*;
+        let count = |attribute: Attribute| attribute.of(device).map(|value| value as u32);
         let (mut name, mut bus, mut total_memory) = ([0u8; 256], [0u8; 256], 0);
         // SAFETY: they write at most the given number of bytes, and one size.
         unsafe {
@@ -61,13 +61,13 @@ impl Properties {
         Ok(Self {
             name: text(&name),
             compute_capability: (
-                attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
-                attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+                count(Attribute::COMPUTE_CAPABILITY_MAJOR)?,
+                count(Attribute::COMPUTE_CAPABILITY_MINOR)?,
             ),
-            multiprocessors: attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            multiprocessors: count(Attribute::MULTIPROCESSOR_COUNT)?,
             total_memory,
-            copy_engines: attribute(device, CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT)?,
-            concurrent_kernels: attribute(device, CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS)? != 0,
+            copy_engines: count(Attribute::ASYNC_ENGINE_COUNT)?,
+            concurrent_kernels: count(Attribute::CONCURRENT_KERNELS)? != 0,
             pci_bus_id: text(&bus),
         })
     }

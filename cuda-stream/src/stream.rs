@@ -131,13 +131,13 @@ impl Stream {
         self.lane.record(flags)
     }
 
-    /// Makes this stream's later work wait for `event`. The host does not wait.
+    /// Makes this stream's later work wait for `event`, which may be of another GPU. The host does
+    /// not wait.
     ///
     /// # Errors
     ///
-    /// If the event is of another device, or the driver fails.
+    /// If the driver fails.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
-        self.lane.context.require_same(&event.lane.context, "an event")?;
         if event.lane.has_passed(event.mark.position) { Ok(()) } else { self.lane.wait_for(event) }
     }
 

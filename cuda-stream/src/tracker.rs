@@ -22,6 +22,7 @@ pub(crate) struct Access {
 
 impl Access {
     pub const EVERYTHING: Self = Self { bytes: 0..usize::MAX, writes: true };
+    pub const READ_EVERYTHING: Self = Self { bytes: 0..usize::MAX, writes: false };
 
     fn conflicts_with(&self, other: &Self) -> bool {
         (self.writes || other.writes)
@@ -36,7 +37,7 @@ impl Access {
             && other.bytes.end <= self.bytes.end
     }
 
-    fn extend(&mut self, other: &Self) {
+    pub fn extend(&mut self, other: &Self) {
         self.bytes = self.bytes.start.min(other.bytes.start)..self.bytes.end.max(other.bytes.end);
     }
 }
@@ -56,6 +57,9 @@ impl Use {
 
     /// As `is_past`, but asks the driver, which may cost an event.
     fn is_over(&self) -> bool {
+        if self.lane.is_for_capture() {
+            return false;
+        }
         self.is_past()
             || matches!(self.lane.event_after(self.position).and_then(|e| e.is_done()), Ok(true))
     }

@@ -2,6 +2,7 @@
 
 mod functions;
 
+use std::cell::Cell;
 use std::ffi::{CStr, c_int};
 use std::sync::OnceLock;
 
@@ -34,10 +35,18 @@ macro_rules! call {
 }
 pub(crate) use call;
 
+thread_local! {
+    /// Set while the driver runs a host function on this thread. CUDA forbids any call from there.
+    pub(crate) static IS_IN_HOST_FUNCTION: Cell<bool> = const { Cell::new(false) };
+}
+
 /// The initialised driver.
 #[inline]
 pub(crate) fn get() -> Result<&'static Driver> {
     static DRIVER: OnceLock<Result<Driver>> = OnceLock::new();
+    if IS_IN_HOST_FUNCTION.get() {
+        return Err(Error::invalid("a function given to `call_on_host` cannot use the GPU"));
+    }
     DRIVER.get_or_init(load).as_ref().map_err(Error::clone)
 }
 
@@ -76,13 +85,18 @@ pub(crate) fn open_library(
         // SAFETY: callers name only NVIDIA's libraries, whose initialisers have no preconditions.
         match unsafe { libloading::Library::new(file.as_ref()) } {
             Ok(library) => return Ok(library),
-            Err(error) => reasons.push(match std::error::Error::source(&error) {
-                Some(cause) if !cfg!(windows) => cause.to_string(),
-                _ => format!("{}: {error}", file.as_ref().display()),
-            }),
+            Err(error) if cfg!(windows) => {
+                reasons.push(format!("{}: {error}", file.as_ref().display()))
+            }
+            Err(error) => reasons.push(reason(&error)),
         }
     }
     Err(reasons.join("; "))
+}
+
+/// The system's own words, which name the file or the symbol.
+pub(crate) fn reason(error: &libloading::Error) -> String {
+    std::error::Error::source(error).map_or_else(|| error.to_string(), ToString::to_string)
 }
 
 impl Functions {

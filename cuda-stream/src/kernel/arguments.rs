@@ -13,6 +13,9 @@ mod sealed {
     }
 
     pub trait Arguments<'a> {
+        /// Of what the kernel receives, in bytes.
+        const SIZES: &'static [usize];
+
         /// Calls `launch` with a pointer to each argument's value.
         fn pass(
             self,
@@ -26,7 +29,7 @@ mod sealed {
 ///
 /// | Rust | CUDA C | Tracked as |
 /// |---|---|---|
-/// | `&DeviceBuffer<T>`, `DeviceSlice<T>` | `const T*` | a read |
+/// | `&DeviceBuffer<T>`, `DeviceSlice<T>`, `&DeviceSliceMut<T>` | `const T*` | a read |
 /// | `&mut DeviceBuffer<T>`, `DeviceSliceMut<T>` or a `&mut` to one | `T*` | a write |
 /// | a number, or a [`Value`] | the same type | |
 /// | `*const T`, `*mut T` | a pointer | not at all: get it from an enclosing [`Operation`] |
@@ -60,6 +63,7 @@ macro_rules! arguments {
 arguments! {
     [T: Pod] &'a DeviceBuffer<T> => *const T, |buffer, op| op.read(buffer);
     [T: Pod] DeviceSlice<'a, T> => *const T, |slice, op| op.read(slice);
+    [T: Pod] &'a DeviceSliceMut<'_, T> => *const T, |slice, op| op.read(slice);
     [T: Pod] &'a mut DeviceBuffer<T> => *mut T, |buffer, op| op.write(buffer);
     [T: Pod] DeviceSliceMut<'a, T> => *mut T, |slice, op| op.write(slice);
     [T: Pod] &'a mut DeviceSliceMut<'_, T> => *mut T, |slice, op| op.write(slice.reborrow());
@@ -77,6 +81,8 @@ numbers!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize f32 f64);
 macro_rules! tuples {
     ($($first:ident $($rest:ident)*)?) => {
         impl<'a, $($first: Argument<'a>, $($rest: Argument<'a>),*)?> sealed::Arguments<'a> for ($($first, $($rest),*)?) {
+            const SIZES: &'static [usize] = &[$(size_of::<$first::Passed>(), $(size_of::<$rest::Passed>()),*)?];
+
             #[inline]
             #[allow(non_snake_case)]
             fn pass(self, _op: &Operation<'a>, launch: impl FnOnce(&mut [*mut c_void]) -> Result<()>) -> Result<()> {

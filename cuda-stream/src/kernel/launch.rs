@@ -2,7 +2,7 @@ use std::ptr;
 
 use crate::driver::call;
 use crate::tracker::Access;
-use crate::{Arguments, Kernel, Result, Stream};
+use crate::{Arguments, Kernel, Operation, Result, Stream};
 
 /// The size of a grid or a block: a `u32`, or a tuple of two or three.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,12 +33,13 @@ pub struct LaunchConfig {
     grid: Dimensions,
     block: Dimensions,
     shared_memory: u32,
+    is_cooperative: bool,
 }
 
 impl LaunchConfig {
     /// A `grid` of blocks, each of `block` threads.
     pub fn new(grid: impl Into<Dimensions>, block: impl Into<Dimensions>) -> Self {
-        Self { grid: grid.into(), block: block.into(), shared_memory: 0 }
+        Self { grid: grid.into(), block: block.into(), shared_memory: 0, is_cooperative: false }
     }
 
     /// At least one thread for each of `count` elements, in blocks of 256.
@@ -50,6 +51,12 @@ impl LaunchConfig {
     /// Sets each block's dynamic shared memory, in bytes.
     pub fn shared_memory(self, shared_memory: u32) -> Self {
         Self { shared_memory, ..self }
+    }
+
+    /// Runs all blocks at once, so that the kernel may synchronize its whole grid. The launch fails
+    /// if there are more than [`Kernel::blocks_per_multiprocessor`] for each multiprocessor.
+    pub fn cooperative(self) -> Self {
+        Self { is_cooperative: true, ..self }
     }
 }
 
@@ -75,12 +82,16 @@ impl Stream {
     ///
     /// # Errors
     ///
-    /// If the kernel or a buffer is of another device, or the driver refuses the sizes.
+    /// If the arguments differ from the kernel's parameters in number or size, the kernel or a buffer
+    /// is of another device, or the driver refuses the sizes. Checking the arguments takes a driver
+    /// for CUDA 12.4 or later, and is left out under compute-sanitizer.
     ///
     /// # Safety
     ///
     /// The arguments must match the kernel's parameters in number, order and layout. The kernel
-    /// must stay within its buffers, and write only those that are passed as mutable.
+    /// must stay within its buffers, and write only those that are passed as mutable. If it uses one
+    /// of its module's [variables](crate::Module::global), no other thread may queue a use of that
+    /// during the call; if it writes one, no other launch that uses it may run beside this one.
     #[inline]
     pub unsafe fn launch<'a>(
         &'a self,
@@ -88,32 +99,39 @@ impl Stream {
         config: &LaunchConfig,
         arguments: impl Arguments<'a>,
     ) -> Result<()> {
+        // SAFETY: the caller vouches for the launch.
+        self.enqueue(|op| unsafe { op.launch(kernel, config, arguments) })
+    }
+}
+
+impl<'a> Operation<'a> {
+    /// # Safety
+    ///
+    /// As for [`Stream::launch`].
+    #[inline]
+    pub(crate) unsafe fn launch<A: Arguments<'a>>(
+        &self,
+        kernel: &'a Kernel,
+        config: &LaunchConfig,
+        arguments: A,
+    ) -> Result<()> {
+        kernel.check_arguments(A::SIZES)?;
+        let module = kernel.module();
+        self.declare(module.context(), &module.launches, Access::READ_EVERYTHING)?;
         let (Dimensions([x, y, z]), Dimensions([i, j, k])) = (config.grid, config.block);
-        self.enqueue(|op| {
-            op.declare(
-                kernel.module.context(),
-                &kernel.module.launches,
-                Access { bytes: 0..1, writes: false },
-            )?;
-            arguments.pass(op, |values| {
-                let (shared, stream) = (config.shared_memory, self.lane.raw.0);
-                // SAFETY: the caller vouches for the kernel, and the driver copies the values.
-                unsafe {
-                    call!(cuLaunchKernel(
-                        kernel.raw.0,
-                        x,
-                        y,
-                        z,
-                        i,
-                        j,
-                        k,
-                        shared,
-                        stream,
-                        values.as_mut_ptr(),
-                        ptr::null_mut()
+        let (function, shared, stream) = (kernel.raw.0, config.shared_memory, self.raw());
+        arguments.pass(self, |values| {
+            let (values, extra) = (values.as_mut_ptr(), ptr::null_mut());
+            // SAFETY: the caller vouches for the kernel, and the driver copies the values.
+            unsafe {
+                if config.is_cooperative {
+                    call!(cuLaunchCooperativeKernel(
+                        function, x, y, z, i, j, k, shared, stream, values
                     ))
+                } else {
+                    call!(cuLaunchKernel(function, x, y, z, i, j, k, shared, stream, values, extra))
                 }
-            })
+            }
         })
     }
 }

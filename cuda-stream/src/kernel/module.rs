@@ -1,8 +1,10 @@
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::{CStr, CString, c_void};
 use std::sync::Arc;
 use std::{fmt, ptr};
 
-use super::nvrtc;
+use parking_lot::Mutex;
+
 use crate::context::Context;
 use crate::driver::{Handle, call, sys};
 use crate::tracker::Tracker;
@@ -23,11 +25,15 @@ impl Drop for Code {
     }
 }
 
-pub(super) struct Loaded {
+pub(crate) struct Loaded {
     /// The waiter gets a second reference on drop, so that the code outlives its launches.
     code: Arc<Code>,
-    /// Each launch reads the module.
+    /// Each launch reads all of it, and each use of a global writes to it.
     pub launches: Tracker,
+    /// The symbols of the C++ names that the compiler was asked for.
+    symbols: HashMap<String, CString>,
+    /// The addresses of the globals for which there is a buffer.
+    pub(super) lent_globals: Mutex<BTreeSet<u64>>,
 }
 
 impl Loaded {
@@ -44,13 +50,9 @@ impl Drop for Loaded {
 
 /// Compiled kernels on a device. It stays loaded until its kernels are dropped and have finished.
 #[derive(Clone)]
-pub struct Module(Arc<Loaded>);
-
-/// A kernel that [`Stream::launch`](crate::Stream::launch) can run.
-#[derive(Clone)]
-pub struct Kernel {
-    pub(super) raw: Handle<sys::CUfunc_st>,
-    pub(super) module: Arc<Loaded>,
+pub struct Module {
+    pub(super) loaded: Arc<Loaded>,
+    pub(super) device: Device,
 }
 
 pub(super) fn c_string(text: &str, what: &str) -> Result<CString> {
@@ -73,7 +75,7 @@ impl Device {
         }
         let ptx = c_string(ptx, "the PTX")?;
         // SAFETY: it is NUL-terminated text.
-        unsafe { self.load_image(ptx.as_ptr().cast()) }
+        unsafe { self.load_image(ptx.as_bytes_with_nul(), HashMap::new()) }
     }
 
     /// Loads machine code, as `nvcc --cubin` or `nvcc --fatbin` writes it. That takes milliseconds,
@@ -87,18 +89,23 @@ impl Device {
     ///
     /// `image` must be a whole cubin or fatbin: the driver reads as far as its headers say.
     pub unsafe fn load_binary(&self, image: &[u8]) -> Result<Module> {
-        // Its headers have 64-bit fields, and `include_bytes!` promises no alignment.
-        let aligned = bytemuck::pod_collect_to_vec::<u8, u64>(image);
         // SAFETY: the caller vouches for it.
-        unsafe { self.load_image(aligned.as_ptr().cast()) }
+        unsafe { self.load_image(image, HashMap::new()) }
     }
 
     /// # Safety
     ///
-    /// `image` must point to NUL-terminated PTX, or to a whole cubin or fatbin.
-    unsafe fn load_image(&self, image: *const c_void) -> Result<Module> {
+    /// `image` must be NUL-terminated PTX, or a whole cubin or fatbin.
+    pub(super) unsafe fn load_image(
+        &self,
+        image: &[u8],
+        symbols: HashMap<String, CString>,
+    ) -> Result<Module> {
         use sys::CUjit_option::{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
         let _current = self.context().enter()?;
+        // Headers have 64-bit fields, and `include_bytes!` promises no alignment.
+        let aligned = bytemuck::pod_collect_to_vec::<u8, u64>(image);
+        let image = aligned.as_ptr().cast();
         let mut log = vec![0u8; 16 << 10];
         let mut options = [CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values =
@@ -118,72 +125,36 @@ impl Device {
             });
         }
         let code = Arc::new(Code { raw: Handle(raw), context: self.context().clone() });
-        Ok(Module(Arc::new(Loaded { code, launches: Tracker::default() })))
-    }
-
-    /// Compiles CUDA C for this GPU with NVRTC, and loads it. Declare kernels `extern "C"`.
-    ///
-    /// NVRTC is taken from `NVRTC_LIBRARY`, the loader's path, `CUDA_HOME`, `CUDA_PATH`,
-    /// `CONDA_PREFIX` or `/usr/local/cuda`. To spare users that install, ship PTX instead.
-    ///
-    /// # Errors
-    ///
-    /// [`Unavailable`](ErrorKind::Unavailable) without NVRTC, and
-    /// [`Compile`](ErrorKind::Compile), with the compiler's log, if the source is wrong.
-    pub fn compile(&self, source: &str) -> Result<Module> {
-        self.load_ptx(&nvrtc::compile(source, self.properties()?.compute_capability)?)
+        let (launches, lent_globals) = Default::default();
+        let loaded = Arc::new(Loaded { code, launches, symbols, lent_globals });
+        Ok(Module { loaded, device: self.clone() })
     }
 }
 
 impl Module {
-    /// The kernel of this name.
-    ///
-    /// # Errors
-    ///
-    /// If there is none.
-    pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        let c_name = c_string(name, "the kernel's name")?;
-        let _current = self.0.context().enter()?;
-        let mut raw = ptr::null_mut();
-        // SAFETY: the module is loaded, the name is NUL-terminated, and it writes one handle.
-        match unsafe { call!(cuModuleGetFunction(&mut raw, self.0.code.raw.0, c_name.as_ptr())) } {
-            Ok(()) => Ok(Kernel { raw: Handle(raw), module: self.0.clone() }),
-            Err(error)
-                if error.driver_code() == Some(sys::CUresult::CUDA_ERROR_NOT_FOUND as u32) =>
-            {
-                Err(Error::invalid(format!(
-                    "the module has no kernel {name:?}; is it declared `extern \"C\"`?"
-                )))
-            }
-            Err(error) => Err(error),
-        }
-    }
-}
-
-impl Kernel {
-    /// Lets launches ask for up to `bytes` of dynamic shared memory. Without this, 48 KiB is the most.
-    ///
-    /// # Errors
-    ///
-    /// If the GPU does not have that much.
-    pub fn allow_shared_memory(&self, bytes: u32) -> Result<()> {
-        let _current = self.module.context().enter()?;
-        let attribute = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-        // SAFETY: the function's module is loaded.
-        unsafe {
-            call!(cuFuncSetAttribute(self.raw.0, attribute, bytes.try_into().unwrap_or(i32::MAX)))
-        }
+    /// Calls `find` with the module and the symbol for `name`, a `what`, with the context current.
+    pub(super) fn look_up(
+        &self,
+        what: &str,
+        name: &str,
+        find: impl FnOnce(sys::CUmodule, &CStr) -> Result<()>,
+    ) -> Result<()> {
+        const NOT_FOUND: u32 = sys::CUresult::CUDA_ERROR_NOT_FOUND as u32;
+        let plain = c_string(name, "the name")?;
+        let symbol = self.loaded.symbols.get(name).unwrap_or(&plain);
+        let _current = self.loaded.context().enter()?;
+        find(self.loaded.code.raw.0, symbol).map_err(|error| match error.driver_code() {
+            Some(NOT_FOUND) => Error::invalid(format!(
+                "the module has no {what} {name:?}; declare it `extern \"C\"`, or give its C++ name \
+                 to `CompileOptions::name`"
+            )),
+            _ => error,
+        })
     }
 }
 
 impl fmt::Debug for Module {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Module").field("device", &self.0.context().ordinal).finish()
-    }
-}
-
-impl fmt::Debug for Kernel {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Kernel").field("device", &self.module.context().ordinal).finish()
+        f.debug_struct("Module").field("device", &self.device.ordinal()).finish()
     }
 }

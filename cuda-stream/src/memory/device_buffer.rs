@@ -8,8 +8,14 @@ use parking_lot::Mutex;
 use super::byte_size;
 use super::device_pool::Block;
 use super::slice::{DeviceSlice, DeviceSliceMut};
-use crate::tracker::Tracker;
+use crate::tracker::{Access, Tracker};
 use crate::{Device, Pod, Result, Stream};
+
+/// Owns memory that work can use without naming it, as kernels do their module's globals.
+pub(crate) trait Lender: Send + Sync {
+    /// Where that work is noted, as reads of everything.
+    fn tracker(&self) -> &Tracker;
+}
 
 enum Owner {
     Pool {
@@ -17,6 +23,7 @@ enum Owner {
     },
     /// The mutex only makes the buffer `Sync`.
     Foreign(Mutex<Box<dyn Any + Send>>),
+    Lent(Box<dyn Lender>),
 }
 
 /// Device memory of any element type.
@@ -31,6 +38,20 @@ impl Allocation {
     pub fn block(&self) -> &Block {
         &self.parts.as_ref().expect("a live allocation has its block").0
     }
+
+    #[inline]
+    pub fn tracker(&self) -> &Tracker {
+        match &self.parts {
+            Some((_, Owner::Lent(lender))) => lender.tracker(),
+            _ => &self.block().tracker,
+        }
+    }
+
+    /// Each use of lent memory counts as a write, to be ordered against the lender's own work.
+    #[inline]
+    pub fn is_lent(&self) -> bool {
+        matches!(self.parts, Some((_, Owner::Lent(_))))
+    }
 }
 
 impl Drop for Allocation {
@@ -40,7 +61,7 @@ impl Drop for Allocation {
             Some((block, Owner::Foreign(owner))) => {
                 block.tracker.release_when_idle(owner.into_inner())
             }
-            None => {}
+            Some((_, Owner::Lent(_))) | None => {}
         }
     }
 }
@@ -72,17 +93,26 @@ impl<T: Pod> DeviceBuffer<T> {
         owner: impl Any + Send,
     ) -> Self {
         let block = Box::new(Block { address: address as u64, tracker: Tracker::default() });
-        block.tracker.note(
-            &stream.lane,
-            stream.lane.advance(),
-            crate::tracker::Access::EVERYTHING,
-            0,
-        );
-        Self::assemble(stream, block, Owner::Foreign(Mutex::new(Box::new(owner))), len)
+        block.tracker.note(&stream.lane, stream.lane.advance(), Access::EVERYTHING, 0);
+        Self::assemble(&stream.device, block, Owner::Foreign(Mutex::new(Box::new(owner))), len)
     }
 
-    fn assemble(stream: &Stream, block: Box<Block>, owner: Owner, len: usize) -> Self {
-        let allocation = Allocation { parts: Some((block, owner)), device: stream.device.clone() };
+    /// # Safety
+    ///
+    /// `address` must point to `len` initialised elements on `device`, for which there is no other
+    /// buffer. `lender` must keep them valid until the uses in its tracker are over.
+    pub(crate) unsafe fn lent(
+        device: &Device,
+        address: u64,
+        len: usize,
+        lender: Box<dyn Lender>,
+    ) -> Self {
+        let block = Box::new(Block { address, tracker: Tracker::default() });
+        Self::assemble(device, block, Owner::Lent(lender), len)
+    }
+
+    fn assemble(device: &Device, block: Box<Block>, owner: Owner, len: usize) -> Self {
+        let allocation = Allocation { parts: Some((block, owner)), device: device.clone() };
         Self { allocation, len, _element: PhantomData }
     }
 
@@ -94,7 +124,7 @@ impl<T: Pod> DeviceBuffer<T> {
             return Ok(Err(self));
         };
         stream.lane.context.require_same(self.device().context(), "a buffer")?;
-        block.tracker.order(&stream.lane, &crate::tracker::Access::EVERYTHING)?;
+        block.tracker.order(&stream.lane, &Access::EVERYTHING)?;
         let address = block.address;
         self.device().0.device_pool.disown(*size);
         self.allocation.parts = None;
@@ -190,6 +220,6 @@ impl Stream {
     /// Each element must be written before it is read, or before other safe code could read it.
     pub unsafe fn uninitialized<T: Pod>(&self, len: usize) -> Result<DeviceBuffer<T>> {
         let (block, size) = self.device.0.device_pool.allocate(&self.lane, byte_size::<T>(len)?)?;
-        Ok(DeviceBuffer::assemble(self, block, Owner::Pool { size }, len))
+        Ok(DeviceBuffer::assemble(&self.device, block, Owner::Pool { size }, len))
     }
 }

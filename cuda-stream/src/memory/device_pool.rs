@@ -6,11 +6,11 @@
 use std::sync::Arc;
 
 use super::pool::{Pool, Source};
-use crate::context::{Context, attribute};
-use crate::driver::{call, sys};
+use crate::context::Context;
+use crate::driver::call;
 use crate::lane::Lane;
 use crate::tracker::{Access, Tracker};
-use crate::{EventFlags, Result};
+use crate::{Attribute, EventFlags, Result};
 
 pub(crate) struct Block {
     pub address: u64,
@@ -27,9 +27,8 @@ pub(crate) type DevicePool = Pool<DeviceMemory>;
 
 impl DevicePool {
     pub fn for_context(context: &Arc<Context>) -> Result<Self> {
-        let has_pools = sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED;
         Ok(Self::new(DeviceMemory {
-            stream_ordered: attribute(context.device, has_pools)? != 0,
+            stream_ordered: Attribute::MEMORY_POOLS_SUPPORTED.of(context.device)? != 0,
             disposal: Lane::create(context, 0, Some("disposal"), EventFlags::SLEEP)?,
         }))
     }

@@ -4,9 +4,11 @@ mod device_buffer;
 mod device_pool;
 mod pinned;
 mod pool;
+mod registered;
 mod slice;
 
 pub use device_buffer::DeviceBuffer;
+pub(crate) use device_buffer::Lender;
 pub(crate) use device_pool::DevicePool;
 pub use pinned::PinnedBuffer;
 pub(crate) use pinned::PinnedPool;
@@ -19,7 +21,7 @@ use crate::{Error, ErrorKind, Result};
 const ALIGNMENT: usize = 256;
 
 /// The size of `len` elements.
-fn byte_size<T>(len: usize) -> Result<usize> {
+pub(crate) fn byte_size<T>(len: usize) -> Result<usize> {
     const { assert!(size_of::<T>() > 0 && align_of::<T>() <= ALIGNMENT, "unsupported element type") };
     len.checked_mul(size_of::<T>()).filter(|&bytes| bytes <= isize::MAX as usize / 2).ok_or_else(
         || {

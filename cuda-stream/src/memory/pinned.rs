@@ -7,6 +7,7 @@ use std::{fmt, ptr, slice};
 
 use super::byte_size;
 use super::pool::{Pool, Source};
+use super::registered::Registration;
 use crate::context::Context;
 use crate::driver::{Handle, call, sys};
 use crate::{Device, Error, Pod, Result};
@@ -36,16 +37,22 @@ impl Source for PinnedMemory {
     }
 }
 
+pub(super) enum Owner {
+    Pool { size: usize },
+    Caller(Box<Registration>),
+}
+
 /// Page-locked host memory, which the GPU copies at full speed and without the CPU.
 ///
 /// It is a slice with a fixed capacity. A transfer takes it by value, so whoever holds it may use
-/// it freely. It works with every GPU.
+/// it freely. It works with every GPU. It comes from the device's pool, or is the caller's own
+/// memory, pinned in place by [`Device::register`].
 ///
 /// Never give a slice of it to another library's copy that does not wait, as cudarc's do not: the
 /// copy would go on after the borrow has ended. With the `cudarc-019` feature, give them the buffer.
 pub struct PinnedBuffer<T> {
     block: Handle<c_void>,
-    block_size: usize,
+    pub(super) owner: Owner,
     capacity: usize,
     len: usize,
     device: Device,
@@ -82,7 +89,7 @@ impl Device {
     ///
     /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory), or if the driver fails.
     pub fn pinned_with_capacity<T: Pod>(&self, capacity: usize) -> Result<PinnedBuffer<T>> {
-        let (block, block_size) = self.0.pinned_pool.take(
+        let (block, size) = self.0.pinned_pool.take(
             byte_size::<T>(capacity)?,
             |_, _| true,
             |size| {
@@ -95,18 +102,27 @@ impl Device {
                 Ok(Handle(address))
             },
         )?;
-        Ok(PinnedBuffer {
-            block,
-            block_size,
-            capacity,
-            len: 0,
-            device: self.clone(),
-            _element: PhantomData,
-        })
+        // SAFETY: the block has room for them, and is aligned as `byte_size` asserts.
+        Ok(unsafe { PinnedBuffer::assemble(self, block.0.cast(), capacity, Owner::Pool { size }) })
     }
 }
 
 impl<T: Pod> PinnedBuffer<T> {
+    /// An empty buffer.
+    ///
+    /// # Safety
+    ///
+    /// `address` must be aligned, and hold `capacity` elements of pinned memory that only `owner` owns.
+    pub(super) unsafe fn assemble(
+        device: &Device,
+        address: *mut T,
+        capacity: usize,
+        owner: Owner,
+    ) -> Self {
+        let block = Handle(address.cast());
+        Self { block, owner, capacity, len: 0, device: device.clone(), _element: PhantomData }
+    }
+
     /// How many elements it can hold.
     pub fn capacity(&self) -> usize {
         self.capacity
@@ -149,6 +165,11 @@ impl<T: Pod> PinnedBuffer<T> {
         self.block.0.cast()
     }
 
+    /// The length, without making a reference to the elements.
+    pub(crate) fn length(&self) -> usize {
+        self.len
+    }
+
     /// # Safety
     ///
     /// `len` must be within the capacity, and those elements written before they can be read.
@@ -173,8 +194,8 @@ impl<T: Pod> Deref for PinnedBuffer<T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
-        // SAFETY: the first `len` elements are initialised, and aligned as `byte_size` asserts. The
-        // GPU uses a buffer only while a `Pending` keeps it out of reach.
+        // SAFETY: the first `len` elements are initialised, and aligned. The GPU uses a buffer
+        // only while a `Pending` or a `Graph` keeps it out of reach.
         unsafe { slice::from_raw_parts(self.address(), self.len) }
     }
 }
@@ -188,7 +209,9 @@ impl<T: Pod> DerefMut for PinnedBuffer<T> {
 
 impl<T> Drop for PinnedBuffer<T> {
     fn drop(&mut self) {
-        self.device.0.pinned_pool.put(self.block, self.block_size);
+        if let Owner::Pool { size } = self.owner {
+            self.device.0.pinned_pool.put(self.block, size);
+        }
     }
 }
 

@@ -29,10 +29,11 @@ impl<'a, T: Pod> DeviceSlice<'a, T> {
     }
 
     pub(crate) fn tracker(&self) -> &'a Tracker {
-        &self.allocation.block().tracker
+        self.allocation.tracker()
     }
 
     pub(crate) fn access(&self, writes: bool) -> Access {
+        let writes = writes || self.allocation.is_lent();
         Access { bytes: self.offset..self.offset + self.len * size_of::<T>(), writes }
     }
 

@@ -1,6 +1,7 @@
 //! Copies and fills.
 
 mod device;
+mod peer;
 mod pinned;
 mod rows;
 mod slices;
@@ -9,7 +10,7 @@ pub use rows::Rows;
 
 use crate::{Error, Result};
 
-fn require_equal(source: usize, destination: usize) -> Result<()> {
+pub(crate) fn require_equal(source: usize, destination: usize) -> Result<()> {
     if source == destination {
         return Ok(());
     }

@@ -112,7 +112,7 @@ impl Stream {
         }
         self.enqueue_held(Held::movable(source), |op, source| {
             // SAFETY: the rows fit both sides, and both are kept until the copy is complete.
-            unsafe { self.queue_rows(source.address(), op.write(destination)?, rows) }
+            unsafe { op.queue_rows(source.address(), op.write(destination)?, rows) }
         })
     }
 
@@ -133,7 +133,7 @@ impl Stream {
         }
         self.enqueue_held(Held::movable(destination), |op, destination| {
             // SAFETY: the rows fit both sides, and both are kept until the copy is complete.
-            unsafe { self.queue_rows(op.read(source)?, destination.address(), rows) }
+            unsafe { op.queue_rows(op.read(source)?, destination.address(), rows) }
         })
     }
 }

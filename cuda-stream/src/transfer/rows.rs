@@ -1,7 +1,7 @@
 use std::ptr;
 
 use crate::driver::{call, sys};
-use crate::{Error, Result, Stream};
+use crate::{Error, Operation, Result};
 
 /// The shape of a two-dimensional copy, in elements. To start elsewhere than at the first element
 /// of a device buffer, slice it.
@@ -49,7 +49,7 @@ impl Rows {
     }
 }
 
-impl Stream {
+impl Operation<'_> {
     /// # Safety
     ///
     /// The rows must fit at both addresses, which stay valid until the copy is complete.
@@ -86,6 +86,6 @@ impl Stream {
             Height: rows.height,
         };
         // SAFETY: the caller vouches for the addresses, and the driver copies the description.
-        unsafe { call!(cuMemcpy2DAsync_v2(&copy, self.lane.raw.0)) }
+        unsafe { call!(cuMemcpy2DAsync_v2(&copy, self.raw())) }
     }
 }

@@ -1,17 +1,13 @@
 //! Two kernels on two streams, with event times that show whether they overlapped.
 
 use cuda_stream::{Device, EventFlags, LaunchConfig};
-use cuda_stream_examples::{Outcome, check, noise};
+use cuda_stream_examples::{Outcome, check, noise, scramble_on_cpu};
 
 const THREADS: u32 = 32;
 const ROUNDS: u32 = 500_000;
 
 fn main() -> std::process::ExitCode {
     cuda_stream_examples::run(example)
-}
-
-fn scramble_on_cpu(&value: &u32) -> u32 {
-    (0..ROUNDS).fold(value, |x, round| (x ^ x >> 15).wrapping_mul(0x2C1B_3C6D).wrapping_add(round))
 }
 
 fn example() -> Outcome {
@@ -42,7 +38,8 @@ fn example() -> Outcome {
 
     let mut times = Vec::new();
     for ((stream, input, values), (start, end)) in jobs.iter().zip(events) {
-        check(&stream.download_vec(values)?, &Vec::from_iter(input.iter().map(scramble_on_cpu)))?;
+        let on_cpu = Vec::from_iter(input.iter().map(|&value| scramble_on_cpu(value, ROUNDS)));
+        check(&stream.download_vec(values)?, &on_cpu)?;
         let (start, end) = (start.elapsed_since(&origin)?, end.elapsed_since(&origin)?);
         println!("{}: from {start:.2?} to {end:.2?}", stream.name());
         times.push(start..end);

@@ -8,6 +8,9 @@
 //! | `matrix_add` | copies and a kernel on one stream and on three, with timelines |
 //! | `two_kernels` | whether two kernels overlapped, by event times |
 //! | `gaussian` | two dependent filters, joined by an event and implicitly |
+//! | `graph_replay` | a hundred kernels and two copies, captured once and replayed |
+//! | `registered_memory` | a vector that is pinned in place |
+//! | `two_gpus` | copies between two GPUs, ordered by their buffers |
 //! | `overhead` | the cost of cuda-stream against the raw driver and cudarc |
 
 use std::process::ExitCode;
@@ -46,4 +49,9 @@ pub fn median(mut times: Vec<Duration>) -> Duration {
 pub fn noise(seed: u32) -> impl Iterator<Item = u32> {
     let next = |state: &u32| Some(state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223));
     std::iter::successors(Some(seed), next).map(|state| state ^ state >> 16)
+}
+
+/// What the `scramble` kernel makes of a value.
+pub fn scramble_on_cpu(value: u32, rounds: u32) -> u32 {
+    (0..rounds).fold(value, |x, round| (x ^ x >> 15).wrapping_mul(0x2C1B_3C6D).wrapping_add(round))
 }

@@ -10,12 +10,15 @@ use std::process::Command;
 use cuda_stand_in_harness::{Outcome, StandIn, compile_c, compile_kernels};
 
 /// Each example, and something that it prints at its end.
-const EXAMPLES: [(&str, &str); 6] = [
+const EXAMPLES: [(&str, &str); 9] = [
     ("properties", "GPU 1: Stand-in GPU 1"),
     ("bandwidth", "pageable"),
     ("matrix_add", "times as fast as one"),
     ("two_kernels", "and both took"),
     ("gaussian", "Synchronized implicitly"),
+    ("graph_replay", "replayed with both copies"),
+    ("registered_memory", "to pin in place"),
+    ("two_gpus", "and back, directly"),
     ("overhead", "times cheaper"),
 ];
 

@@ -7,11 +7,15 @@ use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, OnceLock};
 use std::thread::{self, ThreadId};
 use std::time::Instant;
 
+use crate::graph::Graphs;
 use crate::history::{Access, History, Region};
+use crate::image::Entries;
 use crate::kernels::HostKernel;
 use crate::memory::Memory;
 use crate::schedule::{Clock, Schedule, Task};
-use crate::status::{ILLEGAL_ADDRESS, NOT_INITIALIZED, Result, Status, violation};
+use crate::status::{
+    ILLEGAL_ADDRESS, NOT_INITIALIZED, Result, STREAM_CAPTURE_UNSUPPORTED, Status, violation,
+};
 
 /// Never reused, so that a stale one is always recognised.
 pub type Handle = usize;
@@ -25,6 +29,8 @@ const FIRST_DEFAULT_STREAM: Handle = 0x20;
 thread_local!(pub static CURRENT_GPU: Cell<Option<usize>> = const { Cell::new(None) });
 
 thread_local!(pub static CAPTURE_MODE: Cell<u32> = const { Cell::new(GLOBAL_CAPTURE_MODE) });
+
+thread_local!(static IS_IN_HOST_FUNCTION: Cell<bool> = const { Cell::new(false) });
 
 const GLOBAL_CAPTURE_MODE: u32 = 0;
 /// What the names hold of the calls that a capture forbids.
@@ -43,6 +49,9 @@ pub enum Sabotage {
 pub struct Gpu {
     pub retained: usize,
     pub failed: bool,
+    /// Whether the other GPU has been given access to its plain memory, and to its pool.
+    pub is_context_open: bool,
+    pub is_pool_open: bool,
 }
 
 pub struct Event {
@@ -51,11 +60,15 @@ pub struct Event {
     /// Of its latest recording.
     pub clock: Clock,
     pub time: Option<Arc<OnceLock<Instant>>>,
+    /// The capture in which it was last recorded. The clock then counts that capture's nodes.
+    pub capture: Option<Handle>,
 }
 
 pub struct Module {
     pub gpu: usize,
-    pub entries: BTreeSet<String>,
+    pub entries: Entries,
+    /// The addresses of the variables that have been asked for.
+    pub variables: BTreeSet<usize>,
     pub launches: History,
 }
 
@@ -85,6 +98,7 @@ pub struct Driver {
     pub gpus: [Gpu; GPUS],
     pub schedule: Schedule,
     pub memory: Memory,
+    pub graphs: Graphs,
     pub events: BTreeMap<Handle, Event>,
     pub modules: BTreeMap<Handle, Module>,
     pub functions: BTreeMap<Handle, Function>,
@@ -105,6 +119,9 @@ pub fn lock() -> Locked {
 
 /// Counts a call, fails it if a test has asked for that, and otherwise runs `body`.
 pub fn call(name: &'static str, body: impl FnOnce(Locked) -> Result) -> Status {
+    if IS_IN_HOST_FUNCTION.get() {
+        violation!("not permitted: {name} from a host function");
+    }
     let mut driver = lock();
     driver.call = name;
     *driver.counts.entry(name).or_default() += 1;
@@ -164,6 +181,7 @@ impl Driver {
             gpus: Default::default(),
             schedule,
             memory: Memory::new(),
+            graphs: Graphs::default(),
             events: BTreeMap::new(),
             modules: BTreeMap::new(),
             functions: BTreeMap::new(),
@@ -220,6 +238,24 @@ impl Driver {
         self.require_current("a stream", stream.map(|stream| stream.gpu)).map(|_| handle)
     }
 
+    /// As `stream`, for a call that a capture cannot hold, or whose capture is not modelled.
+    pub fn running_stream(&self, handle: Handle) -> Result<Handle> {
+        let stream = self.stream(handle)?;
+        if self.graphs.capture_of(stream).is_some() {
+            violation!("bad capture: {} on a stream that captures a graph", self.call);
+        }
+        Ok(stream)
+    }
+
+    /// The end of all the work on `gpu`. Asking for that spoils a capture.
+    pub fn everything(&mut self, gpu: usize) -> Result<Clock> {
+        if let Some(capture) = self.graphs.recordings.values_mut().find(|found| found.gpu == gpu) {
+            capture.is_invalidated = true;
+            return Err(STREAM_CAPTURE_UNSUPPORTED);
+        }
+        Ok(self.schedule.everything(gpu))
+    }
+
     /// Checks and notes an access by the next task on `stream`. Returns `false` for pageable memory.
     pub fn declare(&mut self, stream: Handle, region: Region, writes: bool) -> bool {
         let clock = self.schedule.streams[&stream].clock.clone();
@@ -234,9 +270,21 @@ impl Driver {
         region: Region,
         writes: bool,
     ) -> bool {
+        self.declare_on(self.schedule.streams[&stream].gpu, clock, stream, region, writes)
+    }
+
+    /// As `declare_after`, for memory that is pinned or of `gpu`.
+    pub fn declare_on(
+        &mut self,
+        gpu: usize,
+        clock: &Clock,
+        stream: Handle,
+        region: Region,
+        writes: bool,
+    ) -> bool {
         let (call, position) = (self.call, self.schedule.next_position(stream));
         let Some(allocation) = self.memory.find(call, &region) else { return false };
-        if !allocation.pinned && allocation.gpu != self.schedule.streams[&stream].gpu {
+        if !allocation.pinned && allocation.gpu != gpu {
             violation!("wrong context: {call} on memory of GPU {}", allocation.gpu);
         }
         let access = Access { call, region, writes, stream, position };
@@ -259,9 +307,15 @@ impl Driver {
         let Some((gpu, task)) = self.schedule.pop() else { return false };
         match task {
             Task::Run(work) if !self.gpus[gpu].failed => work(),
+            Task::Call(before, function) if !self.gpus[gpu].failed => {
+                self.schedule.observe(&before);
+                IS_IN_HOST_FUNCTION.set(true);
+                function();
+                IS_IN_HOST_FUNCTION.set(false);
+            }
             Task::Release(address) => self.memory.release(address),
             Task::Fault => self.fail(gpu),
-            Task::Run(_) | Task::Wait(_) | Task::Gate(_) => {}
+            Task::Run(_) | Task::Call(..) | Task::Wait(_) | Task::Gate(_) => {}
         }
         true
     }
@@ -285,7 +339,7 @@ impl Driver {
     }
 
     /// How many objects of each kind `gpu` has that the program has not freed.
-    pub fn live_objects(&self, gpu: usize) -> [(&'static str, usize); 4] {
+    pub fn live_objects(&self, gpu: usize) -> [(&'static str, usize); 5] {
         let (allocations, streams) =
             (self.memory.allocations.values(), self.schedule.streams.values());
         [
@@ -297,6 +351,7 @@ impl Driver {
             ),
             ("events", self.events.values().filter(|event| event.gpu == gpu).count()),
             ("modules", self.modules.values().filter(|module| module.gpu == gpu).count()),
+            ("graphs", self.graphs.finished.values().filter(|graph| graph.gpu == gpu).count()),
         ]
     }
 }

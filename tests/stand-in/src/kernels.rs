@@ -43,8 +43,14 @@ fn symbol(kernel: &str, suffix: &str) -> Option<*mut c_void> {
     LIBRARIES.iter().map(find).find(|address| !address.is_null())
 }
 
+/// The address and the size of a module's variable.
+pub fn variable(name: &str) -> Option<[usize; 2]> {
+    // SAFETY: the symbol has the type in this crate's documentation.
+    symbol(name, "variable").map(|found| unsafe { found.cast::<[usize; 2]>().read() })
+}
+
 pub struct HostKernel {
-    sizes: Vec<usize>,
+    pub sizes: Vec<usize>,
     run: Run,
     accesses: Option<Accesses>,
 }
@@ -108,7 +114,7 @@ impl Launch {
         DECLARED.take()
     }
 
-    pub fn run(self, grid: [u32; 3], block: [u32; 3]) {
+    pub fn run(&self, grid: [u32; 3], block: [u32; 3]) {
         // SAFETY: there is a value for each parameter, and the launch's caller vouched for them.
         unsafe { (self.run)(&grid, &block, self.pointers().as_ptr()) }
     }

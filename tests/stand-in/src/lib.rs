@@ -9,6 +9,7 @@
 //! | `CUDA_STAND_IN_SEED` | a number that picks the order of work |
 //! | `CUDA_STAND_IN_KERNELS` | a path list of libraries with host versions of kernels |
 //! | `CUDA_STAND_IN_NO_POOLS` | if set, the GPUs have no stream-ordered allocator |
+//! | `CUDA_STAND_IN_NO_PEERS` | if set, the GPUs cannot reach each other's memory |
 //! | `CUDA_STAND_IN_VERSION`, `CUDA_STAND_IN_CAPABILITY` | the driver's version and the GPUs' compute capability, by default 12000 and 86 |
 //! | `CUDA_STAND_IN_SABOTAGE` | `ignore-waits` or `early-events`, to show that tests can fail |
 //!
@@ -21,14 +22,20 @@
 //! // Declaring the null address makes the kernel fault the device.
 //! void NAME_accesses(void** parameters, void (*declare)(const void*, size_t bytes, int writes));
 //! ```
+//!
+//! For a module's variable `NAME`, which all modules then share, it exports
+//! `const struct { void* address; size_t bytes; } NAME_variable`.
 
 #![cfg(target_os = "linux")]
 
 mod api;
 mod control;
 mod driver;
+mod graph;
 mod history;
+mod image;
 mod kernels;
 mod memory;
 mod schedule;
 mod status;
+mod work;

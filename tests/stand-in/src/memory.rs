@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ptr;
 
 use crate::history::{History, Region};
-use crate::status::{OUT_OF_MEMORY, Result, require, violation};
+use crate::status::{HOST_MEMORY_ALREADY_REGISTERED, OUT_OF_MEMORY, Result, require, violation};
 
 const FRESH: u8 = 0xA7;
 const FREED: u8 = 0xDE;
@@ -17,6 +17,8 @@ pub struct Allocation {
     pub gpu: usize,
     pub pinned: bool,
     pub freed: bool,
+    /// Registered memory or a module's variable, which is not the stand-in's to free.
+    pub is_borrowed: bool,
     pub history: History,
     layout: Layout,
 }
@@ -61,10 +63,36 @@ impl Memory {
         // SAFETY: these are the bytes that were just allocated.
         unsafe { start.write_bytes(FRESH, size) };
         *self.used.entry((gpu, pinned)).or_default() += size;
-        let allocation =
-            Allocation { gpu, pinned, freed: false, history: History::default(), layout };
-        self.allocations.insert(start as usize, allocation);
+        if self.allocations.contains_key(&(start as usize)) {
+            violation!("use after free: {start:p} was freed while it was registered");
+        }
+        self.insert(start as usize, gpu, pinned, layout);
         Ok(start as usize)
+    }
+
+    fn insert(
+        &mut self,
+        start: usize,
+        gpu: usize,
+        pinned: bool,
+        layout: Layout,
+    ) -> &mut Allocation {
+        let history = History::default();
+        let allocation =
+            Allocation { gpu, pinned, freed: false, is_borrowed: false, history, layout };
+        self.allocations.entry(start).or_insert(allocation)
+    }
+
+    /// Counts the program's own memory as pinned or as a GPU's, until it is removed from the map.
+    pub fn borrow(&mut self, gpu: usize, pinned: bool, start: usize, size: usize) -> Result {
+        require(size > 0)?;
+        let last = self.allocations.range(..start + size).next_back();
+        if last.is_some_and(|(other, allocation)| other + allocation.size() > start) {
+            return Err(HOST_MEMORY_ALREADY_REGISTERED);
+        }
+        let layout = Layout::from_size_align(size, 1).map_err(|_| OUT_OF_MEMORY)?;
+        self.insert(start, gpu, pinned, layout).is_borrowed = true;
+        Ok(())
     }
 
     /// The live allocation that holds `region`, which is not empty. `None` for pageable memory.
@@ -87,7 +115,9 @@ impl Memory {
     pub fn about_to_free(&mut self, call: &str, address: usize, pinned: bool) -> &mut Allocation {
         match self.allocations.get_mut(&address) {
             Some(allocation) if allocation.freed => violation!("double free: {call}({address:#x})"),
-            Some(allocation) if allocation.pinned == pinned => allocation,
+            Some(allocation) if allocation.pinned == pinned && !allocation.is_borrowed => {
+                allocation
+            }
             _ => violation!("bad free: {call}({address:#x}) matches no allocation of its kind"),
         }
     }

@@ -14,6 +14,8 @@ pub type Clock = BTreeMap<Handle, u64>;
 
 pub enum Task {
     Run(Box<dyn FnOnce() + Send>),
+    /// A host function, which observes everything before it.
+    Call(Clock, Box<dyn FnOnce() + Send>),
     Wait(Clock),
     /// Holds the stream until a test opens the gate.
     Gate(Handle),

@@ -21,3 +21,9 @@ extern "C" __global__ void echo(unsigned* to, unsigned char byte, struct Pair pa
     to[3] = blockDim.x, to[4] = blockDim.y, to[5] = blockDim.z;
     to[6] = byte, to[7] = pair.first, to[8] = pair.second, to[9] = real, to[10] = half;
 }
+
+__constant__ unsigned factors[4];
+__device__ unsigned products[4];
+
+// Run it as one block of four threads.
+extern "C" __global__ void multiply(unsigned by) { products[threadIdx.x] = factors[threadIdx.x] * by; }

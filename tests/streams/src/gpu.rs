@@ -1,13 +1,19 @@
 use std::sync::OnceLock;
 
 use cuda_stand_in_harness::{StandIn, compile_kernels, control};
-use cuda_stream::{Device, DeviceSlice, DeviceSliceMut, Kernel, LaunchConfig, Result, Stream};
+use cuda_stream::{
+    Capture, Device, DeviceSlice, DeviceSliceMut, Kernel, LaunchConfig, Result, Stream,
+};
 
 /// The kernels of `tests.cu`.
 pub const PTX: &str = include_str!("../kernels/tests.ptx");
 
 /// The stand-in driver, able to run the kernels of `tests.cu`.
 pub fn stand_in() -> StandIn {
+    // In a child process the stand-in has its kernels already.
+    if control::is_active() {
+        return StandIn::new();
+    }
     let (source, bindings) =
         (include_str!("../kernels/tests.cu"), include_str!("../kernels/bindings.c"));
     StandIn::new().kernels(compile_kernels(source, bindings))
@@ -61,6 +67,21 @@ impl Gpu {
         let config = LaunchConfig::for_elements(count);
         // SAFETY: the arguments match, and the kernel stays within `count` elements of each.
         unsafe { stream.launch(&self.add, &config, (from, to, count, addend)) }
+    }
+
+    /// Captures `to[i] = from[i] + addend`.
+    pub fn capture_add<'a>(
+        &'a self,
+        capture: &'a Capture<'_>,
+        from: impl Into<DeviceSlice<'a, u32>>,
+        to: impl Into<DeviceSliceMut<'a, u32>>,
+        addend: u32,
+    ) -> Result<()> {
+        let (from, to) = (from.into(), to.into());
+        let count = from.len().min(to.len());
+        let config = LaunchConfig::for_elements(count);
+        // SAFETY: the arguments match, and the kernel stays within `count` elements of each.
+        unsafe { capture.launch(&self.add, &config, (from, to, count, addend)) }
     }
 
     /// Keeps `stream` busy for about this long on a real GPU.

@@ -4,6 +4,9 @@ use std::time::{Duration, Instant};
 
 use cuda_stream_examples::{Outcome, median};
 
+/// Rounds that come first, and are not counted.
+pub const WARM_UP: usize = 3;
+
 #[derive(Clone, Copy)]
 pub enum Way {
     Raw,
@@ -13,7 +16,6 @@ pub enum Way {
 
 /// The median time of each way. They take turns in a changing order, so that drift hits all alike.
 pub fn medians(rounds: usize, mut run: impl FnMut(Way) -> Outcome<Duration>) -> Outcome<[f64; 3]> {
-    const WARM_UP: usize = 3;
     let mut times = [const { Vec::new() }; 3];
     for round in 0..WARM_UP + rounds {
         let mut order = [Way::Raw, Way::Ours, Way::Cudarc];

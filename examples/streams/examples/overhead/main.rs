@@ -5,6 +5,7 @@
 
 mod bandwidth;
 mod compare;
+mod graph;
 mod pinning;
 mod small;
 
@@ -39,6 +40,7 @@ fn benchmark() -> Outcome {
     small::uploads(&streams)?;
     small::device_copy(&streams)?;
     small::launch(&streams)?;
+    graph::run(&streams)?;
     println!();
     pinning::run(&device)
 }

@@ -88,7 +88,7 @@ pub fn calls(prefix: &str) -> u64 {
     control!(stand_in_calls(prefix.as_ptr() => *const c_char) -> u64)
 }
 
-/// How many allocations, streams, events, modules and references to contexts are not yet freed.
+/// How many allocations, streams, events, modules, graphs and references to contexts are not yet freed.
 pub fn live_objects() -> usize {
     control!(stand_in_live_objects() -> usize)
 }

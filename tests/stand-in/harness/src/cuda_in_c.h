@@ -4,6 +4,7 @@
 
 #define __global__ static
 #define __device__ static
+#define __constant__ static
 
 static struct { unsigned x, y, z; } gridDim, blockDim, blockIdx, threadIdx;
 
@@ -36,3 +37,6 @@ static inline long long clock64(void) {
     void name##_accesses(void** parameters, void (*declare)(const void*, size_t, int))
 #define READS(index, bytes) declare(P(index, void*), bytes, 0)
 #define WRITES(index, bytes) declare(P(index, void*), bytes, 1)
+
+// Lets `cuModuleGetGlobal` find a variable.
+#define VARIABLE(name) const struct { void* address; size_t bytes; } name##_variable = {&name, sizeof name};

@@ -57,9 +57,9 @@ extern "C" fn cuCtxSetCurrent(context: Handle) -> Status {
 
 #[unsafe(no_mangle)]
 extern "C" fn cuCtxSynchronize() -> Status {
-    call("cuCtxSynchronize", |driver| {
+    call("cuCtxSynchronize", |mut driver| {
         let gpu = driver.gpu()?;
-        let everything = driver.schedule.everything(gpu);
+        let everything = driver.everything(gpu)?;
         block_until(driver, gpu, &everything)
     })
 }

@@ -5,8 +5,18 @@ use super::{Out, write_text};
 use crate::driver::{GPUS, call};
 use crate::status::{self, INVALID_DEVICE, INVALID_VALUE, Result, Status, require};
 
+pub const MULTIPROCESSORS: u32 = 4;
+
 pub fn gpu_number(device: i32) -> Result<usize> {
     usize::try_from(device).ok().filter(|&gpu| gpu < GPUS).ok_or(INVALID_DEVICE)
+}
+
+pub fn driver_version() -> i32 {
+    setting("CUDA_STAND_IN_VERSION", 12_000)
+}
+
+pub fn capability() -> i32 {
+    setting("CUDA_STAND_IN_CAPABILITY", 86)
 }
 
 fn setting(name: &str, default: i32) -> i32 {
@@ -21,7 +31,7 @@ extern "C" fn cuInit(flags: u32) -> Status {
 #[unsafe(no_mangle)]
 extern "C" fn cuDriverGetVersion(version: Out<i32>) -> Status {
     call("cuDriverGetVersion", |_| {
-        version.write(setting("CUDA_STAND_IN_VERSION", 12_000));
+        version.write(driver_version());
         Ok(())
     })
 }
@@ -77,6 +87,7 @@ unsafe extern "C" fn cuDeviceGetPCIBusId(id: *mut u8, capacity: i32, device: i32
 
 #[unsafe(no_mangle)]
 extern "C" fn cuDeviceGetAttribute(value: Out<i32>, attribute: u32, device: i32) -> Status {
+    const WARP_SIZE: u32 = 10;
     const MULTIPROCESSOR_COUNT: u32 = 16;
     const CONCURRENT_KERNELS: u32 = 31;
     const ASYNC_ENGINE_COUNT: u32 = 40;
@@ -85,9 +96,10 @@ extern "C" fn cuDeviceGetAttribute(value: Out<i32>, attribute: u32, device: i32)
     const MEMORY_POOLS_SUPPORTED: u32 = 115;
     call("cuDeviceGetAttribute", |driver| {
         gpu_number(device)?;
-        let capability = setting("CUDA_STAND_IN_CAPABILITY", 86);
+        let capability = capability();
         value.write(match attribute {
-            MULTIPROCESSOR_COUNT => 4,
+            WARP_SIZE => 32,
+            MULTIPROCESSOR_COUNT => MULTIPROCESSORS as i32,
             CONCURRENT_KERNELS => 1,
             ASYNC_ENGINE_COUNT => 2,
             COMPUTE_CAPABILITY_MAJOR => capability / 10,
@@ -106,4 +118,11 @@ extern "C" fn cuDeviceTotalMem_v2(bytes: Out<usize>, device: i32) -> Status {
         bytes.write(driver.memory.limit);
         Ok(())
     })
+}
+
+/// NVRTC asks for the driver's private tables, to reach its cache.
+#[unsafe(no_mangle)]
+extern "C" fn cuGetExportTable(table: Out<usize>, _id: usize) -> Status {
+    table.write(0);
+    INVALID_VALUE
 }

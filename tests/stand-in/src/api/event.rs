@@ -2,9 +2,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use super::Out;
-use crate::driver::{Driver, Event, Handle, Sabotage, block_until, call};
+use crate::driver::{Driver, Event, FIRST_CONTEXT, Handle, Sabotage, block_until, call};
 use crate::schedule::{Clock, Task};
-use crate::status::{INVALID_HANDLE, NOT_READY, Result, Status, require};
+use crate::status::{INVALID_HANDLE, NOT_READY, Result, Status, require, violation};
 
 const BLOCKING_SYNC: u32 = 1;
 const DISABLE_TIMING: u32 = 2;
@@ -14,13 +14,24 @@ fn find(driver: &Driver, handle: Handle) -> Result<&Event> {
     Ok(&driver.events[&handle])
 }
 
+/// The event's GPU and clock, for a call that asks about it.
+fn point(driver: &Driver, handle: Handle) -> Result<(usize, Clock)> {
+    let event = find(driver, handle)?;
+    if event.capture.is_some() {
+        violation!("bad capture: {} on an event that was recorded in one", driver.call);
+    }
+    Ok((event.gpu, event.clock.clone()))
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn cuEventCreate(event: Out<Handle>, flags: u32) -> Status {
     call("cuEventCreate", |mut driver| {
         require(flags & !(BLOCKING_SYNC | DISABLE_TIMING) == 0)?;
         let (gpu, handle) = (driver.gpu()?, driver.new_handle());
         let timing = flags & DISABLE_TIMING == 0;
-        driver.events.insert(handle, Event { gpu, timing, clock: Clock::new(), time: None });
+        driver
+            .events
+            .insert(handle, Event { gpu, timing, clock: Clock::new(), time: None, capture: None });
         event.write(handle);
         Ok(())
     })
@@ -39,11 +50,27 @@ extern "C" fn cuEventDestroy_v2(event: Handle) -> Status {
 extern "C" fn cuEventRecord(event: Handle, stream: Handle) -> Status {
     call("cuEventRecord", |mut driver| {
         let (&Event { gpu, timing, .. }, stream) = (find(&driver, event)?, driver.stream(stream)?);
+        if let capture @ Some(handle) = driver.graphs.capture_of(stream) {
+            let clock = driver.graphs.recordings[&handle].clocks[&stream].clone();
+            driver.events.insert(event, Event { gpu, timing, clock, time: None, capture });
+            return Ok(());
+        }
         let time = Arc::new(OnceLock::new());
         let stamp = time.clone();
         driver.submit(stream, Task::Run(Box::new(move || _ = stamp.set(Instant::now()))));
         let clock = driver.schedule.streams[&stream].clock.clone();
-        driver.events.insert(event, Event { gpu, timing, clock, time: Some(time) });
+        driver.events.insert(event, Event { gpu, timing, clock, time: Some(time), capture: None });
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuCtxRecordEvent(context: Handle, event: Handle) -> Status {
+    call("cuCtxRecordEvent", |mut driver| {
+        let &Event { gpu, timing, .. } = find(&driver, event)?;
+        require(context == FIRST_CONTEXT + gpu)?;
+        let clock = driver.everything(gpu)?;
+        driver.events.insert(event, Event { gpu, timing, clock, time: None, capture: None });
         Ok(())
     })
 }
@@ -51,7 +78,7 @@ extern "C" fn cuEventRecord(event: Handle, stream: Handle) -> Status {
 #[unsafe(no_mangle)]
 extern "C" fn cuEventQuery(event: Handle) -> Status {
     call("cuEventQuery", |mut driver| {
-        let (gpu, clock) = find(&driver, event).map(|event| (event.gpu, event.clock.clone()))?;
+        let (gpu, clock) = point(&driver, event)?;
         let done = driver.sabotage == Some(Sabotage::EarlyEvents) || driver.query(gpu, &clock)?;
         if done { Ok(()) } else { Err(NOT_READY) }
     })
@@ -60,7 +87,7 @@ extern "C" fn cuEventQuery(event: Handle) -> Status {
 #[unsafe(no_mangle)]
 extern "C" fn cuEventSynchronize(event: Handle) -> Status {
     call("cuEventSynchronize", |driver| {
-        let (gpu, clock) = find(&driver, event).map(|event| (event.gpu, event.clock.clone()))?;
+        let (gpu, clock) = point(&driver, event)?;
         block_until(driver, gpu, &clock)
     })
 }

@@ -2,7 +2,7 @@ use super::Out;
 use crate::driver::{Driver, Handle, call};
 use crate::history::Region;
 use crate::schedule::Task;
-use crate::status::{NOT_SUPPORTED, Result, Status};
+use crate::status::{NOT_SUPPORTED, Result, Status, violation};
 
 fn allocate(driver: &mut Driver, pinned: bool, size: usize) -> Result<usize> {
     let gpu = driver.gpu()?;
@@ -19,7 +19,7 @@ fn free_now(driver: &mut Driver, pinned: bool, address: usize) -> Result {
 }
 
 fn pool_stream(driver: &Driver, stream: Handle) -> Result<Handle> {
-    if driver.has_pools { driver.stream(stream) } else { Err(NOT_SUPPORTED) }
+    if driver.has_pools { driver.running_stream(stream) } else { Err(NOT_SUPPORTED) }
 }
 
 #[unsafe(no_mangle)]
@@ -55,6 +55,28 @@ extern "C" fn cuMemFree_v2(address: usize) -> Status {
 #[unsafe(no_mangle)]
 extern "C" fn cuMemFreeHost(address: usize) -> Status {
     call("cuMemFreeHost", |mut driver| free_now(&mut driver, true, address))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuMemHostRegister_v2(address: usize, size: usize, _flags: u32) -> Status {
+    call("cuMemHostRegister_v2", |mut driver| {
+        let gpu = driver.gpu()?;
+        driver.memory.borrow(gpu, true, address, size)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn cuMemHostUnregister(address: usize) -> Status {
+    call("cuMemHostUnregister", |mut driver| {
+        let registered = driver.memory.allocations.get(&address);
+        let Some(registered) = registered.filter(|found| found.is_borrowed && found.pinned) else {
+            violation!("bad free: cuMemHostUnregister({address:#x}) matches no registered memory");
+        };
+        driver.require_current("memory", Some(registered.gpu))?;
+        registered.history.require_idle(&driver.schedule, driver.call);
+        driver.memory.allocations.remove(&address);
+        Ok(())
+    })
 }
 
 /// It counts as a write of every byte, so that a use that is not ordered after it is a race.

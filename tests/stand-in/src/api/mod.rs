@@ -3,8 +3,11 @@
 mod context;
 mod device;
 mod event;
+mod graph;
+mod launch;
 mod memory;
 mod module;
+mod peer;
 mod stream;
 mod transfer;
 

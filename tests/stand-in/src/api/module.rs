@@ -1,33 +1,27 @@
-use std::ffi::{CStr, c_char, c_void};
+use std::collections::BTreeSet;
+use std::ffi::{CStr, c_char};
 
+use super::device::{capability, driver_version};
 use super::{Out, write_text};
 use crate::driver::{Driver, Function, Handle, Module, call};
-use crate::history::{Access, History, Region};
-use crate::kernels::HostKernel;
-use crate::schedule::Task;
-use crate::status::{
-    INVALID_PTX, NO_BINARY_FOR_GPU, NOT_FOUND, Result, Status, require, violation,
-};
+use crate::history::History;
+use crate::image;
+use crate::kernels::{self, HostKernel};
+use crate::status::{INVALID_PTX, INVALID_VALUE, NOT_FOUND, Result, Status, require};
 
 const DEFAULT_SHARED_MEMORY: u32 = 48 << 10;
-const MOST_SHARED_MEMORY: u32 = 99 << 10;
-/// Of a cubin and of a fatbin. Each has a NUL in its header. No machine code is for this GPU.
-const BINARY_MAGIC: [&[u8]; 2] = [b"\x7fELF", b"\x50\xed\x55\xba"];
+pub const MOST_SHARED_MEMORY: u32 = 99 << 10;
 
-/// Reads only the kernels' names, and checks only the outline of the text.
-fn load(driver: &mut Driver, module: Out<Handle>, ptx: &CStr) -> Result {
+/// # Safety
+///
+/// `image` must be NUL-terminated PTX, or a whole cubin or fatbin.
+unsafe fn load(driver: &mut Driver, module: Out<Handle>, image: *const c_char) -> Result {
     let gpu = driver.gpu()?;
-    if BINARY_MAGIC.iter().any(|magic| ptx.to_bytes().starts_with(magic)) {
-        return Err(NO_BINARY_FOR_GPU);
-    }
-    let ptx = ptx.to_string_lossy();
-    if !ptx.contains(".target") || ptx.matches('{').count() != ptx.matches('}').count() {
-        return Err(INVALID_PTX);
-    }
-    let names = ptx.split(".entry ").skip(1).filter_map(|rest| rest.split('(').next());
-    let entries = names.map(|name| name.trim().to_owned()).collect();
+    // SAFETY: the caller vouches for it.
+    let entries = unsafe { image::read(image, driver_version(), capability()) }?;
     let handle = *module.write(driver.new_handle());
-    driver.modules.insert(handle, Module { gpu, entries, launches: History::default() });
+    let loaded = Module { gpu, entries, variables: BTreeSet::new(), launches: History::default() };
+    driver.modules.insert(handle, loaded);
     Ok(())
 }
 
@@ -36,34 +30,34 @@ fn require_module(driver: &Driver, module: Handle) -> Result<&Module> {
     Ok(&driver.modules[&module])
 }
 
-fn require_function(driver: &Driver, function: Handle) -> Result<&Function> {
+pub fn require_function(driver: &Driver, function: Handle) -> Result<&Function> {
     require_module(driver, driver.functions.get(&function).map_or(0, |found| found.module))?;
     Ok(&driver.functions[&function])
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn cuModuleLoadData(module: Out<Handle>, ptx: *const c_char) -> Status {
-    // SAFETY: cuda.h requires PTX to be NUL-terminated.
-    call("cuModuleLoadData", |mut driver| load(&mut driver, module, unsafe { CStr::from_ptr(ptx) }))
+unsafe extern "C" fn cuModuleLoadData(module: Out<Handle>, image: *const c_char) -> Status {
+    // SAFETY: cuda.h requires a whole image.
+    call("cuModuleLoadData", |mut driver| unsafe { load(&mut driver, module, image) })
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn cuModuleLoadDataEx(
     module: Out<Handle>,
-    ptx: *const c_char,
+    image: *const c_char,
     count: u32,
     options: *const u32,
     values: *const usize,
 ) -> Status {
     const ERROR_LOG: u32 = 5;
     const ERROR_LOG_SIZE: u32 = 6;
-    // SAFETY: cuda.h requires NUL-terminated PTX, `count` options and values, and a log buffer of
+    // SAFETY: cuda.h requires a whole image, `count` options and values, and a log buffer of
     // the size that they give.
     call("cuModuleLoadDataEx", |mut driver| unsafe {
         let value = |option| {
             (0..count as usize).find(|&i| *options.add(i) == option).map(|i| *values.add(i))
         };
-        let loaded = load(&mut driver, module, CStr::from_ptr(ptx));
+        let loaded = load(&mut driver, module, image);
         if let (Err(INVALID_PTX), Some(log), Some(size)) =
             (loaded, value(ERROR_LOG), value(ERROR_LOG_SIZE))
         {
@@ -77,7 +71,12 @@ unsafe extern "C" fn cuModuleLoadDataEx(
 extern "C" fn cuModuleUnload(module: Handle) -> Status {
     call("cuModuleUnload", |mut driver| {
         require_module(&driver, module)?.launches.require_idle(&driver.schedule, driver.call);
-        driver.modules.remove(&module);
+        for address in driver.modules.remove(&module).expect("it was checked").variables {
+            if !driver.modules.values().any(|other| other.variables.contains(&address)) {
+                let variable = driver.memory.allocations.remove(&address).expect("it was borrowed");
+                variable.history.require_idle(&driver.schedule, driver.call);
+            }
+        }
         driver.functions.retain(|_, function| function.module != module);
         Ok(())
     })
@@ -92,7 +91,7 @@ unsafe extern "C" fn cuModuleGetFunction(
     call("cuModuleGetFunction", |mut driver| {
         // SAFETY: cuda.h requires a C string.
         let name = unsafe { CStr::from_ptr(name) }.to_string_lossy().into_owned();
-        if !require_module(&driver, module)?.entries.contains(&name) {
+        if !require_module(&driver, module)?.entries.contains_key(&name) {
             return Err(NOT_FOUND);
         }
         let mut known = driver.functions.iter();
@@ -120,51 +119,41 @@ extern "C" fn cuFuncSetAttribute(function: Handle, attribute: u32, value: u32) -
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn cuLaunchKernel(
+extern "C" fn cuFuncGetParamInfo(
     function: Handle,
-    grid_x: u32,
-    grid_y: u32,
-    grid_z: u32,
-    block_x: u32,
-    block_y: u32,
-    block_z: u32,
-    shared_memory: u32,
-    stream: Handle,
-    parameters: *const *const c_void,
-    extra: usize,
+    index: usize,
+    offset: Out<usize>,
+    size: Out<usize>,
 ) -> Status {
-    let (grid, block) = ([grid_x, grid_y, grid_z], [block_x, block_y, block_z]);
-    let within =
-        |sizes: [u32; 3], most: [u32; 3]| (0..3).all(|i| (1..=most[i]).contains(&sizes[i]));
-    call("cuLaunchKernel", |mut locked| {
-        let driver = &mut *locked;
-        let (stream, function) = (driver.stream(stream)?, require_function(driver, function)?);
-        require(
-            within(grid, [i32::MAX as u32, 65_535, 65_535]) && within(block, [1024, 1024, 64]),
-        )?;
-        require(block_x * block_y * block_z <= 1024 && extra == 0)?;
-        require(shared_memory <= function.shared_memory_limit)?;
-        let Some(host) = &function.host else {
-            violation!("no library in CUDA_STAND_IN_KERNELS has the kernel {}", function.name);
-        };
-        // SAFETY: cuda.h requires a pointer to a value for each parameter.
-        let (launch, module) = (unsafe { host.bind(parameters) }, function.module);
+    call("cuFuncGetParamInfo", |driver| {
+        let function = require_function(&driver, function)?;
+        let declared = driver.modules[&function.module].entries[&function.name].as_ref();
+        let sizes = declared.or(function.host.as_ref().map(|host| &host.sizes));
+        size.write(*sizes.and_then(|sizes| sizes.get(index)).ok_or(INVALID_VALUE)?);
+        // The layout is not modelled.
+        offset.write(0);
+        Ok(())
+    })
+}
 
-        let (call, position) = (driver.call, driver.schedule.next_position(stream));
-        let code = Access { call, region: Region::linear(0, 1), writes: false, stream, position };
-        let launches = &mut driver.modules.get_mut(&module).expect("it was checked").launches;
-        launches.add(&driver.schedule, &driver.schedule.streams[&stream].clock, code);
-
-        for (region, writes) in launch.accesses().into_iter().filter(|(r, _)| !r.is_empty()) {
-            if region.start == 0 {
-                driver.submit(stream, Task::Fault);
-                return Ok(());
-            }
-            if !driver.declare(stream, region, writes) {
-                violation!("out of bounds: a kernel uses {region:x?}, which is not allocated");
-            }
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuModuleGetGlobal_v2(
+    address: Out<usize>,
+    bytes: Out<usize>,
+    module: Handle,
+    name: *const c_char,
+) -> Status {
+    call("cuModuleGetGlobal_v2", |mut driver| {
+        let gpu = require_module(&driver, module)?.gpu;
+        // SAFETY: cuda.h requires a C string.
+        let name = unsafe { CStr::from_ptr(name) }.to_string_lossy();
+        let [start, size] = kernels::variable(&name).ok_or(NOT_FOUND)?;
+        if !driver.memory.allocations.contains_key(&start) {
+            driver.memory.borrow(gpu, false, start, size)?;
         }
-        driver.submit(stream, Task::Run(Box::new(move || launch.run(grid, block))));
+        driver.modules.entry(module).and_modify(|module| _ = module.variables.insert(start));
+        address.write(start);
+        bytes.write(size);
         Ok(())
     })
 }

@@ -1,8 +1,5 @@
-use std::collections::BTreeSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use super::Out;
-use crate::driver::{Driver, Handle, Sabotage, block_until, call};
+use crate::driver::{Driver, Event, Handle, Sabotage, block_until, call};
 use crate::schedule::Task;
 use crate::status::{Result, Status, require, violation};
 
@@ -47,40 +44,16 @@ extern "C" fn cuStreamGetPriority(stream: Handle, priority: Out<i32>) -> Status 
     })
 }
 
-/// Only the status is modelled: work on a capturing stream still runs.
-static CAPTURING: Mutex<BTreeSet<Handle>> = Mutex::new(BTreeSet::new());
-
-fn capturing() -> MutexGuard<'static, BTreeSet<Handle>> {
-    CAPTURING.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn cuStreamBeginCapture_v2(stream: Handle, _mode: u32) -> Status {
-    call("cuStreamBeginCapture_v2", |driver| require(capturing().insert(driver.stream(stream)?)))
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn cuStreamEndCapture(stream: Handle, graph: Out<Handle>) -> Status {
-    call("cuStreamEndCapture", |driver| {
-        graph.write(0);
-        require(capturing().remove(&driver.stream(stream)?))
-    })
-}
-
-#[unsafe(no_mangle)]
-extern "C" fn cuStreamIsCapturing(stream: Handle, status: Out<u32>) -> Status {
-    call("cuStreamIsCapturing", |driver| {
-        status.write(capturing().contains(&driver.stream(stream)?).into());
-        Ok(())
-    })
-}
-
 #[unsafe(no_mangle)]
 extern "C" fn cuStreamDestroy_v2(stream: Handle) -> Status {
     call("cuStreamDestroy_v2", |mut driver| {
         if driver.stream(stream)? != stream {
             violation!("bad free: the default stream cannot be destroyed");
         }
+        if let Some(recording) = driver.graphs.recording_of(stream) {
+            recording.is_invalidated = true;
+        }
+        driver.graphs.recordings.retain(|_, recording| recording.first_stream != stream);
         driver.schedule.destroy(stream);
         Ok(())
     })
@@ -89,7 +62,7 @@ extern "C" fn cuStreamDestroy_v2(stream: Handle) -> Status {
 #[unsafe(no_mangle)]
 extern "C" fn cuStreamSynchronize(stream: Handle) -> Status {
     call("cuStreamSynchronize", |driver| {
-        let stream = &driver.schedule.streams[&driver.stream(stream)?];
+        let stream = &driver.schedule.streams[&driver.running_stream(stream)?];
         let (gpu, clock) = (stream.gpu, stream.clock.clone());
         block_until(driver, gpu, &clock)
     })
@@ -101,12 +74,35 @@ extern "C" fn cuStreamWaitEvent(stream: Handle, event: Handle, flags: u32) -> St
         let stream = driver.stream(stream)?;
         require(flags == 0)?;
         // The event may be of any context. Recording it again later does not change this wait.
-        let Some(clock) = driver.events.get(&event).map(|event| event.clock.clone()) else {
+        let Some(Event { clock, capture, .. }) = driver.events.get(&event) else {
             violation!("use after free: cuStreamWaitEvent on an event that does not exist");
         };
-        if driver.sabotage != Some(Sabotage::IgnoreWaits) {
-            driver.submit(stream, Task::Wait(clock));
+        let (clock, capture) = (clock.clone(), *capture);
+        if driver.graphs.capture_of(stream).is_some_and(|own| Some(own) != capture) {
+            violation!("bad capture: a stream in one waits for an event from outside it");
         }
+        let ignores_waits = driver.sabotage == Some(Sabotage::IgnoreWaits);
+        match capture.map(|handle| driver.graphs.recordings.get_mut(&handle)) {
+            Some(Some(recording)) => recording.wait(stream, &clock),
+            Some(None) => violation!("bad capture: a wait for an event of one that has ended"),
+            None if ignores_waits => {}
+            None => driver.submit(stream, Task::Wait(clock)),
+        }
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn cuLaunchHostFunc(
+    stream: Handle,
+    function: unsafe extern "C" fn(usize),
+    argument: usize,
+) -> Status {
+    call("cuLaunchHostFunc", |mut driver| {
+        let stream = driver.running_stream(stream)?;
+        let before = driver.schedule.streams[&stream].clock.clone();
+        // SAFETY: cuda.h requires a function that can be called once with this argument.
+        driver.submit(stream, Task::Call(before, Box::new(move || unsafe { function(argument) })));
         Ok(())
     })
 }

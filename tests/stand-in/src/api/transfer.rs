@@ -2,8 +2,8 @@ use std::{ptr, slice};
 
 use crate::driver::{Driver, Handle, Locked, block_until, call};
 use crate::history::Region;
-use crate::schedule::Task;
 use crate::status::{INVALID_VALUE, Result, Status, require, violation};
+use crate::work::Work;
 
 const HOST: u32 = 1;
 const DEVICE: u32 = 2;
@@ -32,14 +32,14 @@ struct Copy2d {
 /// A region, and the memory type that the caller claims for it.
 type Claim = (Region, u32);
 
-/// Notes an access. Returns whether the memory is pageable.
-fn declare(driver: &mut Driver, stream: Handle, (region, claimed): Claim, writes: bool) -> bool {
+/// Checks the claim, and returns whether the memory is pageable.
+fn is_pageable(driver: &mut Driver, (region, claimed): Claim) -> bool {
     let call = driver.call;
-    let on_device = driver.memory.find(call, &region).is_some_and(|found| !found.pinned);
-    if claimed != UNIFIED && on_device != (claimed == DEVICE) {
+    let pinned = driver.memory.find(call, &region).map(|found| found.pinned);
+    if claimed != UNIFIED && (pinned == Some(false)) != (claimed == DEVICE) {
         violation!("out of bounds: {call} on {region:x?}, which is not memory of that kind");
     }
-    !driver.declare(stream, region, writes)
+    pinned.is_none()
 }
 
 /// # Safety
@@ -54,8 +54,16 @@ unsafe fn copy(mut driver: Locked, stream: Handle, source: Claim, destination: C
     if from.overlaps(&to) {
         violation!("race: {} from {from:x?} overlaps {to:x?}", driver.call);
     }
-    let pageable = declare(&mut driver, stream, source, false)
-        | declare(&mut driver, stream, destination, true);
+    let mut accesses = Vec::new();
+    for (claim, writes) in [(source, false), (destination, true)] {
+        if !is_pageable(&mut driver, claim) {
+            accesses.push((claim.0, writes));
+        }
+    }
+    let pageable = accesses.len() < 2;
+    if pageable {
+        driver.running_stream(stream)?;
+    }
     let work = move || {
         for row in 0..from.rows {
             // SAFETY: an allocation is released only after its declared accesses, and this call
@@ -69,7 +77,7 @@ unsafe fn copy(mut driver: Locked, stream: Handle, source: Claim, destination: C
             }
         }
     };
-    driver.submit(stream, Task::Run(Box::new(work)));
+    driver.queue(stream, Work::new(accesses, work));
     let clock = driver.schedule.streams[&stream].clock.clone();
     if pageable { block_until(driver, gpu, &clock) } else { Ok(()) }
 }
@@ -121,10 +129,10 @@ macro_rules! fills {
                 require((start as *mut $type).is_aligned())?;
                 if count > 0 {
                     let region = Region::linear(start, count * size_of::<$type>());
-                    declare(&mut driver, stream, (region, DEVICE), true);
+                    is_pageable(&mut driver, (region, DEVICE));
                     // SAFETY: it is aligned, initialised, and released only after this access.
                     let elements = move || unsafe { slice::from_raw_parts_mut(start as *mut $type, count) };
-                    driver.submit(stream, Task::Run(Box::new(move || elements().fill(value))));
+                    driver.queue(stream, Work::new(vec![(region, true)], move || elements().fill(value)));
                 }
                 Ok(())
             })

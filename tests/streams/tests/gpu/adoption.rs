@@ -1,6 +1,6 @@
 //! Other libraries' streams and memory, with cudarc as the other library.
 
-use cuda_stream::{DeviceBuffer, ErrorKind, Stream};
+use cuda_stream::{DeviceBuffer, ErrorKind, Event, Stream};
 use cuda_stream_tests::{DropFlag, Gpu, TestResult, eventually};
 use cudarc::driver::sys::CUgraphInstantiate_flags;
 use cudarc::driver::sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
@@ -93,5 +93,35 @@ fn a_stream_that_captures_a_graph_takes_no_work() -> TestResult {
         .end_capture(CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH)?;
     assert_eq!(attempts.map(|error| Some(error?.kind())), [Some(ErrorKind::InvalidArgument); 3]);
     assert_eq!(stream.download_vec(&stream.zeros::<u32>(4)?)?, [0; 4]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn an_adopted_event_keeps_its_point_when_the_other_library_reuses_it() -> TestResult {
+    let (gpu, context) = (Gpu::open()?, CudaContext::new(0)?);
+    let (theirs, idle) = (context.new_stream()?, context.new_stream()?);
+    let stream = Stream::from_cudarc(&gpu.device, &theirs)?;
+    gpu.delay(&stream, 20_000)?;
+    let before = stream.record()?;
+    let event = theirs.record_event(None)?;
+    let adopted = Event::from_cudarc(&gpu.device, &event)?;
+    event.record(&idle)?;
+    drop(event);
+    gpu.first.wait_for(&adopted)?;
+    gpu.first.synchronize()?;
+    assert!(before.is_done()?);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn an_event_of_the_whole_device_follows_another_librarys_stream() -> TestResult {
+    let (gpu, theirs) = (Gpu::open()?, CudaContext::new(0)?.new_stream()?);
+    let stream = Stream::from_cudarc(&gpu.device, &theirs)?;
+    gpu.delay(&stream, 20_000)?;
+    let before = stream.record()?;
+    gpu.device.record_all()?.wait()?;
+    assert!(before.is_done()?);
     Ok(())
 }

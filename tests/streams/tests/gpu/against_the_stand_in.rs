@@ -3,7 +3,8 @@
 use cuda_stream_tests::stand_in;
 
 /// One at a time, so that each test's context ends, and is checked for leaks.
-const DIRECTED: &[&str] = &["--skip", "random::", "--skip", "installed::", "--test-threads=1"];
+const DIRECTED: &[&str] =
+    &["--skip", "random::", "--skip", "installed::", "--skip", "against_", "--test-threads=1"];
 const RANDOM: &[&str] = &["random::"];
 
 #[test]
@@ -45,4 +46,11 @@ fn random_programs_fail_when_memory_is_released_early() {
         ["CUDA stand-in: race", "CUDA stand-in: use after free", "differs from the model"];
     let seen = symptoms.into_iter().find(|symptom| outcome.output.contains(symptom));
     outcome.assert_failed_with(seen.unwrap_or(symptoms[0]));
+}
+
+/// The stand-in is a driver for CUDA 12.0, which refuses a later NVRTC's PTX.
+#[test]
+#[ignore = "needs NVRTC"]
+fn compiled_kernels_load_on_an_older_driver() {
+    stand_in().run_ignored(&["installed::nvrtc_", "--test-threads=1"]);
 }

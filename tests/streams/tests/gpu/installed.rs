@@ -1,6 +1,6 @@
 //! Tests that need more of NVIDIA's libraries than the driver.
 
-use cuda_stream::{ErrorKind, LaunchConfig};
+use cuda_stream::{CompileOptions, ErrorKind, LaunchConfig};
 use cuda_stream_tests::{Gpu, TestResult};
 
 #[test]
@@ -21,6 +21,57 @@ fn nvrtc_reports_the_compilers_log() -> TestResult {
     let error = Gpu::open()?.device.compile("__global__ void f() { misspelt(); }").unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Compile, "{error}");
     assert!(error.to_string().contains("misspelt"), "{error}");
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU, NVRTC and the toolkit's headers"]
+fn nvrtc_compiles_a_half_precision_template_with_headers_from_everywhere() -> TestResult {
+    const SOURCE: &str = r#"
+        #include <cuda_fp16.h>
+        #include "in_memory.h"
+        #include "on_disk.h"
+        namespace filters {
+        __device__ unsigned table[2] = {5, 6};
+        template <class T> __global__ void scale(T* x) {
+            x[threadIdx.x] = x[threadIdx.x] * T(FACTOR) + T(IN_MEMORY - ON_DISK);
+        }
+        }"#;
+    let folder = std::env::temp_dir().join(format!("headers of {}", std::process::id()));
+    std::fs::create_dir_all(&folder)?;
+    std::fs::write(folder.join("on_disk.h"), "#define ON_DISK 4.0f")?;
+    let options = CompileOptions::new()
+        .option("-DFACTOR=3.0f")
+        .header("in_memory.h", "#define IN_MEMORY 5.0f")
+        .include_path(&folder)
+        .name("filters::scale<__half>")
+        .name("filters::table");
+    let Gpu { device, first, .. } = Gpu::open()?;
+    let module = device.compile_with(SOURCE, &options);
+    std::fs::remove_dir_all(folder)?;
+    let module = module?;
+
+    // The bits of 1 and 2, which become 4 and 7.
+    let mut halves = first.upload_slice(&[0x3C00u16, 0x4000])?;
+    let scale = module.kernel("filters::scale<__half>")?;
+    // SAFETY: the argument matches, and has an element for each thread.
+    unsafe { first.launch(&scale, &LaunchConfig::new(1, 2), (&mut halves,)) }?;
+    assert_eq!(first.download_vec(&halves)?, [0x4400, 0x4700]);
+    assert_eq!(first.download_vec(&module.global::<u32>("filters::table")?)?, [5, 6]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU and NVRTC"]
+fn nvrtc_names_a_wrong_option_or_name() -> TestResult {
+    let device = Gpu::open()?.device;
+    for options in
+        [CompileOptions::new().option("--misspelt"), CompileOptions::new().name("misspelt")]
+    {
+        let error = device.compile_with("__global__ void f() {}", &options).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Compile, "{error}");
+        assert!(error.to_string().contains("misspelt"), "{error}");
+    }
     Ok(())
 }
 

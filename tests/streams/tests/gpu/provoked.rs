@@ -3,7 +3,7 @@
 use std::ptr;
 
 use cuda_stand_in_harness::in_own_process;
-use cuda_stream::{ErrorKind, LaunchConfig};
+use cuda_stream::{Attribute, ErrorKind, LaunchConfig};
 use cuda_stream_tests::{Gpu, PTX, TestResult, block_on, error_kind};
 
 #[test]
@@ -81,4 +81,59 @@ fn a_faulting_kernel_fails_every_wait_and_frees_nothing() {
         Ok(())
     }
     in_own_process(|| fault().unwrap());
+}
+
+#[test]
+#[ignore = "needs a GPU and a driver for CUDA 12.4"]
+fn arguments_that_do_not_match_are_an_error_that_names_the_kernel() -> TestResult {
+    let gpu = Gpu::open()?;
+    let (from, mut to) = (gpu.first.zeros::<u32>(1)?, gpu.first.zeros::<u32>(1)?);
+    let config = LaunchConfig::new(1, 1);
+    // SAFETY: none of them is launched.
+    let errors = unsafe {
+        [
+            gpu.first.launch(&gpu.add, &config, (&from, &mut to, 1usize)),
+            gpu.first.launch(&gpu.add, &config, (&from, &mut to, 1usize, 3u32, 0u8)),
+            gpu.first.launch(&gpu.add, &config, (&from, &mut to, 1u32, 3u32)),
+        ]
+    };
+    assert_eq!(
+        errors.map(|error| error.unwrap_err().to_string()),
+        [
+            "the kernel \"add\" takes 4 arguments, and was given 3",
+            "the kernel \"add\" takes 4 arguments, and was given 5",
+            "argument 3 of the kernel \"add\" must have 8 bytes, and has 4",
+        ]
+    );
+    assert_eq!(gpu.first.download_vec(&to)?, [0]);
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn what_the_gpu_does_not_have_is_an_error() -> TestResult {
+    let gpu = Gpu::open()?;
+    let error = gpu.device.load_ptx(PTX)?.global::<u8>("quotients").unwrap_err();
+    assert!(error.to_string().contains("no variable \"quotients\""), "{error}");
+    assert!(gpu.device.attribute(Attribute::from_raw(1 << 20)).is_err());
+
+    let (from, mut to) = (gpu.first.zeros::<u32>(1)?, gpu.first.zeros::<u32>(1)?);
+    let config = LaunchConfig::new(1 << 20, 256).cooperative();
+    // SAFETY: the arguments match, and both buffers hold one element.
+    let launched = unsafe { gpu.first.launch(&gpu.add, &config, (&from, &mut to, 1usize, 3u32)) };
+    assert_eq!(launched.unwrap_err().driver_code(), Some(720));
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_capture_that_the_driver_gives_up_leaves_the_streams_usable() -> TestResult {
+    let gpu = Gpu::open()?;
+    let spoiled = gpu.device.capture(gpu.first.upload_slice(&[4u32])?, |capture, mut own| {
+        capture.fill(&mut own, 1)?;
+        assert!(gpu.device.synchronize().is_err());
+        Ok(())
+    });
+    assert_eq!(gpu.second.download_vec(&spoiled.unwrap_err().recover()?)?, [4]);
+    Ok(gpu.device.synchronize()?)
 }

@@ -161,3 +161,32 @@ fn a_kernel_without_a_host_version() {
 fn a_run_of_no_tests_is_a_failure() {
     StandIn::new().run_ignored(&["no test has this name"]);
 }
+
+#[test]
+fn two_branches_of_a_graph_race_unless_an_event_orders_them() {
+    aborts_with("race: nothing orders node 2 of a graph after node 1", |scene| {
+        let (Scene { streams: [a, b], address, .. }, mut event) = (&scene, ptr::null_mut());
+        let mut order = |first, second| {
+            raw!(cuEventCreate(&mut event, 0));
+            raw!(cuEventRecord(event, first));
+            raw!(cuStreamWaitEvent(second, event, 0));
+        };
+        raw!(cuStreamBeginCapture_v2(*a, sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED));
+        raw!(cuMemsetD8Async(*address, 0, 1, *a));
+        order(*a, *b);
+        raw!(cuMemsetD8Async(*address, 0, 1, *b));
+        raw!(cuMemsetD8Async(*address, 0, 1, *a));
+        order(*b, *a);
+        raw!(cuStreamEndCapture(*a, &mut ptr::null_mut()));
+    });
+}
+
+#[test]
+fn memory_must_stay_registered_until_its_copy_is_seen_to_end() {
+    aborts_with("use after free: cuMemHostUnregister", |Scene { gpu: _gpu, streams, address }| {
+        let mut bytes = [0u8; 64];
+        raw!(cuMemHostRegister_v2(bytes.as_mut_ptr().cast(), 64, 0));
+        raw!(cuMemcpyHtoDAsync_v2(address, bytes.as_ptr().cast(), 64, streams[0]));
+        raw!(cuMemHostUnregister(bytes.as_mut_ptr().cast()));
+    });
+}

@@ -20,7 +20,7 @@ impl Kept {
     }
 }
 
-/// Uses every driver function, and checks its results.
+/// Uses the driver functions for streams, memory and kernels, and checks their results.
 fn tour(kept: &mut Kept) -> Result<()> {
     let device = kept.keep(Device::new(0)?);
     device.properties()?;
@@ -58,6 +58,39 @@ fn tour(kept: &mut Kept) -> Result<()> {
     device.pinned_pool().trim()
 }
 
+/// The same for graphs, variables, the caller's memory, host functions and a second GPU.
+fn second_tour(kept: &mut Kept) -> Result<()> {
+    let device = kept.keep(Device::new(0)?);
+    let (stream, module) = (kept.keep(device.stream()?), kept.keep(device.load_ptx(PTX)?));
+    let add = module.kernel("add")?;
+    let mut factors = module.global::<u32>("factors")?;
+    // On the stand-in, the module of an earlier tour has the same variable.
+    device.synchronize()?;
+    stream.fill(&mut factors, 6)?;
+    let config = LaunchConfig::new(1, add.best_block_size(0)?).cooperative();
+    add.blocks_per_multiprocessor(1, 0)?;
+    let buffers =
+        (device.register(vec![1u32; 4])?, stream.zeros::<u32>(4)?, stream.zeros::<u32>(4)?);
+    let mut graph = device.capture(buffers, |capture, (mut on_host, mut from, mut to)| {
+        capture.upload(&on_host, &mut from)?;
+        // SAFETY: the arguments match, and both buffers hold four elements.
+        unsafe { capture.branch()?.launch(&add, &config, (&from, &mut to, 4usize, 1u32)) }?;
+        capture.download(&to, &mut on_host)
+    })?;
+    stream.replay(&mut graph)?;
+    assert_eq!(graph.into_buffers()?.0.unregister::<Vec<u32>>()?, [2; 4]);
+    assert_eq!(stream.call_on_host(|| 5)?.wait()?.unwrap(), 5);
+
+    let other = kept.keep(Device::new(1)?.stream()?);
+    let mut there = other.zeros::<u32>(4)?;
+    stream.copy_peer(&factors, &mut there)?;
+    let copied = other.download_vec(&there)?;
+    // One GPU's failure shows only on its own streams.
+    device.record_all()?.wait()?;
+    assert_eq!(copied, [6; 4]);
+    Ok(())
+}
+
 /// Drops everything in flight. Here a failure may be swallowed, but must do no harm.
 fn abandon() -> Result<()> {
     let (gpu, timeline) = (Gpu::open()?, Timeline::new());
@@ -82,6 +115,21 @@ fn fail_one_call(calls_before: u64, failure: Failure) {
         // The outcome of loading the driver is kept for the whole process.
         if failure == Failure::Once && calls_before >= 2 {
             tour(&mut Kept::default()).expect("the program can go on");
+        }
+    }
+    if failed.is_none() {
+        let outcome = second_tour(&mut kept);
+        let failed = control::failed_call();
+        // A capture's streams and a graph end inside the tour, in destructors.
+        let in_destructors =
+            ["cuCtxGetCurrent", "cuCtxSetCurrent", "cuStreamDestroy_v2", "cuGraphExecDestroy"];
+        let may_be_swallowed = failed.as_deref().is_some_and(|call| in_destructors.contains(&call));
+        assert!(
+            may_be_swallowed || outcome.is_err() == failed.is_some(),
+            "{failed:?} gave {outcome:?}"
+        );
+        if failure == Failure::Once && failed.is_some() {
+            second_tour(&mut kept).expect("the program can go on");
         }
     }
     drop(kept);
@@ -203,5 +251,25 @@ fn the_waiter_thread_spoils_no_capture() {
         let control = || std::thread::scope(|scope| drop(scope.spawn(|| gpu.first.synchronize())));
         assert_eq!(control::while_capturing(control), 1);
         Ok(())
+    });
+}
+
+#[test]
+fn after_a_device_fails_its_host_functions_and_graphs_give_errors_and_free_nothing() {
+    stand_in().isolate(|| {
+        let (gpu, flag) = (Gpu::open().unwrap(), DropFlag::default());
+        let buffers = (gpu.first.zeros::<u8>(1).unwrap(), gpu.device.pinned_zeros(1).unwrap());
+        let graph =
+            gpu.device.capture(buffers, |capture, (from, mut to)| capture.download(&from, &mut to));
+        let (mut graph, gate) = (graph.unwrap(), hold(gpu.first.as_raw()));
+        gpu.first.replay(&mut graph).unwrap();
+        let value = flag.value();
+        let call = gpu.first.call_on_host(move || drop(value)).unwrap();
+        control::fail_device(0);
+        drop(gate);
+        assert_eq!(error_kind(block_on(call)), Some(ErrorKind::DeviceFailed));
+        assert_eq!(error_kind(graph.wait()), Some(ErrorKind::DeviceFailed));
+        drop(graph);
+        assert!(!flag.is_dropped() && gpu.device.pinned_pool().usage().in_use > 0);
     });
 }

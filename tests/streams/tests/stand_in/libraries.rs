@@ -151,10 +151,9 @@ fn a_gpu_before_turing_is_not_given_nvrtc_13() {
         let stand_in = stand_in.env("CUDA_STAND_IN_VERSION", "13000");
         stand_in.env("CUDA_STAND_IN_CAPABILITY", capability).isolate(|| {
             let device = Device::new(0).unwrap();
-            let _ = device.compile("");
-            let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+            let error = device.compile("").unwrap_err().to_string();
             let is_turing = device.properties().unwrap().compute_capability == (7, 5);
-            assert_eq!(maps.contains("libnvrtc.so.13"), is_turing);
+            assert_eq!(error.contains("libnvrtc.so.13"), is_turing, "{error}");
         });
     }
 }

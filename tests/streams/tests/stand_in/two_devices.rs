@@ -21,11 +21,13 @@ fn mix_up(gpu: &Gpu, other: &Gpu) -> TestResult {
         error_kind(stream.enqueue(|op| op.write_unordered(&mut foreign))),
         error_kind(gpu.add(stream, &foreign, &mut own, 1)),
         error_kind(other.add(stream, &own, &mut spare, 1)),
-        error_kind(stream.wait_for(&event)),
+        error_kind(stream.copy_peer(&foreign, &mut other.first.zeros(1)?)),
+        error_kind(stream.replay(&mut other.device.capture((), |_, ()| Ok(()))?)),
+        error_kind(gpu.device.capture(other.first.zeros(1)?, |capture, own| capture.fill(own, 1))),
         error_kind(stream.record_with(EventFlags::TIMING)?.elapsed_since(&event)),
         error_kind(Stream::from_cudarc(&gpu.device, &CudaContext::new(1)?.new_stream()?)),
     ];
-    assert_eq!(kinds, [Some(ErrorKind::WrongDevice); 11]);
+    assert_eq!(kinds, [Some(ErrorKind::WrongDevice); 13]);
     assert_eq!(other.first.download_vec(&foreign)?, [5]);
     Ok(())
 }
@@ -71,5 +73,58 @@ fn one_devices_failure_leaves_the_other_working() {
         control::fail_device(0);
         assert_eq!(error_kind(gpu.first.zeros::<u8>(1)), Some(ErrorKind::DeviceFailed));
         assert_eq!(other.first.download_vec(&other.first.zeros::<u8>(1).unwrap()).unwrap(), [0]);
+    });
+}
+
+/// Passes a number back and forth, with each copy on the source's or the destination's stream.
+fn ping_pong(gpu: &Gpu) -> TestResult {
+    let other = Gpu::numbered(1)?;
+    let (mut here, mut there) = (gpu.first.zeros::<u32>(9)?, other.first.zeros::<u32>(9)?);
+    let mut sum = other.first.zeros::<u32>(9)?;
+    for stream in [&gpu.first, &other.first, &gpu.second] {
+        stream.copy_peer(&here, &mut there)?;
+        other.add(&other.second, &there, &mut sum, 1)?;
+        stream.copy_peer(&sum, &mut here)?;
+    }
+    drop((there, sum, other));
+    assert_eq!(gpu.first.download_vec(&here)?, [3; 9]);
+    Ok(())
+}
+
+#[test]
+fn copies_between_peers_are_tracked_and_direct() {
+    on_the_stand_in(|gpu| {
+        assert!(gpu.device.can_access_peer(&Gpu::numbered(1)?.device)?);
+        assert!(!gpu.device.can_access_peer(&gpu.device)?);
+        // The second time, the other GPU is opened anew and finds access turned on.
+        ping_pong(&gpu)?;
+        ping_pong(&gpu)?;
+        assert_eq!(control::calls("direct_peer_copy"), 12);
+        assert_eq!(control::calls("cuCtxEnablePeerAccess"), 3);
+        Ok(())
+    });
+}
+
+#[test]
+fn gpus_that_are_no_peers_copy_through_the_host() {
+    stand_in().env("CUDA_STAND_IN_NO_PEERS", "1").isolate(|| {
+        ping_pong(&Gpu::open().unwrap()).unwrap();
+        assert_eq!(
+            (control::calls("cuMemcpyPeerAsync"), control::calls("direct_peer_copy")),
+            (6, 0)
+        );
+    });
+}
+
+#[test]
+fn a_stream_waits_for_another_gpus_event() {
+    on_the_stand_in(|gpu| {
+        let other = Gpu::numbered(1)?;
+        let gate = control::hold(other.first.as_raw());
+        gpu.first.wait_for(&other.first.record()?)?;
+        let after = gpu.first.record()?;
+        assert!(!after.wait_timeout(std::time::Duration::from_millis(20))?);
+        drop(gate);
+        Ok(after.wait()?)
     });
 }

@@ -5,6 +5,7 @@ mod program;
 use std::env;
 
 use cuda_stand_in_harness::control;
+use cuda_stream::Device;
 use cuda_stream_tests::{Gpu, TestResult, eventually};
 
 use program::Program;
@@ -27,15 +28,15 @@ fn programs_agree_with_the_model() -> TestResult {
     let seeds = Vec::from_iter(first..first + count);
     for batch in seeds.chunk_by(|a, b| a / BATCH == b / BATCH) {
         let objects_before = control::is_active().then(control::live_objects);
-        let gpu = Gpu::open()?;
+        let (gpu, peer) = (Gpu::open()?, Gpu::numbered(Device::count()?.min(2) - 1)?);
         for &seed in batch {
-            Program::run(&gpu, seed, may_forget(seed))
+            Program::run(&gpu, &peer, seed, may_forget(seed))
                 .map_err(|error| format!("program {seed}: {error}"))?;
         }
         if !may_forget(batch[0]) {
             let pools = [gpu.device.pinned_pool(), gpu.device.device_pool()];
             eventually(|| pools.iter().all(|pool| pool.usage().in_use == 0));
-            drop(gpu);
+            drop((gpu, peer));
             eventually(|| objects_before.is_none_or(|before| control::live_objects() <= before));
         }
     }

@@ -1,5 +1,7 @@
 //! One random program. Each step does the same to the GPU's buffers and to their models.
 
+mod graphs;
+
 use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::time::Duration;
@@ -10,6 +12,8 @@ use cuda_stream::{
     Stream,
 };
 use cuda_stream_tests::{Gpu, TestResult, block_on};
+
+use graphs::Recorded;
 
 const STEPS: usize = 40;
 const THREAD_STEPS: usize = 10;
@@ -28,6 +32,8 @@ struct Transfer {
 
 pub struct Program<'a> {
     gpu: &'a Gpu,
+    /// A second GPU if there is one, or else the first opened again.
+    peer: &'a Gpu,
     rng: fastrand::Rng,
     may_forget: bool,
     streams: Vec<Stream>,
@@ -35,6 +41,7 @@ pub struct Program<'a> {
     /// What other threads read at the same time. Empty on the main thread.
     shared: &'a [Buffer],
     transfers: Vec<Transfer>,
+    graphs: Vec<Recorded>,
 }
 
 fn compare(found: &[u32], expected: &[u32]) -> TestResult {
@@ -59,11 +66,24 @@ fn catch<T>(work: impl FnOnce() -> TestResult<T>) -> TestResult {
 }
 
 impl<'a> Program<'a> {
-    pub fn run(gpu: &'a Gpu, seed: u64, may_forget: bool) -> TestResult {
+    pub fn run(gpu: &'a Gpu, peer: &'a Gpu, seed: u64, may_forget: bool) -> TestResult {
         let streams = vec![gpu.first.clone(), gpu.second.clone(), gpu.device.default_stream()];
         let (rng, buffers, transfers) = (fastrand::Rng::with_seed(seed), Vec::new(), Vec::new());
-        let mut program = Self { gpu, rng, may_forget, streams, buffers, shared: &[], transfers };
+        let mut program = Self {
+            gpu,
+            peer,
+            rng,
+            may_forget,
+            streams,
+            buffers,
+            shared: &[],
+            transfers,
+            graphs: Vec::new(),
+        };
         (0..STEPS).try_for_each(|_| program.step())?;
+        while let Some(recorded) = program.graphs.pop() {
+            program.take_apart(recorded)?;
+        }
         for Transfer { pending, expected } in mem::take(&mut program.transfers) {
             compare(&pending.wait()?, &expected)?;
         }
@@ -81,7 +101,7 @@ impl<'a> Program<'a> {
         // The last buffer is the step's target, and the last transfer the one to settle.
         self.rng.shuffle(&mut self.buffers);
         self.rng.shuffle(&mut self.transfers);
-        match self.rng.u32(..100) {
+        match self.rng.u32(..120) {
             0..10 => self.allocate(&stream),
             10..18 => self.discard(),
             18..28 => self.upload(&stream),
@@ -93,7 +113,12 @@ impl<'a> Program<'a> {
             89..93 => self.synchronize(&stream),
             93..96 => self.panic(&stream),
             96..98 => self.housekeeping(),
-            _ if self.shared.is_empty() => self.fork(),
+            98..101 => self.pass_through_the_peer(&stream),
+            101..103 => self.check_on_the_host(&stream),
+            103..118 if !self.graphs.is_empty() => self.use_a_graph(&stream),
+            // Another thread's `Device::synchronize` would spoil a capture.
+            103..118 if self.shared.is_empty() => self.capture(),
+            118.. if self.shared.is_empty() => self.fork(),
             _ => self.download(&stream),
         }
     }
@@ -104,6 +129,14 @@ impl<'a> Program<'a> {
 
     fn numbers(&mut self, len: usize) -> Vec<u32> {
         (0..len).map(|_| self.rng.u32(..)).collect()
+    }
+
+    /// From the pool, or registered in place.
+    fn pinned(&mut self, numbers: &[u32]) -> TestResult<PinnedBuffer<u32>> {
+        match self.rng.u32(..4) {
+            0 => Ok(self.gpu.device.register(numbers.to_vec())?),
+            _ => Ok(self.gpu.device.pinned_from_slice(numbers)?),
+        }
     }
 
     fn forgets(&mut self) -> bool {
@@ -140,8 +173,7 @@ impl<'a> Program<'a> {
                 stream.zeros(len)?
             }
             _ => {
-                let (on_device, pending) =
-                    stream.upload(self.gpu.device.pinned_from_slice(&model)?)?;
+                let (on_device, pending) = stream.upload(self.pinned(&model)?)?;
                 self.transfers.push(Transfer { pending, expected: model.clone() });
                 on_device
             }
@@ -161,7 +193,7 @@ impl<'a> Program<'a> {
     fn upload(&mut self, stream: &Stream) -> TestResult {
         let range = self.target_range();
         let expected = self.numbers(range.len());
-        let pinned = self.gpu.device.pinned_from_slice(&expected)?;
+        let pinned = self.pinned(&expected)?;
         let rows = (self.rng.u32(..4) == 0).then(|| self.rows(range.len(), range.len()));
         let target = self.target();
         let (to, model) = (target.on_device.slice_mut(range.clone())?, &mut target.model[range]);
@@ -266,15 +298,19 @@ impl<'a> Program<'a> {
         let range = self.target_range();
         let rows = (self.rng.u32(..4) == 0).then(|| self.rows(range.len(), range.len()));
         let mut expected = self.numbers(range.len());
+        let pinned = self.pinned(&expected)?;
         let source = self.buffers.last().unwrap();
         let (from, model) = (source.on_device.slice(range.clone())?, &source.model[range]);
         let pending = if let Some((rows, pairs)) = rows {
-            let pinned = self.gpu.device.pinned_from_slice(&expected)?;
             pairs.into_iter().for_each(|(from, to)| expected[to] = model[from]);
             stream.download_rows(from, pinned, &rows)?
         } else {
             expected.copy_from_slice(model);
-            stream.download(from)?
+            if self.rng.bool() {
+                stream.download(from)?
+            } else {
+                stream.download_into(from, pinned)?
+            }
         };
         self.transfers.push(Transfer { pending, expected });
         Ok(())
@@ -296,6 +332,35 @@ impl<'a> Program<'a> {
         compare(&pinned, &expected)?;
         // It is the host's again, so this must disturb nothing.
         pinned.fill(0xBAD);
+        if self.rng.bool()
+            && let Ok(numbers) = pinned.unregister::<Vec<u32>>()
+        {
+            assert!(numbers.iter().all(|&number| number == 0xBAD));
+        }
+        Ok(())
+    }
+
+    /// Has the other GPU add to part of the target, with each copy on a stream of either.
+    fn pass_through_the_peer(&mut self, stream: &Stream) -> TestResult {
+        let (range, peer, addend) = (self.target_range(), self.peer, self.rng.u32(..));
+        let [out, back] = [(); 2].map(|()| if self.rng.bool() { stream } else { &peer.first });
+        let (mut there, mut sum) =
+            (peer.first.zeros(range.len())?, peer.second.zeros(range.len())?);
+        let Buffer { on_device, model } = self.target();
+        out.copy_peer(on_device.slice(range.clone())?, &mut there)?;
+        peer.add(&peer.second, &there, &mut sum, addend)?;
+        back.copy_peer(&sum, on_device.slice_mut(range.clone())?)?;
+        model[range].iter_mut().for_each(|number| *number = number.wrapping_add(addend));
+        Ok(())
+    }
+
+    /// Has a host function take a download. It returns what it took, to be dropped elsewhere.
+    fn check_on_the_host(&mut self, stream: &Stream) -> TestResult {
+        let download = stream.download(&self.target().on_device)?;
+        let call = stream.call_on_host(|| download.wait())?;
+        if self.rng.bool() {
+            compare(&call.wait()?.expect("it does not panic")?, &self.target().model)?;
+        }
         Ok(())
     }
 
@@ -333,6 +398,8 @@ impl<'a> Program<'a> {
         let threads = self.rng.usize(2..4);
         let parts = Vec::from_iter((1..=threads).rev().map(|left| Program {
             gpu: self.gpu,
+            peer: self.peer,
+            graphs: self.graphs.drain(..self.graphs.len() / left).collect(),
             rng: self.rng.fork(),
             may_forget: self.may_forget,
             streams: self.streams.clone(),
@@ -344,13 +411,15 @@ impl<'a> Program<'a> {
             let running = Vec::from_iter(parts.into_iter().map(|mut part| {
                 scope.spawn(move || {
                     (0..THREAD_STEPS).try_for_each(|_| part.step())?;
-                    TestResult::Ok((part.buffers, part.transfers))
+                    TestResult::Ok((part.buffers, part.transfers, part.graphs))
                 })
             }));
             for thread in running {
-                let (buffers, transfers) = thread.join().expect("the thread does not panic")?;
+                let (buffers, transfers, graphs) =
+                    thread.join().expect("the thread does not panic")?;
                 self.buffers.extend(buffers);
                 self.transfers.extend(transfers);
+                self.graphs.extend(graphs);
             }
             TestResult::Ok(())
         })?;
