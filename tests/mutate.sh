@@ -41,11 +41,11 @@ mutate "without the deferred drop of a pinned buffer" cuda-stream/src/pending.rs
 mutate "without the deferred free of device memory" cuda-stream/src/memory/device_pool.rs \
     'block.tracker.order(&self.disposal, &Access::EVERYTHING)?;' ''
 mutate "without the order between a graph's branches" cuda-stream/src/graph/recording.rs \
-    'return twin.tracker.order(lane, access);' 'return Ok(0);'
+    'twin.tracker.order(lane, access)' 'Ok(0)'
 mutate "without the order of a replay against its buffers' other uses" cuda-stream/src/graph/replay.rs \
     'op.track(tracker, access)' 'Ok(())'
 mutate "without the deferred drop of a graph" cuda-stream/src/graph/replay.rs \
-    'self.replays.release_when_idle(Box::new(contents));' 'drop(contents);'
+    'replays.release_when_idle(Box::new(contents))' 'drop(contents)'
 mutate "without unpinning the caller's memory" cuda-stream/src/memory/registered.rs \
     'unsafe { call!(cuMemHostUnregister(address.0)) }?;' ''
 mutate "without tracking the destination of a copy between GPUs" cuda-stream/src/transfer/peer.rs \

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 
@@ -15,8 +15,8 @@ pub(crate) struct Context {
     pub device: sys::CUdevice,
     pub waiter: Arc<Waiter>,
     pub raw: Handle<sys::CUctx_st>,
-    /// The GPUs to which direct access has been asked for.
-    pub peers: Mutex<Vec<usize>>,
+    /// The contexts to which direct access has been asked for. That ends with them.
+    pub peers: Mutex<Vec<Weak<Self>>>,
     /// Idle events, by their flags.
     events: [Mutex<Vec<Handle<sys::CUevent_st>>>; 4],
 }

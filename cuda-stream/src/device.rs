@@ -108,7 +108,7 @@ impl Device {
 
     /// Marks the end of the work queued so far on all of the GPU's streams, other libraries' included.
     /// It tells when memory that was lent to another library is free, whichever streams used it.
-    /// With a driver from before CUDA 12.5, it blocks until then.
+    /// Waits for it sleep. With a driver from before CUDA 12.5, this call itself blocks until then.
     ///
     /// # Errors
     ///
@@ -117,7 +117,7 @@ impl Device {
         let _current = self.context().enter()?;
         let functions = &driver::get()?.functions;
         // SAFETY: the event is live and of the context, which is current.
-        self.0.whole_device.record_by(EventFlags::empty(), |event| unsafe {
+        self.0.whole_device.record_by(EventFlags::SLEEP, |event| unsafe {
             match functions.cuCtxRecordEvent {
                 Some(record) => {
                     functions.check("cuCtxRecordEvent", record(self.context().raw.0, event))

@@ -39,10 +39,10 @@ impl Stream {
     /// later work. The `Pending` gives what it returned, or its panic. If the device fails first,
     /// the function never runs and is leaked, and the `Pending` gives that error.
     ///
-    /// CUDA forbids such a function to use the GPU. There, this crate's calls that need the driver
-    /// fail, and a stream, module, graph or registered buffer that is dropped there leaks: return it
-    /// instead. This stream's earlier [`Pending`]s can be waited for, since they are complete. Keep
-    /// the function short: those of all streams may share one thread.
+    /// CUDA forbids such a function to use the GPU, and this crate's calls that would do so fail
+    /// there. It can drop this crate's objects, but for the last that keeps a `Device` open, and wait for this stream's earlier [`Pending`]s, which
+    /// are complete. It must not wait for anything else that depends on the GPU, such as a lock that
+    /// another thread holds across a CUDA call. Keep it short: all streams' may share one thread.
     ///
     /// ```no_run
     /// # fn main() -> cuda_stream::Result<()> {

@@ -16,6 +16,7 @@ use std::{mem, ptr};
 use parking_lot::Mutex;
 
 use crate::context::Context;
+use crate::disposal::outside_host_function;
 use crate::driver::{Handle, call, sys};
 use crate::event::Mark;
 use crate::{CurrentDevice, Error, Event, EventFlags, Result};
@@ -241,11 +242,14 @@ fn create_stream(context: &Context, priority: i32) -> Result<sys::CUstream> {
 
 impl Drop for Lane {
     fn drop(&mut self) {
-        if let (Origin::Created | Origin::Capture, Ok(_current)) =
-            (&self.origin, self.context.enter())
-        {
-            // SAFETY: this is the only owner. The driver lets queued work finish first.
-            let _ = unsafe { call!(cuStreamDestroy_v2(self.raw.0)) };
-        }
+        let (raw, context) = (self.raw, self.context.clone());
+        let origin = mem::replace(&mut self.origin, Origin::Created);
+        outside_host_function(move || {
+            let (raw, origin) = (raw, origin);
+            if let (Origin::Created | Origin::Capture, Ok(_current)) = (&origin, context.enter()) {
+                // SAFETY: this was the only owner. The driver lets queued work finish first.
+                let _ = unsafe { call!(cuStreamDestroy_v2(raw.0)) };
+            }
+        });
     }
 }

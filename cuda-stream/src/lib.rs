@@ -59,6 +59,7 @@
 mod attribute;
 mod context;
 mod device;
+mod disposal;
 mod driver;
 mod error;
 mod event;

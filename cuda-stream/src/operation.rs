@@ -52,7 +52,7 @@ impl<'a> Operation<'a> {
     #[inline]
     pub fn read<T: Pod>(&self, buffer: impl Into<DeviceSlice<'a, T>>) -> Result<*const T> {
         let slice = buffer.into();
-        self.declare(slice.context(), slice.tracker(), slice.access(false))?;
+        self.declare_slice(slice, false)?;
         Ok(slice.address())
     }
 
@@ -64,7 +64,7 @@ impl<'a> Operation<'a> {
     #[inline]
     pub fn write<T: Pod>(&self, buffer: impl Into<DeviceSliceMut<'a, T>>) -> Result<*mut T> {
         let slice = buffer.into().into_shared();
-        self.declare(slice.context(), slice.tracker(), slice.access(true))?;
+        self.declare_slice(slice, true)?;
         Ok(slice.address())
     }
 
@@ -90,6 +90,14 @@ impl<'a> Operation<'a> {
         }
         self.uses.borrow_mut().push((slice.tracker(), slice.access(true), seen));
         Ok(slice.address())
+    }
+
+    #[inline]
+    fn declare_slice<T: Pod>(&self, slice: DeviceSlice<'a, T>, writes: bool) -> Result<()> {
+        if let Some(recording) = self.recording {
+            recording.require_owned(slice.identity())?;
+        }
+        self.declare(slice.context(), slice.tracker(), slice.access(writes))
     }
 
     #[inline]

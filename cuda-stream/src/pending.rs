@@ -72,7 +72,7 @@ struct Signal {
 
 /// A value that the GPU is still using. It comes back from [`wait`](Self::wait) or `.await`.
 ///
-/// Awaiting works on any executor. Dropping it does not block: the value is dropped, on another
+/// Awaiting works on any executor. Dropping it does not wait for the work: the value is dropped, on another
 /// thread, once the GPU has finished. Forgetting it leaks the value, and so does a device failure,
 /// after which nothing can show that the GPU has let go.
 #[must_use = "the value comes back only through `wait` or `.await`"]

@@ -4,6 +4,7 @@
 //! blocking on one event would hold up those of other streams. It ends when it has nothing to do.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::mem::{self, ManuallyDrop};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -14,6 +15,12 @@ use parking_lot::{Condvar, Mutex};
 use crate::{Error, Event, Result};
 
 const LINGER: Duration = Duration::from_millis(100);
+
+thread_local!(static IS_WAITER: Cell<bool> = const { Cell::new(false) });
+
+pub(crate) fn is_this_thread() -> bool {
+    IS_WAITER.get()
+}
 
 /// How long to sleep after having waited for `waited`: the delay stays a small share of the wait.
 pub(crate) fn poll_interval(waited: Duration) -> Duration {
@@ -71,6 +78,7 @@ pub(crate) fn release_after(events: impl IntoIterator<Item = Event>, value: Box<
 
 impl Waiter {
     fn run(&self) {
+        IS_WAITER.set(true);
         crate::exempt_thread_from_capture();
         let mut watches: Vec<Watch> = Vec::new();
         loop {

@@ -15,7 +15,7 @@ pub(super) mod sealed {
     use crate::tracker::Tracker;
 
     pub(crate) enum Part<'a> {
-        Device(&'a Tracker),
+        Device { tracker: &'a Tracker, identity: usize },
         Pinned { addresses: Range<usize> },
     }
 
@@ -91,7 +91,8 @@ fn addresses<T>(start: *mut T, len: usize) -> Range<usize> {
 
 impl<T: Pod> Visit for DeviceBuffer<T> {
     fn visit<'a>(&'a self, visitor: &mut Visitor<'a, '_>) {
-        visitor.0(Part::Device(self.as_slice().tracker()));
+        let slice = self.as_slice();
+        visitor.0(Part::Device { tracker: slice.tracker(), identity: slice.identity() });
     }
 }
 

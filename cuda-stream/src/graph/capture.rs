@@ -181,6 +181,9 @@ impl Capture<'_> {
         self.enqueue(|op| {
             let bytes = self.declare_pinned(op, source, false)?;
             let (from, to) = (source.address().cast(), op.write(destination)? as u64);
+            if bytes == 0 {
+                return Ok(());
+            }
             // SAFETY: both sides hold `bytes`, and the graph keeps both until its replays are complete.
             unsafe { call!(cuMemcpyHtoDAsync_v2(to, from, bytes, op.raw())) }
         })
@@ -201,6 +204,9 @@ impl Capture<'_> {
         self.enqueue(|op| {
             let bytes = self.declare_pinned(op, destination, true)?;
             let (from, to) = (op.read(source)? as u64, destination.address().cast());
+            if bytes == 0 {
+                return Ok(());
+            }
             // SAFETY: both sides hold `bytes`, and the graph keeps both, the pinned one out of reach,
             // until its replays are complete.
             unsafe { call!(cuMemcpyDtoHAsync_v2(to, from, bytes, op.raw())) }

@@ -4,7 +4,7 @@
 //! here, which orders the capture's branches as the real one orders streams.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::ptr;
 use std::sync::Arc;
@@ -47,6 +47,8 @@ pub(crate) struct Recording {
     /// By the address of the real tracker. Only what the graph owns has one.
     twins: RefCell<HashMap<usize, Twin>>,
     modules: RefCell<Vec<Arc<Loaded>>>,
+    /// The device buffers' identities. Their trackers would not do: a module's variables share one.
+    owned: HashSet<usize>,
     pinned: Vec<Range<usize>>,
     /// Stands for all pinned memory, whose accesses are ranges of addresses.
     host: Box<Tracker>,
@@ -64,12 +66,15 @@ impl Recording {
     pub(super) fn new(buffers: &impl Visit) -> Self {
         let host = Box::default();
         let mut twins = HashMap::from([(key(&host), Twin::default())]);
-        let mut pinned = Vec::new();
+        let (mut owned, mut pinned) = (HashSet::new(), Vec::new());
         buffers.visit(&mut Visitor(&mut |part| match part {
-            Part::Device(tracker) => drop(twins.insert(key(tracker), Twin::default())),
+            Part::Device { tracker, identity } => {
+                twins.insert(key(tracker), Twin::default());
+                owned.insert(identity);
+            }
             Part::Pinned { addresses } => pinned.push(addresses),
         }));
-        Self { twins: RefCell::new(twins), modules: RefCell::default(), pinned, host }
+        Self { twins: RefCell::new(twins), modules: RefCell::default(), owned, pinned, host }
     }
 
     /// Makes the graph an owner of `module`.
@@ -80,6 +85,10 @@ impl Recording {
         }
     }
 
+    pub fn require_owned(&self, identity: usize) -> Result<()> {
+        if self.owned.contains(&identity) { Ok(()) } else { Err(not_owned()) }
+    }
+
     /// The tracker for the pinned buffer at `addresses`.
     pub(super) fn host(&self, addresses: &Range<usize>) -> Result<&Tracker> {
         if self.pinned.contains(addresses) { Ok(&self.host) } else { Err(not_owned()) }
@@ -87,13 +96,9 @@ impl Recording {
 
     /// As [`Tracker::order`].
     pub fn order(&self, tracker: &Tracker, lane: &Lane, access: &Access) -> Result<u64> {
-        if let Some(twin) = self.twins.borrow().get(&key(tracker)) {
-            return twin.tracker.order(lane, access);
-        }
-        // A global shares its module's tracker, but always counts as written.
-        let is_launch = !access.writes
-            && self.modules.borrow().iter().any(|module| ptr::eq(&module.launches, tracker));
-        if is_launch { Ok(0) } else { Err(not_owned()) }
+        // A module has no twin unless the graph owns one of its variables.
+        let twins = self.twins.borrow();
+        twins.get(&key(tracker)).map_or(Ok(0), |twin| twin.tracker.order(lane, access))
     }
 
     /// As [`Tracker::note`].
@@ -105,7 +110,6 @@ impl Recording {
         access: Access,
         seen: u64,
     ) {
-        // Launches need ordering only against globals, which the graph would have to own.
         if let Some(twin) = self.twins.borrow_mut().get_mut(&key(tracker)) {
             twin.footprint.add(&access);
             twin.tracker.note(lane, position, access, seen);
@@ -116,7 +120,7 @@ impl Recording {
         let mut twins = self.twins.into_inner();
         let mut footprints = Vec::new();
         buffers.visit(&mut Visitor(&mut |part| {
-            if let Part::Device(tracker) = part {
+            if let Part::Device { tracker, .. } = part {
                 // A buffer that is given twice is declared once.
                 footprints.push(twins.remove(&key(tracker)).unwrap_or_default().footprint);
             }

@@ -1,10 +1,11 @@
 //! A captured graph, and its replays.
 
-use std::fmt;
+use std::{fmt, mem};
 
 use super::buffers::sealed::{Part, Visitor};
 use super::recording::Uses;
 use super::session::Executable;
+use crate::disposal::outside_host_function;
 use crate::driver::call;
 use crate::pending::Held;
 use crate::tracker::{Access, Tracker};
@@ -84,7 +85,8 @@ impl<B: GraphBuffers> Graph<B> {
 impl<B: GraphBuffers> Drop for Graph<B> {
     fn drop(&mut self) {
         if let Some(contents) = self.contents.take() {
-            self.replays.release_when_idle(Box::new(contents));
+            let replays = mem::take(&mut self.replays);
+            outside_host_function(move || replays.release_when_idle(Box::new(contents)));
         }
     }
 }
@@ -113,7 +115,7 @@ impl Stream {
             let mut footprints = uses.buffers.iter();
             let mut tracked = Ok(());
             buffers.visit(&mut Visitor(&mut |part| {
-                if let Part::Device(tracker) = part
+                if let Part::Device { tracker, .. } = part
                     && let Some(footprint) = footprints.next()
                     && tracked.is_ok()
                 {

@@ -1,11 +1,12 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ffi::{CStr, CString, c_void};
 use std::sync::Arc;
-use std::{fmt, ptr};
+use std::{fmt, mem, ptr};
 
 use parking_lot::Mutex;
 
 use crate::context::Context;
+use crate::disposal::outside_host_function;
 use crate::driver::{Handle, call, sys};
 use crate::tracker::Tracker;
 use crate::{Device, Error, ErrorKind, Result};
@@ -26,8 +27,8 @@ impl Drop for Code {
 }
 
 pub(crate) struct Loaded {
-    /// The waiter gets a second reference on drop, so that the code outlives its launches.
-    code: Arc<Code>,
+    /// `None` only while it is being dropped, which hands it on until its launches are over.
+    code: Option<Code>,
     /// Each launch reads all of it, and each use of a global writes to it.
     pub launches: Tracker,
     /// The symbols of the C++ names that the compiler was asked for.
@@ -38,13 +39,18 @@ pub(crate) struct Loaded {
 
 impl Loaded {
     pub fn context(&self) -> &Context {
-        &self.code.context
+        &self.code().context
+    }
+
+    fn code(&self) -> &Code {
+        self.code.as_ref().expect("a live module has its code")
     }
 }
 
 impl Drop for Loaded {
     fn drop(&mut self) {
-        self.launches.release_when_idle(Box::new(self.code.clone()));
+        let (launches, code) = (mem::take(&mut self.launches), self.code.take());
+        outside_host_function(move || launches.release_when_idle(Box::new(code)));
     }
 }
 
@@ -124,7 +130,7 @@ impl Device {
                 Error::new(ErrorKind::Compile, format!("{error}\n{log}"))
             });
         }
-        let code = Arc::new(Code { raw: Handle(raw), context: self.context().clone() });
+        let code = Some(Code { raw: Handle(raw), context: self.context().clone() });
         let (launches, lent_globals) = Default::default();
         let loaded = Arc::new(Loaded { code, launches, symbols, lent_globals });
         Ok(Module { loaded, device: self.clone() })
@@ -143,7 +149,7 @@ impl Module {
         let plain = c_string(name, "the name")?;
         let symbol = self.loaded.symbols.get(name).unwrap_or(&plain);
         let _current = self.loaded.context().enter()?;
-        find(self.loaded.code.raw.0, symbol).map_err(|error| match error.driver_code() {
+        find(self.loaded.code().raw.0, symbol).map_err(|error| match error.driver_code() {
             Some(NOT_FOUND) => Error::invalid(format!(
                 "the module has no {what} {name:?}; declare it `extern \"C\"`, or give its C++ name \
                  to `CompileOptions::name`"

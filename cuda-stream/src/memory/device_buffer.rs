@@ -8,6 +8,8 @@ use parking_lot::Mutex;
 use super::byte_size;
 use super::device_pool::Block;
 use super::slice::{DeviceSlice, DeviceSliceMut};
+use crate::disposal::in_the_background;
+use crate::driver::IS_IN_HOST_FUNCTION;
 use crate::tracker::{Access, Tracker};
 use crate::{Device, Pod, Result, Stream};
 
@@ -56,6 +58,10 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
+        if IS_IN_HOST_FUNCTION.get() {
+            let moved = Self { parts: self.parts.take(), device: self.device.clone() };
+            return in_the_background(move || drop(moved));
+        }
         match self.parts.take() {
             Some((block, Owner::Pool { size })) => self.device.0.device_pool.put(block, size),
             Some((block, Owner::Foreign(owner))) => {
@@ -139,6 +145,12 @@ impl<T: Pod> DeviceBuffer<T> {
     /// Whether there are no elements.
     pub fn is_empty(&self) -> bool {
         self.len == 0
+    }
+
+    /// The device address, valid while `self` lives. Uses through it are not tracked: to queue some,
+    /// see [`Stream::enqueue`].
+    pub fn as_raw(&self) -> *mut T {
+        self.as_slice().address()
     }
 
     /// The device that holds the memory.

@@ -8,9 +8,10 @@ use std::sync::Arc;
 use super::byte_size;
 use super::pinned::Owner;
 use crate::context::Context;
-use crate::driver::{Handle, call, sys};
+use crate::disposal::in_the_background;
+use crate::driver::{Handle, IS_IN_HOST_FUNCTION, call, sys};
 use crate::pending::{Custody, Held};
-use crate::{Device, Error, PinnedBuffer, Pod, Rejected, Result};
+use crate::{Device, Error, PinnedBuffer, Pod, Rejected, Result, waiter};
 
 /// Keeps an owner's memory pinned.
 pub(super) struct Registration {
@@ -46,6 +47,12 @@ impl Registration {
 
 impl Drop for Registration {
     fn drop(&mut self) {
+        // Unpinning may wait for the GPU, and the waiter has futures to wake.
+        if self.owner.is_some() && (IS_IN_HOST_FUNCTION.get() || waiter::is_this_thread()) {
+            let (pinned, owner) = (self.pinned.take(), self.owner.take());
+            let moved = Self { pinned, owner, context: self.context.clone() };
+            return in_the_background(move || drop(moved));
+        }
         // Freed while pinned, its addresses could come to mean other pages than the GPU copies.
         if self.unpin().is_err() {
             mem::forget(self.owner.take());
@@ -54,7 +61,7 @@ impl Drop for Registration {
 }
 
 impl Device {
-    /// Pins the elements of a `Vec`, a boxed slice, a writable memory map or any other owner, without
+    /// Pins the elements of a `Vec`, a boxed slice, an anonymous memory map or any other owner, without
     /// a copy. [`PinnedBuffer::unregister`] gives the owner back; dropping the buffer drops it.
     ///
     /// Pinning and unpinning take time in proportion to the size, and may wait for the GPU. They pay

@@ -32,6 +32,11 @@ impl<'a, T: Pod> DeviceSlice<'a, T> {
         self.allocation.tracker()
     }
 
+    /// The same for all slices of a buffer, and different for any other live buffer.
+    pub(crate) fn identity(&self) -> usize {
+        std::ptr::from_ref(self.allocation.block()).addr()
+    }
+
     pub(crate) fn access(&self, writes: bool) -> Access {
         let writes = writes || self.allocation.is_lent();
         Access { bytes: self.offset..self.offset + self.len * size_of::<T>(), writes }

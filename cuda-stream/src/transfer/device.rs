@@ -56,6 +56,9 @@ impl<'a> Operation<'a> {
         require_equal(source.len(), destination.len())?;
         let bytes = source.len() * size_of::<T>();
         let (from, to) = (self.read(source)?, self.write(destination)?);
+        if bytes == 0 {
+            return Ok(());
+        }
         // SAFETY: both sides hold `bytes`, and an exclusive borrow overlaps no other.
         unsafe { call!(cuMemcpyDtoDAsync_v2(to as u64, from as u64, bytes, self.raw())) }
     }

@@ -1,6 +1,7 @@
 //! Copies between GPUs.
 
 use std::ptr;
+use std::sync::Arc;
 
 use super::require_equal;
 use crate::context::Context;
@@ -17,10 +18,11 @@ fn can_access(context: &Context, peer: &Context) -> Result<bool> {
 }
 
 /// Lets `context` reach `peer`'s memory directly, if it can. Otherwise copies go through the host.
-fn enable_access(context: &Context, peer: &Context) -> Result<()> {
+fn enable_access(context: &Context, peer: &Arc<Context>) -> Result<()> {
     use sys::CUresult::{CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, CUDA_ERROR_TOO_MANY_PEERS};
     let mut peers = context.peers.lock();
-    if peers.contains(&peer.ordinal) {
+    peers.retain(|known| known.strong_count() > 0);
+    if peers.iter().any(|known| known.as_ptr() == Arc::as_ptr(peer)) {
         return Ok(());
     }
     if can_access(context, peer)? {
@@ -35,7 +37,7 @@ fn enable_access(context: &Context, peer: &Context) -> Result<()> {
             _ => enabled.and_then(|()| open_pool(context, peer))?,
         }
     }
-    peers.push(peer.ordinal);
+    peers.push(Arc::downgrade(peer));
     Ok(())
 }
 
@@ -90,7 +92,7 @@ impl Stream {
             return self.copy(source, destination);
         }
         let destination = destination.into_shared();
-        let (from, to) = (source.context(), destination.context());
+        let (from, to) = (source.device().context(), destination.device().context());
         require_equal(source.len(), destination.len())?;
         if self.lane.context.ordinal != to.ordinal {
             self.lane.context.require_same(from, "a buffer")?;

@@ -48,7 +48,7 @@ fn variables_are_ordered_against_their_modules_launches() -> TestResult {
     let gpu = Gpu::open()?;
     let module = gpu.device.load_ptx(PTX)?;
     let multiply = module.kernel("multiply")?;
-    let (mut factors, products) =
+    let (mut factors, mut products) =
         (module.global::<u32>("factors")?, module.global::<u32>("products")?);
     let refused = [
         error_kind(module.global::<u32>("factors")),
@@ -66,6 +66,7 @@ fn variables_are_ordered_against_their_modules_launches() -> TestResult {
 
     // Also in a graph, whether or not it owns them.
     let mut graph = gpu.device.capture(factors, |capture, mut factors| {
+        assert_eq!(error_kind(capture.fill(&mut products, 1)), Some(ErrorKind::InvalidArgument));
         capture.branch()?.fill(&mut factors, 7)?;
         // SAFETY: as above.
         unsafe { capture.launch(&multiply, &LaunchConfig::new(1, 4), (3u32,)) }

@@ -2,8 +2,8 @@
 
 use std::ptr;
 
-use cuda_stand_in_harness::in_own_process;
-use cuda_stream::{Attribute, ErrorKind, LaunchConfig};
+use cuda_stand_in_harness::{control, in_own_process};
+use cuda_stream::{Attribute, Device, ErrorKind, LaunchConfig};
 use cuda_stream_tests::{Gpu, PTX, TestResult, block_on, error_kind};
 
 #[test]
@@ -87,6 +87,7 @@ fn a_faulting_kernel_fails_every_wait_and_frees_nothing() {
 #[ignore = "needs a GPU and a driver for CUDA 12.4"]
 fn arguments_that_do_not_match_are_an_error_that_names_the_kernel() -> TestResult {
     let gpu = Gpu::open()?;
+    assert!(control::is_active() || Device::driver_version()? >= (12, 4), "the driver is too old");
     let (from, mut to) = (gpu.first.zeros::<u32>(1)?, gpu.first.zeros::<u32>(1)?);
     let config = LaunchConfig::new(1, 1);
     // SAFETY: none of them is launched.

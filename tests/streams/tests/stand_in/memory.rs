@@ -168,3 +168,23 @@ fn a_pool_stays_within_twice_its_peak() {
         Ok(())
     });
 }
+
+/// The stand-in aborts on any call from a host function, and the test on any leak.
+#[test]
+fn a_host_function_may_drop_every_kind_of_object() {
+    crate::on_the_stand_in(|gpu| {
+        let theirs = cudarc::driver::CudaContext::new(0)?.new_stream()?;
+        let adopted =
+            cuda_stream::DeviceBuffer::from_cudarc(&gpu.device, theirs.clone_htod(&[1u8])?)?;
+        let module = gpu.device.load_ptx(cuda_stream_tests::PTX)?;
+        let mut graph =
+            gpu.device.capture(gpu.first.zeros::<u8>(1)?, |capture, own| capture.fill(own, 1))?;
+        gpu.second.replay(&mut graph)?;
+        let streams =
+            (gpu.device.stream()?, cuda_stream::Stream::from_cudarc(&gpu.device, &theirs)?);
+        let objects = (adopted, module, graph, streams, gpu.device.register(vec![1u8])?);
+        drop(theirs);
+        gpu.first.call_on_host(move || drop(objects))?.wait()?.unwrap();
+        Ok(())
+    });
+}

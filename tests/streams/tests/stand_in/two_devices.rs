@@ -100,7 +100,7 @@ fn copies_between_peers_are_tracked_and_direct() {
         ping_pong(&gpu)?;
         ping_pong(&gpu)?;
         assert_eq!(control::calls("direct_peer_copy"), 12);
-        assert_eq!(control::calls("cuCtxEnablePeerAccess"), 3);
+        assert_eq!(control::calls("cuCtxEnablePeerAccess"), 4);
         Ok(())
     });
 }
