@@ -70,7 +70,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `bytes-1` | `bytes::Bytes` as an [`Input`] |
+//! | `bytes-1` | `bytes::Bytes` as an [`Input`], or as the pixels of an [`EncodeInput`] |
 //! | `cudarc-019` | streams and device memory to and from cudarc, without a copy |
 //! | `half-2` | `half::f16` and `half::bf16` as tensor [`Element`]s |
 //! | `icc` | `Decode::to_srgb`, which converts colours through a file's ICC profile |

@@ -275,6 +275,11 @@ fn owned_copy(stream: &Stream, work: &EncodeWork<'_>) -> Result<Encode<'static>>
     let view = match &work.pixels {
         Pixels::Host(image) => return Ok(Encode::new(image.clone(), &work.options)),
         Pixels::Device(image) => return Ok(Encode::new(image.clone(), &work.options)),
+        #[cfg(feature = "bytes-1")]
+        Pixels::Shared(bytes, layout) => {
+            let pixels = crate::EncodeInput::from_bytes(bytes.clone(), layout.clone())?;
+            return Ok(Encode::new(pixels, &work.options));
+        }
         Pixels::View(view) => view,
     };
     let extent = view.layout().extent();

@@ -30,6 +30,19 @@ macro_rules! inputs {
 inputs!(HostImage => Host, DeviceImage => Device);
 inputs!(@from ImageView<'a>, |view| Pixels::View(view));
 
+#[cfg(feature = "bytes-1")]
+impl EncodeInput<'_> {
+    /// Host pixels that something else owns, for a job that is submitted without a copy.
+    ///
+    /// # Errors
+    ///
+    /// As for [`ImageView::from_host`].
+    pub fn from_bytes(bytes: bytes::Bytes, layout: crate::Layout) -> Result<Self> {
+        ImageView::from_host(&bytes, layout.clone())?;
+        Ok(Self(Pixels::Shared(bytes, layout)))
+    }
+}
+
 impl fmt::Debug for EncodeInput<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("EncodeInput").field(self.0.view().layout()).finish()

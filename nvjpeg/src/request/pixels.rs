@@ -10,6 +10,9 @@ pub(crate) enum Pixels<'a> {
     View(ImageView<'a>),
     Host(Arc<HostImage>),
     Device(Arc<DeviceImage>),
+    /// They have been seen to fit the layout.
+    #[cfg(feature = "bytes-1")]
+    Shared(bytes::Bytes, crate::Layout),
 }
 
 // They are only read, so no panic leaves them half changed.
@@ -26,6 +29,10 @@ impl Pixels<'_> {
             Self::View(view) => view.clone(),
             Self::Host(image) => image.view(),
             Self::Device(image) => image.view(),
+            #[cfg(feature = "bytes-1")]
+            Self::Shared(bytes, layout) => {
+                ImageView::from_host(bytes, layout.clone()).expect("they fit")
+            }
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use image::{DynamicImage, RgbImage};
 use nvjpeg::{
-    Decode, EncodeOptions, Engine, HostImage, ImageView, PixelFormat, TensorOptions, ToTensor,
+    Decode, Encode, EncodeInput, EncodeOptions, Engine, HostImage, ImageView, PixelFormat,
+    TensorOptions, ToTensor,
 };
 use nvjpeg_tests::pictures::Kind;
 
@@ -38,4 +39,19 @@ fn bytes_images_and_arrays() {
             .unwrap(),
     );
     assert_eq!(array[[0, 1, 2, 3]], theirs.get_pixel(3, 2)[1]);
+}
+
+#[test]
+fn shared_bytes_are_pixels_that_a_submitted_job_can_own() {
+    let codec = Setup::new(Some(Engine::Cpu)).codec;
+    let image = codec.decode(Kind::named("420").jpeg((30, 20), 0)).unwrap();
+    let bytes = bytes::Bytes::copy_from_slice(image.as_bytes());
+    assert!(EncodeInput::from_bytes(bytes.slice(1..), image.layout().clone()).is_err());
+
+    let pixels = EncodeInput::from_bytes(bytes, image.layout().clone()).unwrap();
+    let submitted = codec.submit(Encode::new(pixels, &EncodeOptions::new())).wait().unwrap();
+    assert_eq!(
+        submitted.as_bytes(),
+        codec.encode(&image, &EncodeOptions::new()).unwrap().as_bytes()
+    );
 }
