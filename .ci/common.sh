@@ -12,3 +12,11 @@ step() { printf '\n== [%d s] %s\n' "$SECONDS" "$*"; "$@"; }
 conda_tools() {
   [ -d "target/conda/$1/bin" ] || micromamba create --quiet --yes -c conda-forge -p "$root/target/conda/$1" "${@:2}"
 }
+
+# Makes a git repository of the working tree, so that uncommitted changes count: commit_working_tree FOLDER
+commit_working_tree() {
+  git init --quiet "$1"
+  git ls-files -z --cached --others --exclude-standard | tar --null -cf - -T - | tar -xf - -C "$1"
+  git -C "$1" add --all
+  git -C "$1" -c user.name=ci -c user.email= commit --quiet --message "The working tree"
+}

@@ -1,0 +1,51 @@
+"""Measure the loader and list decoding on a folder of JPEGs, beside torchvision. It needs a GPU.
+
+    python bench.py FOLDER
+
+Set the loader's rate beside that of `nvjpeg-tool bench tensor FOLDER`.
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from itertools import cycle, islice
+from pathlib import Path
+
+import nvjpeg_rs
+import torch
+import torchvision
+
+BATCH = 256
+SECONDS = 1.5
+
+
+def rate(step: Callable[[], object]) -> float:
+    """Return the pictures a second of `step`, which makes one batch, after a round that warms it up."""
+    for _ in range(2):
+        start, steps = time.perf_counter(), 0
+        while time.perf_counter() - start < SECONDS:
+            step()
+            steps += 1
+        torch.cuda.synchronize()
+        seconds = time.perf_counter() - start
+    return steps * BATCH / seconds
+
+
+def main() -> None:
+    """Print the three rates."""
+    files = [path.read_bytes() for path in sorted(Path(sys.argv[1]).iterdir())]
+    batch = list(islice(cycle(files), BATCH))
+    codec = nvjpeg_rs.Codec(device=0)
+
+    loader = codec.loader(cycle(files), (224, 224), batch_size=BATCH, device="cuda", resize=("shorter_side", 256))
+    print(f"loader       {rate(lambda: torch.from_dlpack(next(loader).tensor)):9,.0f}")
+    loader.close()
+
+    ours = rate(lambda: [torch.from_dlpack(image) for image in codec.decode(batch, device="cuda", format="rgb_planar")])
+    tensors = [torch.frombuffer(bytearray(file), dtype=torch.uint8) for file in batch]
+    theirs = rate(lambda: torchvision.io.decode_jpeg(tensors, mode="RGB", device="cuda"))
+    print(f"decode       {ours:9,.0f}\ntorchvision  {theirs:9,.0f}\nratio        {ours / theirs:9.2f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,52 @@
+"""JPEG decoding and encoding on NVIDIA GPUs, with libjpeg-turbo's pixels. Without a GPU, it uses all CPU cores.
+
+codec = nvjpeg_rs.Codec()
+image = torch.from_dlpack(codec.decode("photo.jpg", device="cuda"))
+"""
+
+from ._codec import Codec
+from ._errors import (
+    BadInputError,
+    DeviceError,
+    DeviceLostError,
+    Error,
+    InvalidArgumentError,
+    IoError,
+    LimitError,
+    MalformedError,
+    NotJpegError,
+    OutOfMemoryError,
+    TruncatedError,
+    UnavailableError,
+    UnsupportedError,
+)
+from ._native import Array, Decode
+from ._options import CodecSettings, ConvertOptions, DecodeOptions, EncodeOptions, Source, TensorOptions
+from ._results import Batch, Info
+
+__all__ = [
+    "Array",
+    "BadInputError",
+    "Batch",
+    "Codec",
+    "CodecSettings",
+    "ConvertOptions",
+    "Decode",
+    "DecodeOptions",
+    "DeviceError",
+    "DeviceLostError",
+    "EncodeOptions",
+    "Error",
+    "Info",
+    "InvalidArgumentError",
+    "IoError",
+    "LimitError",
+    "MalformedError",
+    "NotJpegError",
+    "OutOfMemoryError",
+    "Source",
+    "TensorOptions",
+    "TruncatedError",
+    "UnavailableError",
+    "UnsupportedError",
+]

@@ -1,0 +1,53 @@
+"""The exceptions, one for each kind of error. The extension module makes them by name."""
+
+
+class Error(Exception):
+    """The base of this package's exceptions. The message names the cause."""
+
+
+class BadInputError(Error):
+    """The file itself is at fault, so that trying it again with the same options cannot help."""
+
+
+class NotJpegError(BadInputError):
+    """The input is empty, or is another kind of file."""
+
+
+class MalformedError(BadInputError):
+    """The file breaks the rules of JPEG."""
+
+
+class TruncatedError(BadInputError):
+    """The file is cut off; see the option `allow_truncated`."""
+
+
+class UnsupportedError(BadInputError):
+    """The file is valid, but cannot be decoded as asked."""
+
+
+class LimitError(BadInputError):
+    """The file is past one of the codec's limits."""
+
+
+class InvalidArgumentError(Error, ValueError):
+    """An option or an array is wrong."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """The GPU, the host or a budget has no room."""
+
+
+class UnavailableError(Error):
+    """The GPU, its driver or nvJPEG is needed and is not there, or this process is a fork."""
+
+
+class DeviceError(Error):
+    """A call to the GPU failed."""
+
+
+class DeviceLostError(DeviceError):
+    """The GPU has failed, and stays unusable until the process ends."""
+
+
+class IoError(Error, OSError):
+    """A file could not be read."""

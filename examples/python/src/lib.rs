@@ -1,0 +1,20 @@
+//! The extension module behind `nvjpeg_rs`. It starts jobs and waits for them; the Python side
+//! gives that its public shape and its documentation.
+
+mod array;
+mod codec;
+mod errors;
+mod info;
+mod job;
+mod keywords;
+mod options;
+mod pixels;
+mod source;
+mod tensor;
+mod withheld;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{array::Array, codec::Codec, info::info, job::Job, source::Decode};
+}

@@ -1,0 +1,100 @@
+//! What can be decoded: a file's bytes, its path, or pixels.
+
+use std::path::PathBuf;
+
+use bytes::Bytes;
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::{PyBytes, PyDict, PyMemoryView, PyString};
+
+use crate::codec::Codec;
+use crate::keywords::Keywords;
+use crate::options::DecodeOptions;
+use crate::pixels::Imported;
+
+/// A source with options of its own, which come on top of those of the call.
+///
+/// `range=(start, end)` takes only those bytes of the file at a path, such as a tar shard's member.
+#[pyclass(frozen, module = "nvjpeg_rs")]
+pub struct Decode {
+    source: Py<PyAny>,
+    range: Option<[u64; 2]>,
+    options: DecodeOptions,
+}
+
+#[pymethods]
+impl Decode {
+    #[new]
+    #[pyo3(signature = (source, /, *, range = None, **options))]
+    fn new(
+        source: Bound<'_, PyAny>,
+        range: Option<[u64; 2]>,
+        options: Option<Bound<'_, PyDict>>,
+    ) -> PyResult<Self> {
+        if range.is_some() && !is_path(&source)? {
+            return Err(PyTypeError::new_err("only a path can have a range"));
+        }
+        let keywords = Keywords::new(&options.unwrap_or_else(|| PyDict::new(source.py())))?;
+        let options = DecodeOptions::take(&keywords)?;
+        keywords.finish()?;
+        Ok(Self { source: source.unbind(), range, options })
+    }
+}
+
+pub struct Picture {
+    pub decode: nvjpeg::Decode<'static>,
+    pub is_signed: bool,
+}
+
+impl Picture {
+    /// Without a `codec`, pixels on a GPU are an error.
+    pub fn new(
+        source: &Bound<'_, PyAny>,
+        options: &DecodeOptions,
+        codec: Option<&Codec>,
+    ) -> PyResult<Self> {
+        let Ok(own) = source.cast_exact::<Decode>().map(Bound::get) else {
+            let decode = options.apply(open(source, codec)?);
+            return Ok(Self { decode, is_signed: options.give_signed(&DecodeOptions::default()) });
+        };
+        let source = own.source.bind(source.py());
+        let decode = match own.range {
+            Some([start, end]) => {
+                nvjpeg::Decode::from_file_range(source.extract::<PathBuf>()?, start..end)
+            }
+            None => open(source, codec)?,
+        };
+        let decode = own.options.apply(options.apply(decode));
+        Ok(Self { decode, is_signed: options.give_signed(&own.options) })
+    }
+}
+
+fn is_path(source: &Bound<'_, PyAny>) -> PyResult<bool> {
+    Ok(source.is_instance_of::<PyString>() || source.hasattr("__fspath__")?)
+}
+
+fn open(source: &Bound<'_, PyAny>, codec: Option<&Codec>) -> PyResult<nvjpeg::Decode<'static>> {
+    let shared = |bytes| nvjpeg::Decode::new(Bytes::from_owner(PyBackedBytes::from(bytes)));
+    if let Ok(bytes) = source.cast::<PyBytes>() {
+        return Ok(shared(bytes.clone()));
+    }
+    if is_path(source)? {
+        return Ok(nvjpeg::Decode::from_file(source.extract::<PathBuf>()?));
+    }
+    // Any other memory could change after it has been validated, so a file in it is copied.
+    if source.hasattr("__dlpack__")? {
+        let imported = Imported::new(source, codec)?;
+        return Ok(match imported.copy_of_file()? {
+            Some(file) => nvjpeg::Decode::new(file),
+            None => nvjpeg::Decode::from_pixels(imported.into_pixels(None, 16)?),
+        });
+    }
+    let Ok(view) = PyMemoryView::from(source) else {
+        let kind = source.get_type().name()?;
+        return Err(PyTypeError::new_err(format!(
+            "a source must be bytes, a buffer, a path or an array, not {kind}"
+        )));
+    };
+    Ok(shared(view.call_method0("tobytes")?.cast_into()?))
+}

@@ -1,0 +1,12 @@
+"""Tests the installed package nvjpeg_rs. Those that need torch, a GPU or Ray are skipped without them.
+
+NVJPEG_STAND_IN   the folder of the stand-in driver, for the tests of device memory that need no GPU
+"""
+
+import nvjpeg_rs
+import pytest
+
+
+@pytest.fixture(scope="session")
+def codec():
+    return nvjpeg_rs.Codec()

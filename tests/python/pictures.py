@@ -1,0 +1,33 @@
+import io
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+from PIL import Image
+
+
+def pixels(width=61, height=45, seed=0):
+    coarse = np.random.default_rng(seed).integers(0, 256, (height // 4 + 1, width // 4 + 1, 3), dtype=np.uint8)
+    return np.array(Image.fromarray(coarse).resize((width, height), Image.BICUBIC))
+
+
+def jpeg(width=61, height=45, seed=0, mode="RGB", **options):
+    file = io.BytesIO()
+    Image.fromarray(pixels(width, height, seed)).convert(mode).save(file, "JPEG", **options)
+    return file.getvalue()
+
+
+def pillow(file, mode="RGB"):
+    return Image.open(io.BytesIO(file)).convert(mode)
+
+
+def distance(ours, theirs):
+    ours, theirs = np.from_dlpack(ours), np.asarray(theirs)
+    assert ours.shape == theirs.shape
+    return np.abs(ours.astype(float) - theirs).max()
+
+
+def run_python(script, *arguments, **options):
+    command = [sys.executable, "-c", textwrap.dedent(script), *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300, check=False, **options)

@@ -1,0 +1,68 @@
+import itertools
+
+import numpy as np
+import nvjpeg_rs
+import pytest
+from pictures import distance, jpeg, pillow
+from PIL import Image
+
+FILES = [jpeg(40 + seed, 30, seed) for seed in range(7)]
+
+
+def test_a_tensor_is_normalised_as_asked(codec):
+    mean, deviation = (0.4, 0.5, 0.6), (0.2, 0.25, 0.5)
+    batch = codec.to_tensor(FILES, (16, 12), normalize=(mean, deviation), filter="bicubic")
+    resized = np.stack([pillow(file).resize((16, 12), Image.BICUBIC) for file in FILES])
+    assert (batch.tensor.shape, batch.tensor.dtype) == ((7, 3, 12, 16), "float32")
+    assert distance(batch, ((resized / 255 - mean) / deviation).transpose(0, 3, 1, 2)) <= 2 / 255 / 0.2
+
+
+@pytest.mark.parametrize(("dtype", "white"), [("uint8", 255), ("uint16", 255), ("float16", 1), ("float32", 1)])
+def test_a_letterbox_has_its_colour_in_every_type(codec, dtype, white):
+    batch = codec.to_tensor(FILES[:1], (8, 30), dtype=dtype, layout="nhwc", resize=("letterbox", (255, 0, 255)))
+    tensor = np.from_dlpack(batch.tensor)
+    assert (tensor.dtype, list(tensor[0, 0, 0])) == (dtype, [white, 0, white])
+
+
+def test_a_bad_picture_raises_or_leaves_zeros(codec):
+    items = [(FILES[0], "a"), (b"nothing", "b")]
+    with pytest.raises(nvjpeg_rs.NotJpegError, match="picture 1"):
+        codec.to_tensor(items, (8, 8))
+    batch = codec.to_tensor(items, (8, 8), return_exceptions=True)
+    assert [type(error) for error in batch.errors] == [type(None), nvjpeg_rs.NotJpegError]
+    assert [picture.any() for picture in np.from_dlpack(batch)] == [True, False] and batch.labels == ["a", "b"]
+    with pytest.raises(TypeError, match="in a list"):
+        codec.to_tensor("photo.jpg", (8, 8))
+
+
+def test_a_random_crop_depends_on_its_seed_alone(codec):
+    crops = [nvjpeg_rs.Decode(FILES[0], random_crop=seed, area=(0.1, 0.5)) for seed in (1, 2, 1)]
+    first, second, third = np.from_dlpack(codec.to_tensor(crops, (8, 8)))
+    assert np.array_equal(first, third) and not np.array_equal(first, second)
+
+
+@pytest.mark.parametrize("prefetch", [None, 0, 1])
+def test_a_loader_gives_the_batches_in_order(codec, prefetch):
+    batches = list(codec.loader(zip(FILES, range(7)), (8, 8), batch_size=3, prefetch=prefetch))
+    assert [batch.labels for batch in batches] == [[0, 1, 2], [3, 4, 5], [6]]
+    whole = np.concatenate([np.from_dlpack(batch) for batch in batches])
+    assert distance(codec.to_tensor(FILES, (8, 8)), whole) <= 2 / 255
+    assert len(list(codec.loader(FILES, (8, 8), batch_size=3, prefetch=prefetch, drop_last=True))) == 2
+
+
+def test_a_loader_runs_ahead_of_an_endless_source_by_its_prefetch(codec):
+    counter = itertools.count()
+    loader = codec.loader(((FILES[0], number) for number in counter), (8, 8), batch_size=2, prefetch=3)
+    assert [next(loader).labels, next(loader).labels] == [[0, 1], [2, 3]]
+    assert next(counter) == 10
+
+
+def test_the_sources_exception_comes_after_the_batches_before_it(codec):
+    def failing():
+        yield from FILES[:4]
+        raise KeyError("the index is broken")
+
+    loader = codec.loader(failing(), (8, 8), batch_size=2)
+    assert [next(loader).tensor.shape[0] for _ in range(2)] == [2, 2]
+    with pytest.raises(KeyError, match="broken"):
+        next(loader)
