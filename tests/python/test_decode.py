@@ -32,7 +32,7 @@ def test_every_kind_of_source_gives_the_same(codec, tmp_path):
 
 def test_an_array_is_shared_and_outlives_its_image_and_its_codec():
     image = nvjpeg_rs.Codec().decode(jpeg())
-    first, second = np.from_dlpack(image), np.from_dlpack(image)
+    first, second = np.from_dlpack(image), np.asarray(image)
     del image
     first[0, 0] = 7
     assert np.shares_memory(first, second) and list(second[0, 0]) == [7, 7, 7]
@@ -71,7 +71,7 @@ def test_options_do_what_pillow_does(codec, options, expected):
 
 
 def test_a_pictures_own_options_come_on_top_of_the_calls(codec):
-    own = nvjpeg_rs.Decode(jpeg(), resize=(5, 6))
+    own = pickle.loads(pickle.dumps(nvjpeg_rs.Decode(jpeg(), resize=(5, 6))))
     images = codec.decode([jpeg(), own], resize=(8, 9), format="gray")
     assert [image.shape for image in images] == [(9, 8), (6, 5)]
 
@@ -120,6 +120,8 @@ def test_errors_have_kinds_and_harm_no_other_member(codec, tmp_path):
         (None, {"fit": 3}, ValueError, "fit cannot be 3"),
         (None, {"fit": (-1, 3)}, ValueError, "fit cannot be"),
         (None, {"fit": (0, 0)}, ValueError, "0"),
+        (None, {"random_crop": False}, ValueError, "takes a seed"),
+        (None, {"area": (0.5, 1)}, ValueError, "with random_crop"),
         (None, {"rotate": 45}, ValueError, "not 45"),
         (None, {"device": "tpu"}, ValueError, "tpu"),
         (pixels().astype(np.float32), {}, ValueError, "uint8"),
@@ -140,4 +142,7 @@ def test_every_documented_keyword_is_taken(codec):
     }
     for keywords, call in calls.items():
         options = dict.fromkeys(typing.get_type_hints(keywords))
-        call(**{**options, "random_crop": 1} if "area" in options else options)
+        call(**options)
+        bases = nvjpeg_rs.PictureOptions, nvjpeg_rs.DecodeOptions, nvjpeg_rs.FileOptions
+        text = "".join(group.__doc__ for group in (keywords, *bases))
+        assert all(f"{name}: " in text for name in options)

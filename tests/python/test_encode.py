@@ -62,3 +62,17 @@ def test_convert_makes_thumbnails_and_keeps_the_profile(codec):
     assert isinstance(bad, nvjpeg_rs.NotJpegError)
     assert not codec.info(codec.convert(file, keep_metadata="none")).has_icc_profile
     assert codec.info(codec.encode(pixels(), icc_profile=profile)).has_icc_profile
+
+
+def test_arrays_of_older_libraries_and_pinned_ones_come_in(codec):
+    class Older:
+        def __dlpack__(self, stream=None):
+            return pixels().__dlpack__()
+
+        def __dlpack_device__(self):
+            pinned = 3
+            return pinned, 0
+
+    assert codec.encode(Older()) == codec.encode(pixels())
+    with pytest.raises(TypeError, match="not bytes"):
+        codec.encode(jpeg())

@@ -25,14 +25,17 @@ def test_a_letterbox_has_its_colour_in_every_type(codec, dtype, white):
 
 
 def test_a_bad_picture_raises_or_leaves_zeros(codec):
-    items = [(FILES[0], "a"), (b"nothing", "b")]
+    items = [(FILES[0], "a"), [b"nothing", "b"]]
     with pytest.raises(nvjpeg_rs.NotJpegError, match="picture 1"):
         codec.to_tensor(items, (8, 8))
     batch = codec.to_tensor(items, (8, 8), return_exceptions=True)
     assert [type(error) for error in batch.errors] == [type(None), nvjpeg_rs.NotJpegError]
     assert [picture.any() for picture in np.from_dlpack(batch)] == [True, False] and batch.labels == ["a", "b"]
-    with pytest.raises(TypeError, match="in a list"):
-        codec.to_tensor("photo.jpg", (8, 8))
+    for lone in ("photo.jpg", np.zeros((9, 9, 3), np.uint8)):
+        with pytest.raises(TypeError, match="in a list"):
+            codec.to_tensor(lone, (8, 8))
+    with pytest.raises(TypeError, match="colour"):
+        codec.loader(FILES, (8, 8), batch_size=1, colour=1)
 
 
 def test_a_random_crop_depends_on_its_seed_alone(codec):

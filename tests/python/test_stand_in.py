@@ -56,9 +56,10 @@ def test_a_capped_codec_waits_for_a_slow_consumer_instead_of_failing():
 def test_device_arrays_come_in_and_name_their_gpu():
     check("""
         image = codec.decode(jpeg(), device="cuda:0")
-        assert (image.device, image.__dlpack_device__(), codec.device) == ("cuda:0", (2, 0), "cuda:0")
+        assert (image.device, image.__dlpack_device__(), codec.device) == ("cuda:0", (2, 0), "cpu")
         assert codec.encode(image) == codec.encode(codec.decode(jpeg()))
         other = nvjpeg_rs.Codec(engine="cpu", device=1)
+        assert other.device == "cuda:1"
         for call in (lambda: other.encode(image), lambda: other.decode(jpeg(), device="cuda:0")):
             try:
                 call()
@@ -79,4 +80,30 @@ def test_a_fork_of_a_process_with_a_gpu_is_told_to_spawn():
                 os._exit("spawn" not in str(error))
             os._exit(2)
         assert os.wait()[1] == 0
+    """)
+
+
+def test_a_codec_is_dropped_without_waiting_for_a_slow_consumer():
+    check("""
+        reader = SlowReader(codec.decode(jpeg(), device="cuda"))
+        del codec
+        assert np.array_equal(reader.finish(), pillow(jpeg()))
+    """)
+
+
+def test_a_loader_fits_under_a_cap_and_its_memory_can_be_given_back():
+    check("""
+        import ctypes, time
+        def free_bytes():
+            free, total = ctypes.c_size_t(), ctypes.c_size_t()
+            assert driver.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total)) == 0
+            return free.value
+        codec = nvjpeg_rs.Codec(engine="cpu", device=0, device_memory=1 << 20)
+        for batch in codec.loader([jpeg(16, 16)] * 60, (64, 64), batch_size=1, device="cuda"):
+            batch.__dlpack__()
+            time.sleep(0.01)
+        del batch
+        before = free_bytes()
+        codec.release_memory()
+        assert free_bytes() >= before + 64 * 64 * 12
     """)

@@ -39,6 +39,7 @@ def test_an_encode_waits_for_the_kernels_that_make_its_pixels(codec):
         assert codec.encode(tensor) == expected
 
 
+# With a driver from before CUDA 12.5 the loader waits for the consumer, which is then not slow.
 @needs_gpu
 @pytest.mark.parametrize("names_the_stream", [True, False])
 def test_a_slow_consumer_on_a_side_stream_sees_no_later_picture(names_the_stream):

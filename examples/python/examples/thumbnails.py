@@ -31,6 +31,8 @@ class Thumbnailer:
         for name, outcome in zip(names, outcomes):
             if isinstance(outcome, bytes):
                 self.write(self.thumbnails / name, outcome)
+            elif not isinstance(outcome, (nvjpeg_rs.BadInputError, nvjpeg_rs.IoError)):
+                raise outcome
         return {"error": ["" if isinstance(outcome, bytes) else str(outcome) for outcome in outcomes]}
 
     @staticmethod

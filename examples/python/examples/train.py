@@ -50,7 +50,7 @@ def main() -> None:
         codec = nvjpeg_rs.Codec(device=gpu, threads=threads)
     else:
         codec = nvjpeg_rs.Codec(engine="cpu", threads=threads)
-    device = codec.device if torch.cuda.is_available() else "cpu"
+    device = codec.device
     distributed.init_process_group("gloo" if device == "cpu" else "nccl")
 
     layers = nn.Conv2d(3, 32, 8, stride=8), nn.ReLU(), nn.AdaptiveAvgPool2d(1), nn.Flatten()
@@ -69,6 +69,8 @@ def main() -> None:
         for batch in batches:
             # A bad file keeps its place, so that all ranks take the same number of steps, and counts for nothing.
             for error in filter(None, batch.errors):
+                if not isinstance(error, (nvjpeg_rs.BadInputError, nvjpeg_rs.IoError)):
+                    raise error
                 print(f"skipped {error}")
             labels = [-100 if error else label for label, error in zip(batch.labels, batch.errors)]
             scores = model(torch.from_dlpack(batch.tensor))

@@ -21,7 +21,16 @@ from ._errors import (
     UnsupportedError,
 )
 from ._native import Array, Decode
-from ._options import CodecSettings, ConvertOptions, DecodeOptions, EncodeOptions, Source, TensorOptions
+from ._options import (
+    CodecSettings,
+    ConvertOptions,
+    DecodeOptions,
+    EncodeOptions,
+    FileOptions,
+    PictureOptions,
+    Source,
+    TensorOptions,
+)
 from ._results import Batch, Info
 
 __all__ = [
@@ -37,6 +46,7 @@ __all__ = [
     "DeviceLostError",
     "EncodeOptions",
     "Error",
+    "FileOptions",
     "Info",
     "InvalidArgumentError",
     "IoError",
@@ -44,6 +54,7 @@ __all__ = [
     "MalformedError",
     "NotJpegError",
     "OutOfMemoryError",
+    "PictureOptions",
     "Source",
     "TensorOptions",
     "TruncatedError",

@@ -28,12 +28,16 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 _Source = TypeVar("_Source", bound=Source)
 _Pixels = TypeVar("_Pixels", bound=SupportsDlpack)
+# Lists, of one kind or of several. A `Sequence` would take in bytes and paths too.
+_Sources: TypeAlias = list[Source] | list[_Source] | tuple[Source, ...]
+_Images: TypeAlias = list[SupportsDlpack] | list[_Pixels] | tuple[SupportsDlpack, ...]
 _Item: TypeAlias = Source | tuple[Source, Any]
 _Started: TypeAlias = "tuple[_native.Job[tuple[Array, list[Error | None]]], list[Any]]"
 
-# By default a loader runs ahead by this many pictures, which keep a large GPU busy, but by no more pixels than this.
+# By default a loader runs ahead by this many pictures, which keep a large GPU busy, but by no more bytes than this.
 _PICTURES_AHEAD = 2048
-_PIXELS_AHEAD = 100_000_000
+_BYTES_AHEAD = 1 << 30
+_ELEMENT_BYTES = {"uint8": 1, "uint16": 2, "float16": 2, "bfloat16": 2}
 
 
 def _run(start: Callable[[Sequence[Any]], _native.Job[_T]], inputs: Any, return_exceptions: bool) -> Any:
@@ -82,7 +86,9 @@ class Codec:
 
     @property
     def device(self) -> str:
-        """The codec's GPU, such as `"cuda:0"`, or `"cpu"` if there is none."""
+        """The codec's GPU, such as `"cuda:0"`, or `"cpu"` if there is none or it was told to use the CPU."""
+        if self._settings.get("engine") == "cpu" and self._settings.get("device") is None:
+            return "cpu"
         try:
             return f"cuda:{self._codec.gpu_number()}"
         except UnavailableError:
@@ -91,6 +97,11 @@ class Codec:
     def warm_up(self) -> None:
         """Load the kernels now, and not with the first pictures. Only after this does the hardware decoder help."""
         self._codec.warm_up()
+
+    def release_memory(self) -> None:
+        """Give the GPU memory that no array uses back to the driver. It waits for the work that is queued there."""
+        if self.device != "cpu":
+            self._codec.release_memory()
 
     @staticmethod
     def info(source: Source, /) -> Info:
@@ -101,8 +112,12 @@ class Codec:
     def decode(self, source: Source, /, *, device: object = ..., **options: Unpack[DecodeOptions]) -> Array: ...
     @overload
     def decode(
+        self, source: Source, /, *, device: object = ..., return_exceptions: bool, **options: Unpack[DecodeOptions]
+    ) -> Array | Error: ...
+    @overload
+    def decode(
         self,
-        sources: list[_Source] | tuple[_Source, ...],
+        sources: _Sources[_Source],
         /,
         *,
         device: object = ...,
@@ -112,7 +127,7 @@ class Codec:
     @overload
     def decode(
         self,
-        sources: list[_Source] | tuple[_Source, ...],
+        sources: _Sources[_Source],
         /,
         *,
         device: object = ...,
@@ -139,8 +154,12 @@ class Codec:
     def encode(self, image: SupportsDlpack, /, **options: Unpack[EncodeOptions]) -> bytes: ...
     @overload
     def encode(
+        self, image: SupportsDlpack, /, *, return_exceptions: bool, **options: Unpack[EncodeOptions]
+    ) -> bytes | Error: ...
+    @overload
+    def encode(
         self,
-        images: list[_Pixels] | tuple[_Pixels, ...],
+        images: _Images[_Pixels],
         /,
         *,
         return_exceptions: Literal[False] = ...,
@@ -149,7 +168,7 @@ class Codec:
     @overload
     def encode(
         self,
-        images: list[_Pixels] | tuple[_Pixels, ...],
+        images: _Images[_Pixels],
         /,
         *,
         return_exceptions: bool,
@@ -167,8 +186,12 @@ class Codec:
     def convert(self, source: Source, /, **options: Unpack[ConvertOptions]) -> bytes: ...
     @overload
     def convert(
+        self, source: Source, /, *, return_exceptions: bool, **options: Unpack[ConvertOptions]
+    ) -> bytes | Error: ...
+    @overload
+    def convert(
         self,
-        sources: list[_Source] | tuple[_Source, ...],
+        sources: _Sources[_Source],
         /,
         *,
         return_exceptions: Literal[False] = ...,
@@ -177,7 +200,7 @@ class Codec:
     @overload
     def convert(
         self,
-        sources: list[_Source] | tuple[_Source, ...],
+        sources: _Sources[_Source],
         /,
         *,
         return_exceptions: bool,
@@ -203,7 +226,7 @@ class Codec:
         zeros, and its exception in `Batch.errors`.
         """
         _refuse_lone(items)
-        return _finish(self._start_tensor(list(items), size, device, options), return_exceptions)
+        return _finish(self._start_tensor(list(items), size, device, options, runs_ahead=False), return_exceptions)
 
     def loader(
         self,
@@ -220,35 +243,40 @@ class Codec:
     ) -> Generator[Batch, None, None]:
         """Yield what `to_tensor` gives for each `batch_size` items, in order, with `prefetch` more batches under way.
 
-        The items may be endless. They are taken on the calling thread, ahead of their batch; files are read and decoded
-        on the codec's threads. If the items raise an exception, it comes after the whole batches before it. Closing or
-        dropping the loader cancels its work.
+        The items may be endless. They are taken on the calling thread, by default up to 2,048 ahead, so give a live
+        source a small `prefetch`. Files are read and decoded on the codec's threads. If the items raise an exception,
+        it comes after the whole batches before it. Closing or dropping the loader cancels its work.
         """
         _refuse_lone(items)
         if batch_size < 1 or (prefetch is not None and prefetch < 0):
             raise InvalidArgumentError("batch_size must be at least 1, and prefetch at least 0")
+        # An empty batch, so that a wrong option is an error here and not at the first step.
+        self._start_tensor([], size, device, options, runs_ahead=True)
         if prefetch is None:
-            pictures = min(_PICTURES_AHEAD, _PIXELS_AHEAD // max(1, size[0] * size[-1]))
-            prefetch = max(1, pictures // batch_size)
+            picture_bytes = max(1, size[0] * size[1] * 3 * _ELEMENT_BYTES.get(options.get("dtype", ""), 4))
+            cap = self._settings.get("device_memory")
+            room = _BYTES_AHEAD if cap is None else min(_BYTES_AHEAD, cap // 4)
+            prefetch = max(1, min(_PICTURES_AHEAD, room // picture_bytes) // batch_size)
 
         def start_batches() -> Generator[_Started, None, None]:
             remaining = iter(items)
             while len(batch := list(islice(remaining, batch_size))) >= (batch_size if drop_last else 1):
-                yield self._start_tensor(batch, size, device, options)
+                yield self._start_tensor(batch, size, device, options, runs_ahead=True)
 
         return _run_ahead(start_batches(), prefetch, return_exceptions)
 
     def _start_tensor(
-        self, items: list[_Item], size: Sequence[int], device: object, options: TensorOptions
+        self, items: list[_Item], size: Sequence[int], device: object, options: TensorOptions, runs_ahead: bool
     ) -> _Started:
-        pairs = [item if isinstance(item, tuple) else (item, None) for item in items]
-        job = self._codec.to_tensor([source for source, _ in pairs], str(device), {**options, "size": size})
+        pairs = [item if isinstance(item, (tuple, list)) else (item, None) for item in items]
+        job = self._codec.to_tensor([source for source, _ in pairs], str(device), runs_ahead, {**options, "size": size})
         return job, [label for _, label in pairs]
 
 
 def _refuse_lone(items: object) -> None:
-    """A path or a file's bytes can be iterated too, with puzzling results."""
-    if isinstance(items, (str, bytes, bytearray, memoryview)):
+    """A path, a file's bytes or one picture can be iterated too, with puzzling results."""
+    is_one_array = hasattr(items, "__dlpack__") and len(getattr(items, "shape", ())) in (2, 3)
+    if is_one_array or isinstance(items, (str, bytes, bytearray, memoryview)):
         raise TypeError("the items must be several sources: put a single one in a list")
 
 

@@ -1,5 +1,6 @@
 """The keywords that the calls take. Each is named after the Rust method, and sizes are (width, height)."""
 
+import mmap
 import os
 from collections.abc import Sequence
 from typing import Any, Literal, Protocol, TypeAlias, TypedDict
@@ -13,32 +14,40 @@ class SupportsDlpack(Protocol):
     def __dlpack__(self, /, *args: Any, **kwargs: Any) -> Any: ...
 
 
-Undecoded: TypeAlias = bytes | bytearray | memoryview | str | os.PathLike[str] | SupportsDlpack
+Undecoded: TypeAlias = bytes | bytearray | memoryview | mmap.mmap | str | os.PathLike[str] | SupportsDlpack
 Source: TypeAlias = Undecoded | Decode
 """A file's bytes, in any buffer or in an array with one axis; its path; or pixels, in any other array."""
 
+ColorSpace: TypeAlias = Literal["gray", "ycbcr", "rgb", "cmyk", "ycck", "unknown"]
 Format: TypeAlias = (
     Literal["rgb", "bgr", "rgba", "gray", "rgb_planar", "bgr_planar", "rgba_planar"] | tuple[Literal["components"], int]
 )
 
 
 class CodecSettings(TypedDict, total=False):
-    """The settings of a `Codec`."""
+    """The settings of a `Codec`.
+
+    device: The number of its GPU, which must then be there. By default it is GPU 0, or the CPU if there is none.
+    engine: Use only "native", "hardware", "gpu", "hybrid" or "cpu". By default it chooses for each file.
+    require_gpu: Make a missing GPU, and any file that only the CPU can take, an error.
+    reproducible: Choose the engine by the file alone, never by the load.
+    threads: By default, one for each core.
+    device_memory: A cap in bytes on its working memory and the arrays that it has handed out.
+    host_memory: A cap in bytes on the memory of the pictures in progress.
+    max_pixels: Limits on what is decoded. The defaults let a 200-megapixel photo pass.
+    max_input_bytes: Likewise.
+    max_scans: Likewise.
+    max_work: Likewise.
+    max_metadata_bytes: Likewise.
+    """
 
     device: int
-    """The number of its GPU, which must then be there. By default it is GPU 0, or the CPU if there is none."""
     engine: Literal["native", "hardware", "gpu", "hybrid", "cpu"]
-    """Use only this engine. By default the codec chooses for each file."""
     require_gpu: bool
-    """Make a missing GPU, and any file that only the CPU can take, an error."""
     reproducible: bool
-    """Choose the engine by the file alone, never by the load."""
     threads: int
-    """By default, one for each core."""
     device_memory: int
-    """A cap in bytes on its working memory and the arrays that it has handed out."""
     host_memory: int
-    """A cap in bytes on the memory of the pictures in progress."""
     max_pixels: int
     max_input_bytes: int
     max_scans: int
@@ -47,64 +56,85 @@ class CodecSettings(TypedDict, total=False):
 
 
 class PictureOptions(TypedDict, total=False):
-    """What can be done to any picture. The steps apply in this order."""
+    """What can be done to any picture. The steps apply in this order.
+
+    name: Names the source in errors. A path is its own name.
+    tables: The tables that a tile leaves out, such as TIFF's `JPEGTables`.
+    color_space: What the components mean, where a container knows better than the header.
+    signed: The samples are in two's complement, as DICOM's may be.
+    chroma: How subsampled colour is brought to full size: "smooth" or "nearest".
+    strict: Make damage inside a scan an error. By default it is tolerated, as libjpeg-turbo does.
+    allow_truncated: Decode what there is of a cut-off file, and set `Array.is_truncated`.
+    reduce: Decode at 1/2, 1/4 or 1/8 of the size.
+    apply_orientation: On by default, unlike in Pillow.
+    crop: (x, y, width, height) in the upright picture.
+    random_crop: The seed of a crop with the distribution of torchvision's `RandomResizedCrop`.
+    area: That crop's least and largest share of the picture.
+    aspect: Its least and largest width over height.
+    rotate: 90, 180 or 270 degrees, clockwise.
+    mirror: Swap left and right.
+    flip: Swap top and bottom.
+    filter: Pillow's "bilinear", "bicubic", "lanczos" or "nearest", for any resizing.
+    window: DICOM's (center, width), from deep samples to 8 bits or to floats.
+    to_srgb: Convert the colours through the file's ICC profile.
+    """
 
     name: str
-    """Names the source in errors. A path is its own name."""
     tables: bytes
-    """The tables that a tile leaves out, such as TIFF's `JPEGTables`."""
-    color_space: Literal["gray", "ycbcr", "rgb", "cmyk", "ycck", "unknown"]
-    """What the components mean, where a container knows better than the header."""
+    color_space: ColorSpace
     signed: bool
-    """The samples are in two's complement, as DICOM's may be."""
     chroma: Literal["smooth", "nearest"]
     strict: bool
-    """Make damage inside a scan an error. By default it is tolerated, as libjpeg-turbo does."""
     allow_truncated: bool
-    """Decode what there is of a cut-off file, and set `Array.is_truncated`."""
     reduce: Literal[1, 2, 4, 8]
     apply_orientation: bool
-    """On by default, unlike in Pillow."""
     crop: Sequence[int]
-    """(x, y, width, height) in the upright picture."""
     random_crop: int
-    """The seed of a crop with the distribution of torchvision's `RandomResizedCrop`."""
     area: Sequence[float]
-    """That crop's least and largest share of the picture."""
     aspect: Sequence[float]
-    """Its least and largest width over height."""
     rotate: Literal[0, 90, 180, 270]
-    """Clockwise."""
     mirror: bool
-    """Swap left and right."""
     flip: bool
-    """Swap top and bottom."""
     filter: Literal["bilinear", "bicubic", "lanczos", "nearest"]
-    """Pillow's filter of that name, for any resizing."""
     window: Sequence[float]
-    """DICOM's (center, width), from deep samples to 8 bits or to floats."""
     to_srgb: bool
-    """Convert the colours through the file's ICC profile."""
 
 
 class DecodeOptions(PictureOptions, total=False):
-    """What to make of a picture. By default it is upright RGB at full size."""
+    """What to make of a picture. By default it is upright RGB at full size.
+
+    format: "rgb", "bgr", "rgba" or "gray"; the first three with "_planar"; or ("components", count).
+    fit: Shrink it to fit within this size.
+    fit_width: The same, with any height.
+    fit_height: The same, with any width.
+    cover: Resize it to fill this size, and keep the middle.
+    resize: Resize it to exactly this size.
+    crop_resized: (x, y, width, height) in the resized picture.
+
+    It also has the keywords of `PictureOptions`.
+    """
 
     format: Format
     fit: Sequence[int]
-    """Shrink it to fit within this size."""
     fit_width: int
     fit_height: int
     cover: Sequence[int]
-    """Resize it to fill this size, and keep the middle."""
     resize: Sequence[int]
-    """Resize it to exactly this size."""
     crop_resized: Sequence[int]
-    """(x, y, width, height) in the resized picture."""
 
 
 class TensorOptions(PictureOptions, total=False):
-    """The shape and scaling of a tensor. By default it is RGB, NCHW and stretched, with float32 from 0 to 1."""
+    """The shape and scaling of a tensor. By default it is RGB, NCHW and stretched, with float32 from 0 to 1.
+
+    dtype: "float32", "float16", "bfloat16", "uint8" or "uint16".
+    layout: "nchw" or "nhwc".
+    format: "rgb", "bgr" or "gray".
+    resize: "stretch"; ("shorter_side", pixels) or ("shortest_edge", pixels), which resize and crop the middle as
+        torchvision and Hugging Face do; or ("letterbox", colour).
+    normalize: (mean, deviation), each for red, green and blue.
+
+    It also has the keywords of `PictureOptions`.
+    """
 
     dtype: Literal["float32", "float16", "bfloat16", "uint8", "uint16"]
     layout: Literal["nchw", "nhwc"]
@@ -114,13 +144,21 @@ class TensorOptions(PictureOptions, total=False):
         | tuple[Literal["shorter_side", "shortest_edge"], int]
         | tuple[Literal["letterbox"], Sequence[int]]
     )
-    """Stretch; resize and crop the middle by torchvision's or Hugging Face's rule; or pad with a colour."""
     normalize: Sequence[Sequence[float]]
-    """(mean, deviation), each for red, green and blue."""
 
 
 class FileOptions(TypedDict, total=False):
-    """How a JPEG is written. By default it is baseline, at quality 90 and 4:2:0."""
+    """How a JPEG is written. By default it is baseline, at quality 90 and 4:2:0.
+
+    quality: From 1 to 100.
+    subsampling: "444", "422", "420", "440", "411" or "410".
+    optimize: Fit the Huffman tables to the picture.
+    progressive: Write a progressive file.
+    lossless: Write a lossless file, which browsers do not read.
+    icc_profile: Metadata to embed, as bytes.
+    exif: Likewise.
+    xmp: Likewise.
+    """
 
     quality: int
     subsampling: Literal["444", "422", "420", "440", "411", "410"]
@@ -133,16 +171,24 @@ class FileOptions(TypedDict, total=False):
 
 
 class EncodeOptions(FileOptions, total=False):
-    """How pixels are read and encoded."""
+    """How pixels are read and encoded.
+
+    format: By default gray, RGB or RGBA, by the array's shape.
+    precision: The bits in use in uint16 samples: by default 12, or 16 in a lossless file.
+
+    It also has the keywords of `FileOptions`.
+    """
 
     format: Format
-    """By default gray, RGB or RGBA, by the array's shape."""
     precision: int
-    """The bits in use in uint16 samples: by default 12, or 16 in a lossless file."""
 
 
 class ConvertOptions(DecodeOptions, FileOptions, total=False):
-    """How a JPEG is made from another."""
+    """How a JPEG is made from another.
+
+    keep_metadata: "none", "color" or "all". By default, only the colour profile is carried over.
+
+    It also has the keywords of `DecodeOptions` and `FileOptions`.
+    """
 
     keep_metadata: Literal["none", "color", "all"]
-    """By default, only the colour profile is carried over."""

@@ -5,6 +5,7 @@ from typing import Any
 
 from ._errors import Error
 from ._native import Array
+from ._options import ColorSpace
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Info:
     upright_size: tuple[int, int]
     """The width and height that decoding gives by default."""
     components: int
-    color_space: str
+    color_space: ColorSpace
     is_color_space_guessed: bool
     """Whether the header leaves it open. The option `color_space` settles it."""
     subsampling: str | None

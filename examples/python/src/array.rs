@@ -14,7 +14,7 @@ use pyo3::exceptions::PyBufferError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::withheld::Withheld;
+use crate::withheld;
 
 #[derive(Clone, Copy)]
 pub struct Dtype(pub &'static str, pub DLDataType);
@@ -35,7 +35,7 @@ impl Dtype {
 
 enum Owner {
     Host(#[expect(dead_code, reason = "it is there to be dropped")] Box<dyn Any + Send + Sync>),
-    Device(Option<DeviceBuffer<u8>>, Arc<Withheld>),
+    Device(Option<DeviceBuffer<u8>>),
 }
 
 /// Elements that nothing on the Rust side uses any more, so that consumers may also write them.
@@ -54,24 +54,21 @@ impl Memory {
     }
 
     /// It waits for the buffer's last uses, so the elements are ready on every consumer's stream.
-    pub fn on_device(
-        mut buffer: DeviceBuffer<u8>,
-        withheld: &Arc<Withheld>,
-    ) -> nvjpeg::Result<Self> {
+    pub fn on_device(mut buffer: DeviceBuffer<u8>) -> nvjpeg::Result<Self> {
         buffer.as_mut_slice().pending_uses()?.iter().try_for_each(Event::wait)?;
         let address = buffer.as_raw() as usize;
         let device = DLDevice::cuda(buffer.device().ordinal() as i32);
-        let owner = Owner::Device(Some(buffer), withheld.clone());
+        let owner = Owner::Device(Some(buffer));
         Ok(Self { address, device, was_exported: false.into(), owner })
     }
 }
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        if let Owner::Device(buffer, withheld) = &mut self.owner
+        if let Owner::Device(buffer) = &mut self.owner
             && let Some(buffer) = buffer.take()
         {
-            withheld.take_back(buffer, *self.was_exported.get_mut());
+            withheld::take_back(buffer, *self.was_exported.get_mut());
         }
     }
 }
@@ -157,6 +154,18 @@ impl Array {
 
     fn __dlpack_device__(&self) -> (u32, i32) {
         (self.memory.device.device_type.0, self.memory.device.device_id)
+    }
+
+    /// Without this, `numpy.asarray` would silently wrap the object itself.
+    #[pyo3(signature = (dtype = None, copy = None))]
+    fn __array__<'py>(
+        this: Bound<'py, Self>,
+        dtype: Option<Bound<'py, PyAny>>,
+        copy: Option<bool>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let numpy = this.py().import("numpy")?;
+        let shared = numpy.call_method1("from_dlpack", (this,))?;
+        numpy.call_method1(if copy == Some(true) { "array" } else { "asarray" }, (shared, dtype))
     }
 
     fn __repr__(&self) -> String {

@@ -1,7 +1,7 @@
 //! The codec, whose methods start jobs.
 
-use std::process;
-use std::sync::{Arc, OnceLock};
+use std::mem;
+use std::sync::OnceLock;
 
 use nvjpeg::cuda_stream::{Device, Stream};
 use nvjpeg::{CodecBuilder, Convert, Encode, Engine, KeepMetadata, Limits, SampleType};
@@ -9,20 +9,20 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::array::{Array, Memory};
-use crate::errors::{exception, invalid, named};
+use crate::errors::{exception, invalid};
 use crate::job::{Job, interruptibly};
 use crate::keywords::{Keywords, set_if};
 use crate::options::{DecodeOptions, take_encode_options, take_format};
 use crate::pixels::Imported;
 use crate::source::Picture;
 use crate::tensor::Recipe;
-use crate::withheld::Withheld;
+use crate::{fork, withheld};
 
 /// A loader keeps thousands of pictures waiting, and the caller bounds them, not the queue.
 const QUEUE_CAPACITY: usize = 1 << 16;
 
-/// The process in which a codec first opened a GPU. CUDA does not work in its forks.
-static GPU_PROCESS: OnceLock<u32> = OnceLock::new();
+/// Past this many bytes that wait for their consumer, new jobs wait too.
+const MOST_WITHHELD: usize = 1 << 30;
 
 const ENGINES: &[(&str, Engine)] = &[
     ("native", Engine::Native),
@@ -36,8 +36,10 @@ type Objects<'py> = Vec<Bound<'py, PyAny>>;
 
 #[pyclass(frozen, module = "nvjpeg_rs._native")]
 pub struct Codec {
-    codec: nvjpeg::Codec,
-    withheld: Arc<Withheld>,
+    /// `None` only while it is being dropped.
+    inner: Option<nvjpeg::Codec>,
+    /// Set once arrays on it have come or gone.
+    gpu: OnceLock<Device>,
     import_stream: OnceLock<Stream>,
 }
 
@@ -56,27 +58,41 @@ fn take_builder(keywords: &Keywords<'_>) -> PyResult<CodecBuilder> {
     keywords.set(builder, "host_memory", CodecBuilder::host_memory)
 }
 
-fn refuse_forked_gpu() -> PyResult<()> {
-    if GPU_PROCESS.get().is_none_or(|&owner| owner == process::id()) {
-        return Ok(());
+fn release_down_to(py: Python<'_>, device: &Device, most_bytes: usize) -> PyResult<()> {
+    let step = |patience| match withheld::release(device, most_bytes, patience) {
+        Ok(false) => None,
+        outcome => Some(outcome.map(drop)),
+    };
+    interruptibly(py, step)?.map_err(exception)
+}
+
+impl Drop for Codec {
+    fn drop(&mut self) {
+        // It waits for its threads, and Python's others need not.
+        let owned = (self.inner.take(), self.gpu.take(), self.import_stream.take());
+        if fork::has_lost_the_gpu() && owned.1.is_some() {
+            return mem::forget(owned);
+        }
+        Python::try_attach(|py| py.detach(|| drop(owned)));
     }
-    let message = "this process was forked from one that uses a GPU, and CUDA does not survive a fork; \
-                   start it with the 'spawn' method, or use Codec(engine='cpu') here";
-    Err(named("UnavailableError", message.into()))
 }
 
 impl Codec {
+    fn codec(&self) -> &nvjpeg::Codec {
+        self.inner.as_ref().expect("a live codec has it")
+    }
+
     /// The codec's GPU, which must have the number `ordinal` if that is given.
     fn gpu(&self, py: Python<'_>, ordinal: Option<usize>) -> PyResult<&Device> {
-        refuse_forked_gpu()?;
-        let device = py.detach(|| self.codec.device()).map_err(exception)?;
-        GPU_PROCESS.get_or_init(process::id);
+        fork::require_the_gpu()?;
+        let device = py.detach(|| self.codec().device()).map_err(exception)?;
+        fork::note_use_of_the_gpu();
         match ordinal.filter(|&ordinal| ordinal != device.ordinal()) {
             Some(other) => Err(invalid(format!(
                 "this codec works on cuda:{}; for cuda:{other}, make a Codec(device={other})",
                 device.ordinal()
             ))),
-            None => Ok(device),
+            None => Ok(self.gpu.get_or_init(|| device.clone())),
         }
     }
 
@@ -90,10 +106,10 @@ impl Codec {
         Ok(self.import_stream.get_or_init(|| stream).clone())
     }
 
-    /// What keeps the results if `device` names the GPU, once there is room for more of them.
-    fn destination(&self, py: Python<'_>, device: &str) -> PyResult<Option<Arc<Withheld>>> {
+    /// Whether `device` names the GPU.
+    fn is_gpu(&self, py: Python<'_>, device: &str) -> PyResult<bool> {
         let ordinal = match (device, device.strip_prefix("cuda:").map(str::parse)) {
-            ("cpu", _) => return Ok(None),
+            ("cpu", _) => return Ok(false),
             ("cuda", _) => None,
             (_, Some(Ok(ordinal))) => Some(ordinal),
             _ => {
@@ -102,13 +118,21 @@ impl Codec {
                 )));
             }
         };
-        self.gpu(py, ordinal)?;
-        let room = interruptibly(py, |patience| match self.withheld.make_room(patience) {
-            Ok(false) => None,
-            outcome => Some(outcome),
-        })?;
-        room.map_err(exception)?;
-        Ok(Some(self.withheld.clone()))
+        self.gpu(py, ordinal).map(|_| true)
+    }
+
+    /// Gets released arrays' memory back. Under a cap a call may need all of it, but a loader, which
+    /// `runs_ahead` by a bounded share, must not wait for the consumer at every batch.
+    fn make_room(&self, py: Python<'_>, runs_ahead: bool) -> PyResult<()> {
+        let Some(device) = self.gpu.get().filter(|_| !fork::has_lost_the_gpu()) else {
+            return Ok(());
+        };
+        let most_bytes = match device.device_pool().usage().cap {
+            Some(cap) if runs_ahead => cap / 4,
+            Some(_) => 0,
+            None => MOST_WITHHELD,
+        };
+        release_down_to(py, device, most_bytes)
     }
 
     /// Takes all the keywords that are left, as the options of every picture.
@@ -123,7 +147,7 @@ impl Codec {
         py: Python<'_>,
         jobs: impl IntoIterator<Item = J> + Send,
     ) -> Vec<nvjpeg::Pending<J::Output>> {
-        py.detach(|| jobs.into_iter().map(|job| self.codec.submit(job)).collect())
+        py.detach(|| jobs.into_iter().map(|job| self.codec().submit(job)).collect())
     }
 }
 
@@ -137,21 +161,27 @@ impl Codec {
         keywords.finish()?;
         let may_use_gpu = engine != Some(Engine::Cpu);
         if may_use_gpu {
-            refuse_forked_gpu()?;
+            fork::require_the_gpu()?;
         }
         let codec = settings.py().detach(|| builder.build()).map_err(exception)?;
         if may_use_gpu && Device::count().is_ok() {
-            GPU_PROCESS.get_or_init(process::id);
+            fork::note_use_of_the_gpu();
         }
-        Ok(Self { codec, withheld: Arc::new(Withheld::new()), import_stream: OnceLock::new() })
+        Ok(Self { inner: Some(codec), gpu: OnceLock::new(), import_stream: OnceLock::new() })
     }
 
     fn gpu_number(&self, py: Python<'_>) -> PyResult<usize> {
         Ok(self.gpu(py, None)?.ordinal())
     }
 
+    fn release_memory(&self, py: Python<'_>) -> PyResult<()> {
+        let device = self.gpu(py, None)?;
+        release_down_to(py, device, 0)?;
+        py.detach(|| device.device_pool().trim()).map_err(exception)
+    }
+
     fn warm_up(&self, py: Python<'_>) -> PyResult<()> {
-        py.detach(|| self.codec.warm_up()).map_err(exception)
+        py.detach(|| self.codec().warm_up()).map_err(exception)
     }
 
     fn decode(
@@ -164,7 +194,9 @@ impl Codec {
         let pictures = self.pictures(&sources, Keywords::new(options)?)?;
         let are_signed = Vec::from_iter(pictures.iter().map(|picture| picture.is_signed));
         let decodes = pictures.into_iter().map(|picture| picture.decode);
-        let Some(withheld) = self.destination(py, device)? else {
+        let is_on_device = self.is_gpu(py, device)?;
+        self.make_room(py, false)?;
+        if !is_on_device {
             return Ok(Job::new(self.submit_all(py, decodes), move |index, decoded| {
                 let (layout, is_truncated) = (decoded.layout().clone(), decoded.is_truncated());
                 let memory = match layout.sample_type() {
@@ -175,11 +207,11 @@ impl Codec {
                 };
                 Ok(Array::image(memory, &layout, are_signed[index], is_truncated))
             }));
-        };
+        }
         let pendings = self.submit_all(py, decodes.map(nvjpeg::Decode::on_device));
         Ok(Job::new(pendings, move |index, decoded| {
             let (layout, is_truncated) = (decoded.layout().clone(), decoded.is_truncated());
-            let memory = Memory::on_device(decoded.into_image().into_buffer(), &withheld)?;
+            let memory = Memory::on_device(decoded.into_image().into_buffer())?;
             Ok(Array::image(memory, &layout, are_signed[index], is_truncated))
         }))
     }
@@ -188,14 +220,16 @@ impl Codec {
         &self,
         sources: Objects<'_>,
         device: &str,
+        runs_ahead: bool,
         options: &Bound<'_, PyDict>,
     ) -> PyResult<Job> {
         let (py, keywords) = (options.py(), Keywords::new(options)?);
         let recipe = Recipe::take(&keywords)?;
         let pictures = self.pictures(&sources, keywords)?;
         let decodes = pictures.into_iter().map(|picture| picture.decode).collect();
-        let withheld = self.destination(py, device)?;
-        Ok(py.detach(|| recipe.submit(&self.codec, decodes, withheld)))
+        let is_on_device = self.is_gpu(py, device)?;
+        self.make_room(py, runs_ahead)?;
+        Ok(py.detach(|| recipe.submit(self.codec(), decodes, is_on_device)))
     }
 
     fn encode(&self, images: Objects<'_>, options: &Bound<'_, PyDict>) -> PyResult<Job> {
@@ -210,6 +244,7 @@ impl Codec {
             let pixels = Imported::new(image, Some(self))?.into_pixels(format, precision)?;
             jobs.push(Encode::new(pixels, &settings));
         }
+        self.make_room(options.py(), false)?;
         Ok(Job::new(self.submit_all(options.py(), jobs), |_, file| Ok(file.into_vec())))
     }
 
@@ -226,6 +261,7 @@ impl Codec {
             set_if(Convert::new(picture.decode, &settings), keep, Convert::keep_metadata)
         };
         let jobs = self.pictures(&sources, keywords)?.into_iter().map(job);
+        self.make_room(options.py(), false)?;
         Ok(Job::new(self.submit_all(options.py(), jobs), |_, file| Ok(file.into_vec())))
     }
 }

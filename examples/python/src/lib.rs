@@ -4,6 +4,7 @@
 mod array;
 mod codec;
 mod errors;
+mod fork;
 mod info;
 mod job;
 mod keywords;

@@ -8,6 +8,7 @@ use nvjpeg::{
 };
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::PyBool;
 
 use crate::errors::invalid;
 use crate::keywords::{Keywords, choose, convert, set_if};
@@ -147,7 +148,16 @@ fn rotation(degrees: i32) -> PyResult<Rotation> {
 }
 
 fn take_random_crop(keywords: &Keywords<'_>) -> PyResult<Option<(RandomCrop, u64)>> {
-    let Some(seed) = keywords.take("random_crop")? else { return Ok(None) };
+    let Some(seed) = keywords.take::<Bound<'_, PyAny>>("random_crop")? else {
+        return match keywords.take::<[f64; 2]>("area")?.or(keywords.take("aspect")?) {
+            Some(_) => Err(invalid("area and aspect must be given together with random_crop")),
+            None => Ok(None),
+        };
+    };
+    if seed.is_instance_of::<PyBool>() {
+        return Err(invalid("random_crop takes a seed: give each picture its own, with Decode"));
+    }
+    let seed = convert("random_crop", &seed)?;
     let crop = RandomCrop::new();
     let crop =
         keywords.set(crop, "area", |crop, [least, most]: [f64; 2]| crop.area(least..=most))?;

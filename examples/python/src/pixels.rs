@@ -5,11 +5,12 @@ use std::slice;
 use bytes::Bytes;
 use dlpark::AllocationDeleter;
 use dlpark::ffi::{DLDataType, DLDevice, DLDeviceType};
-use dlpark::python::consumer::stream;
-use dlpark::python::{DlpackStream, ImportRequest, StreamArg};
+use dlpark::python::{dlpack_device, from_dlpack};
 use nvjpeg::cuda_stream::{DeviceBuffer, Stream};
 use nvjpeg::{DeviceImage, EncodeInput, Layout, PixelFormat};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 use crate::codec::Codec;
 use crate::errors::{exception, invalid};
@@ -34,12 +35,32 @@ impl AsRef<[u8]> for HostBytes {
     }
 }
 
-struct Consumer<'a>(&'a Stream);
+/// Asks for the capsule here, since dlpark passes `max_version` even to the libraries that predate
+/// it, and refuses the pinned tensors that call themselves by two kinds of device.
+fn capsule_of<'py>(
+    array: &Bound<'py, PyAny>,
+    stream: Option<&Stream>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let request = PyDict::new(array.py());
+    if let Some(stream) = stream {
+        request.set_item("stream", stream.as_raw() as usize)?;
+    }
+    let versioned = request.copy()?;
+    versioned.set_item("max_version", (1, 0))?;
+    match array.call_method("__dlpack__", (), Some(&versioned)) {
+        Err(error) if error.is_instance_of::<PyTypeError>(array.py()) => {
+            array.call_method("__dlpack__", (), Some(&request))
+        }
+        capsule => capsule,
+    }
+}
 
-// SAFETY: it gives the handle of a stream that it borrows, and `Imported::new` checks the device.
-unsafe impl DlpackStream for Consumer<'_> {
-    fn as_python_arg(&self, _: Python<'_>, _: DLDevice) -> PyResult<StreamArg> {
-        Ok(stream::cuda(self.0.as_raw()))
+/// The GPU's number, or `None` for the host.
+fn gpu_of(device: DLDevice) -> PyResult<Option<i32>> {
+    match device.device_type {
+        DLDeviceType::CPU | DLDeviceType::CUDAHOST => Ok(None),
+        DLDeviceType::CUDA => Ok(Some(device.device_id)),
+        _ => Err(invalid("an array must be on the CPU or on an NVIDIA GPU")),
     }
 }
 
@@ -69,27 +90,32 @@ pub struct Imported {
 
 impl Imported {
     pub fn new(array: &Bound<'_, PyAny>, codec: Option<&Codec>) -> PyResult<Self> {
-        let request = ImportRequest::new(array.as_borrowed())?;
-        let device = request.device()?;
-        let stream = match (device.device_type, codec) {
-            (DLDeviceType::CPU | DLDeviceType::CUDAHOST, _) => None,
-            (DLDeviceType::CUDA, Some(codec)) => {
-                Some(codec.import_stream(array.py(), device.device_id)?)
-            }
-            _ => return Err(invalid("this call cannot read an array on that kind of device")),
+        if !array.hasattr("__dlpack__")? {
+            let kind = array.get_type().name()?;
+            return Err(PyTypeError::new_err(format!(
+                "pixels must be an array, as of NumPy or PyTorch, not {kind}"
+            )));
+        }
+        let gpu = gpu_of(dlpack_device(array.as_borrowed())?)?;
+        let stream = match (gpu, codec) {
+            (None, _) => None,
+            (Some(gpu), Some(codec)) => Some(codec.import_stream(array.py(), gpu)?),
+            (Some(_), None) => return Err(invalid("this call cannot read an array on a GPU")),
         };
-        let consumer = stream.as_ref().map(Consumer);
-        let imported = request.import(consumer.as_ref().map(|stream| stream as _), None)?;
+        let imported = from_dlpack(capsule_of(array, stream.as_ref())?.as_borrowed(), None, None)?;
         let describe = || {
             let tensor = imported.validate()?;
             let strides = tensor.strides_or_compact()?;
             let axes = tensor.shape().iter().zip(&*strides);
             let axes = axes.map(|(&len, &stride)| Axis { len: len as usize, stride }).collect();
             let address = tensor.data_ptr() as usize + tensor.byte_offset() as usize;
-            Ok((address, axes, tensor.dtype()))
+            Ok((address, axes, tensor.dtype(), tensor.device()))
         };
-        let (address, axes, dtype) =
+        let (address, axes, dtype, device) =
             describe().map_err(|error: dlpark::tensor::Error| invalid(error.to_string()))?;
+        if gpu_of(device)? != gpu {
+            return Err(invalid("the array is not on the device that it named"));
+        }
         let is_deep = dtype.matches(DLDataType::U16);
         if !is_deep && !dtype.matches(DLDataType::U8) {
             return Err(invalid("an array must hold uint8 or uint16"));
@@ -194,6 +220,8 @@ impl Imported {
         let places = Vec::from_iter(
             (0..layout.planes().len()).map(|plane| (plane * bytes(channels), pitch)),
         );
-        layout.with_planes(&places).map_err(exception)
+        layout
+            .with_planes(&places)
+            .map_err(|error| exception(error.context("make the array contiguous")))
     }
 }

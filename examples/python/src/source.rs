@@ -21,6 +21,8 @@ pub struct Decode {
     source: Py<PyAny>,
     range: Option<[u64; 2]>,
     options: DecodeOptions,
+    /// As they were given, for pickling.
+    keywords: Py<PyDict>,
 }
 
 #[pymethods]
@@ -35,10 +37,20 @@ impl Decode {
         if range.is_some() && !is_path(&source)? {
             return Err(PyTypeError::new_err("only a path can have a range"));
         }
-        let keywords = Keywords::new(&options.unwrap_or_else(|| PyDict::new(source.py())))?;
+        let given = options.unwrap_or_else(|| PyDict::new(source.py()));
+        let keywords = Keywords::new(&given)?;
         let options = DecodeOptions::take(&keywords)?;
         keywords.finish()?;
-        Ok(Self { source: source.unbind(), range, options })
+        Ok(Self { source: source.unbind(), range, options, keywords: given.unbind() })
+    }
+
+    fn __getnewargs_ex__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<((Py<PyAny>,), Bound<'py, PyDict>)> {
+        let keywords = self.keywords.bind(py).copy()?;
+        keywords.set_item("range", self.range)?;
+        Ok(((self.source.clone_ref(py),), keywords))
     }
 }
 

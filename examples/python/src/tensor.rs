@@ -1,7 +1,5 @@
 //! Batch tensors, of the type that the caller names.
 
-use std::sync::Arc;
-
 use dlpark::ffi::DLDataType;
 use half::{bf16, f16};
 use nvjpeg::{
@@ -14,7 +12,6 @@ use crate::errors::invalid;
 use crate::job::{Job, value_or_exception};
 use crate::keywords::{Keywords, choose, convert, set_if};
 use crate::options::{FILTERS, take_format};
-use crate::withheld::Withheld;
 
 /// A tensor's options, and the way to start it for its type of element.
 pub struct Recipe {
@@ -23,7 +20,7 @@ pub struct Recipe {
     submit: Submit,
 }
 
-type Submit = fn(&Recipe, &Codec, Vec<Decode<'static>>, Option<Arc<Withheld>>) -> Job;
+type Submit = fn(&Recipe, &Codec, Vec<Decode<'static>>, bool) -> Job;
 
 const DTYPES: [(Dtype, Submit); 5] = [
     (Dtype("float32", DLDataType::F32), submit::<f32>),
@@ -52,14 +49,8 @@ impl Recipe {
         Ok(Self { options, dtype, submit })
     }
 
-    /// With `withheld`, the tensor is made on the device.
-    pub fn submit(
-        &self,
-        codec: &Codec,
-        pictures: Vec<Decode<'static>>,
-        withheld: Option<Arc<Withheld>>,
-    ) -> Job {
-        (self.submit)(self, codec, pictures, withheld)
+    pub fn submit(&self, codec: &Codec, pictures: Vec<Decode<'static>>, is_on_device: bool) -> Job {
+        (self.submit)(self, codec, pictures, is_on_device)
     }
 }
 
@@ -112,17 +103,17 @@ fn submit<T: Element>(
     recipe: &Recipe,
     codec: &Codec,
     pictures: Vec<Decode<'static>>,
-    withheld: Option<Arc<Withheld>>,
+    is_on_device: bool,
 ) -> Job {
     let Recipe { ref options, dtype, .. } = *recipe;
-    let Some(withheld) = withheld else {
+    if !is_on_device {
         let pending = codec.submit(ToTensor::on_host::<T>(pictures, options));
         return Job::new(vec![pending], move |_, tensor| {
             Finished::new(tensor, dtype, |elements| Ok(Memory::on_host(elements)))
         });
-    };
+    }
     let pending = codec.submit(ToTensor::on_device::<T>(pictures, options));
     Job::new(vec![pending], move |_, tensor| {
-        Finished::new(tensor, dtype, |buffer| Memory::on_device(buffer.cast()?, &withheld))
+        Finished::new(tensor, dtype, |buffer| Memory::on_device(buffer.cast()?))
     })
 }

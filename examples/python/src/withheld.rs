@@ -1,89 +1,68 @@
-//! Keeps device memory out of the pool while a consumer's kernels may still use it.
+//! Keeps device memory out of its pool while a consumer's kernels may still use it.
 //!
 //! A consumer lets go of an array as soon as its work on it is queued, on streams that DLPack does
 //! not name. So the memory waits for an event after all the work on the GPU. That event would spoil
-//! a graph's capture, in which a deleter can run at any time; it is recorded in the codec's next call.
+//! a graph's capture, in which a deleter can run at any time; it is recorded in a codec's next call.
+//! The lists are the process's, since an array may outlive its codec.
 
-use std::collections::VecDeque;
+use std::mem;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use std::{mem, process};
 
-use nvjpeg::cuda_stream::{DeviceBuffer, Event};
+use nvjpeg::cuda_stream::{Device, DeviceBuffer, Event};
 
-/// Past this many bytes, or a quarter of the pool's cap, new jobs wait for the consumer.
-const MOST_BYTES: usize = 1 << 30;
+use crate::fork;
 
-type Buffers = Vec<DeviceBuffer<u8>>;
-
-#[derive(Default)]
-struct Queue {
-    returned: Buffers,
-    /// Oldest first.
-    fenced: VecDeque<(Event, Buffers)>,
+struct Withheld {
+    buffer: DeviceBuffer<u8>,
+    /// `None` until a call has recorded it.
+    free_after: Option<Event>,
 }
 
-pub struct Withheld {
-    queue: Mutex<Queue>,
-    process: u32,
+/// A deleter takes this lock with the GIL held, so it is never held across a call to the driver.
+fn lock() -> MutexGuard<'static, Vec<Withheld>> {
+    static WITHHELD: Mutex<Vec<Withheld>> = Mutex::new(Vec::new());
+    WITHHELD.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Withheld {
-    pub fn new() -> Self {
-        Self { queue: Mutex::default(), process: process::id() }
+pub fn take_back(buffer: DeviceBuffer<u8>, was_exported: bool) {
+    if fork::has_lost_the_gpu() {
+        // Another thread may have held this lock or the pool's.
+        mem::forget(buffer);
+    } else if was_exported {
+        lock().push(Withheld { buffer, free_after: None });
     }
+}
 
-    /// `None` in a forked process, where another thread may have held this lock or the pool's.
-    fn lock(&self) -> Option<MutexGuard<'_, Queue>> {
-        (self.process == process::id())
-            .then(|| self.queue.lock().unwrap_or_else(PoisonError::into_inner))
+/// Frees what it can on `device`'s GPU, and returns whether at most `most_bytes` are left. If not, it
+/// has waited for at most `patience`.
+pub fn release(device: &Device, most_bytes: usize, patience: Duration) -> nvjpeg::Result<bool> {
+    let is_here = |withheld: &mut Withheld| withheld.buffer.device().ordinal() == device.ordinal();
+    let mut here = Vec::from_iter(lock().extract_if(.., is_here));
+    let oldest = free_finished(device, &mut here);
+    let bytes: usize = here.iter().map(|withheld| withheld.buffer.len()).sum();
+    lock().splice(..0, here);
+    match oldest? {
+        Some(event) if bytes > most_bytes => Ok(event.wait_timeout(patience).map(|_| false)?),
+        _ => Ok(true),
     }
+}
 
-    pub fn take_back(&self, buffer: DeviceBuffer<u8>, was_exported: bool) {
-        match self.lock() {
-            Some(mut queue) if was_exported => queue.returned.push(buffer),
-            Some(_) => drop(buffer),
-            None => mem::forget(buffer),
+/// Returns the event that the oldest of the others waits for.
+fn free_finished(device: &Device, list: &mut Vec<Withheld>) -> nvjpeg::Result<Option<Event>> {
+    if list.iter().any(|withheld| withheld.free_after.is_none()) {
+        let event = device.record_all()?;
+        for withheld in list.iter_mut() {
+            withheld.free_after.get_or_insert_with(|| event.clone());
         }
     }
-
-    /// Frees what it can. Returns whether there is room for new jobs, for which it waits at most
-    /// `patience`.
-    pub fn make_room(&self, patience: Duration) -> nvjpeg::Result<bool> {
-        let Some(mut queue) = self.lock() else { return Ok(true) };
-        if let Some(first) = queue.returned.first() {
-            let event = first.device().record_all()?;
-            let buffers = mem::take(&mut queue.returned);
-            queue.fenced.push_back((event, buffers));
-        }
-        while let Some((event, buffers)) = queue.fenced.front() {
-            if event.is_done()? {
-                queue.fenced.pop_front();
-                continue;
-            }
-            let cap = buffers[0].device().device_pool().usage().cap;
-            let held: usize =
-                queue.fenced.iter().flat_map(|(_, all)| all).map(DeviceBuffer::len).sum();
-            if held <= cap.map_or(MOST_BYTES, |cap| cap / 4) {
-                break;
-            }
-            // A deleter, which holds the GIL, must not wait for the lock meanwhile.
+    for (index, event) in list.iter().flat_map(|withheld| &withheld.free_after).enumerate() {
+        if !event.is_done()? {
             let oldest = event.clone();
-            drop(queue);
-            oldest.wait_timeout(patience)?;
-            return Ok(false);
-        }
-        Ok(true)
-    }
-}
-
-impl Drop for Withheld {
-    fn drop(&mut self) {
-        let queue = mem::take(self.queue.get_mut().unwrap_or_else(PoisonError::into_inner));
-        let fenced = queue.fenced.iter().flat_map(|(_, buffers)| buffers);
-        let Some(any) = queue.returned.iter().chain(fenced).next() else { return };
-        if self.process != process::id() || any.device().synchronize().is_err() {
-            mem::forget(queue);
+            list.drain(..index);
+            return Ok(Some(oldest));
         }
     }
+    list.clear();
+    Ok(None)
 }
