@@ -157,11 +157,11 @@ impl<T: Send + 'static> Lent<'_, T> {
         match stream.lane.record_current(stream.lane.event_flags) {
             Ok(event) => Ok(Pending::new(value, event)),
             Err(error) if stream.lane.synchronize().is_ok() => {
-                Err(Rejected { error, custody: Custody::Free(value) })
+                Err(Rejected::new(error, Custody::Free(value)))
             }
             Err(error) => {
                 mem::forget(value);
-                Err(Rejected { error, custody: Custody::Leaked })
+                Err(Rejected::new(error, Custody::Leaked))
             }
         }
     }
@@ -227,7 +227,7 @@ impl Stream {
     ) -> Result<Pending<T>, Rejected<T>> {
         let _current = match self.lane.enter() {
             Ok(current) => current,
-            Err(error) => return Err(Rejected { error, custody: Custody::Free(value) }),
+            Err(error) => return Err(Rejected::new(error, Custody::Free(value))),
         };
         let mut lent = Lent { stream: self, value: None };
         let held = lent.value.insert(value);
@@ -235,9 +235,7 @@ impl Stream {
         let value = lent.value.take().expect("it was inserted above");
         match (outcome, Lent::seal(self, value)) {
             (Ok(()), sealed) => sealed,
-            (Err(error), Ok(pending)) => {
-                Err(Rejected { error, custody: Custody::InFlight(pending) })
-            }
+            (Err(error), Ok(pending)) => Err(Rejected::new(error, Custody::InFlight(pending))),
             (Err(error), Err(rejected)) => Err(Rejected { error, ..rejected }),
         }
     }

@@ -190,12 +190,18 @@ pub(crate) enum Custody<T: Send + 'static> {
 /// `?` turns it into an [`Error`].
 pub struct Rejected<T: Send + 'static> {
     pub(crate) error: Error,
-    pub(crate) custody: Custody<T>,
+    /// Boxed, so that a result is small whatever the call took.
+    pub(crate) custody: Box<Custody<T>>,
 }
 
 impl<T: Send + 'static> Rejected<T> {
+    #[cold]
+    pub(crate) fn new(error: Error, custody: Custody<T>) -> Self {
+        Self { error, custody: Box::new(custody) }
+    }
+
     pub(crate) fn unqueued(error: Error, value: T) -> Self {
-        Self { error, custody: Custody::Free(Held::movable(value)) }
+        Self::new(error, Custody::Free(Held::movable(value)))
     }
 
     /// Why the call failed.
@@ -209,7 +215,7 @@ impl<T: Send + 'static> Rejected<T> {
     ///
     /// If the device has failed and may still hold the value.
     pub fn recover(self) -> Result<T> {
-        match self.custody {
+        match *self.custody {
             Custody::Free(value) => Ok(value.into_inner()),
             Custody::InFlight(pending) => pending.wait(),
             Custody::Leaked => Err(self.error),

@@ -100,7 +100,7 @@ impl Device {
         };
         let pinned = match pin() {
             Ok(pinned) => pinned,
-            Err(error) => return Err(Rejected { error, custody: Custody::Free(owner) }),
+            Err(error) => return Err(Rejected::new(error, Custody::Free(owner))),
         };
         let context = self.context().clone();
         let registration = Registration { pinned, owner: Some(Box::new(owner)), context };

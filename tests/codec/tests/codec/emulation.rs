@@ -24,8 +24,9 @@ const KERNELS: &str = "
 
 fn run(name: &str, blocks: u32, words: usize) -> Vec<u32> {
     let device = Device::new(0).unwrap();
-    let module =
-        device.load_ptx(&format!(".version 8.0\n.target sm_60\n.entry {name}() {{}}")).unwrap();
+    let module = device
+        .load_ptx(&format!(".version 8.0\n.target sm_60\n.entry {name}(.param .u64 out) {{}}"))
+        .unwrap();
     let kernel = module.kernel(name).unwrap();
     let stream = device.stream().unwrap();
     let mut out = stream.zeros::<u32>(words).unwrap();
