@@ -3,8 +3,12 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 root=$PWD
 libraries=(nvjpeg-loader-sys cuda-stream nvjpeg)
+# Each build here happens once, and nobody debugs it.
+export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false
 # For builds whose speed does not matter. The workspace optimises even its debug builds, which is slow.
-unoptimised=(--config profile.dev.opt-level=0 --config 'profile.dev.package."*".opt-level=0' --config profile.dev.debug=false)
+unoptimised=(--config profile.dev.opt-level=0)
+# They share a folder, and so their dependencies.
+unoptimised_target=$root/target/unoptimised
 
 step() { printf '\n== [%d s] %s\n' "$SECONDS" "$*"; "$@"; }
 
@@ -19,4 +23,9 @@ commit_working_tree() {
   git ls-files -z --cached --others --exclude-standard | tar --null -cf - -T - | tar -xf - -C "$1"
   git -C "$1" add --all
   git -C "$1" -c user.name=ci -c user.email= commit --quiet --message "The working tree"
+}
+
+install_semver_checks() {
+  [ -x target/tools/bin/cargo-semver-checks ] ||
+    cargo install --quiet --locked --debug "${unoptimised[@]}" --root target/tools cargo-semver-checks
 }

@@ -4,7 +4,8 @@
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
-export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$root/target}/mutants
+# Each mutant is built for one short run, so building quickly counts for more than running quickly.
+export CARGO_TARGET_DIR=$root/target/unoptimised CARGO_PROFILE_DEV_OPT_LEVEL=0 CARGO_INCREMENTAL=1
 copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
 cd "$root"
@@ -43,7 +44,7 @@ mutate "without the deferred free of device memory" cuda-stream/src/memory/devic
 mutate "without the order between a graph's branches" cuda-stream/src/graph/recording.rs \
     'twin.tracker.order(lane, access)' 'Ok(0)'
 mutate "without the order of a replay against its buffers' other uses" cuda-stream/src/graph/replay.rs \
-    'op.track(tracker, access)' 'Ok(())'
+    'op.track(tracker, access)' 'Result::<()>::Ok(())'
 mutate "without the deferred drop of a graph" cuda-stream/src/graph/replay.rs \
     'replays.release_when_idle(Box::new(contents))' 'drop(contents)'
 mutate "without unpinning the caller's memory" cuda-stream/src/memory/registered.rs \
@@ -52,7 +53,7 @@ mutate "without tracking the destination of a copy between GPUs" cuda-stream/src
     'op.track(destination.tracker(), destination.access(true))?;' ''
 
 engines_do_their_work() {
-    CARGO_PROFILE_DEV_OPT_LEVEL=0 cargo test --quiet -p nvjpeg-tests --test codec "$@" in_every_order_of_threads
+    cargo test --quiet -p nvjpeg-tests --test codec "$@" in_every_order_of_threads
 }
 
 suite=engines_do_their_work symptom='was made in another way'
