@@ -3,11 +3,12 @@
 //! Captured work does not run, so the buffers' own trackers must not learn of it. Each has a twin
 //! here, which orders the capture's branches as the real one orders streams.
 
-use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::ptr;
 use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 use super::buffers::sealed::{Part, Visit, Visitor};
 use crate::kernel::Loaded;
@@ -43,10 +44,11 @@ pub(super) struct Uses {
     pub has_pinned: bool,
 }
 
+/// Only one thread uses it. It has locks so that an `Operation`, which refers to it, is `Send`.
 pub(crate) struct Recording {
     /// By the address of the real tracker. Only what the graph owns has one.
-    twins: RefCell<HashMap<usize, Twin>>,
-    modules: RefCell<Vec<Arc<Loaded>>>,
+    twins: Mutex<HashMap<usize, Twin>>,
+    modules: Mutex<Vec<Arc<Loaded>>>,
     /// The device buffers' identities. Their trackers would not do: a module's variables share one.
     owned: HashSet<usize>,
     pinned: Vec<Range<usize>>,
@@ -74,12 +76,12 @@ impl Recording {
             }
             Part::Pinned { addresses } => pinned.push(addresses),
         }));
-        Self { twins: RefCell::new(twins), modules: RefCell::default(), owned, pinned, host }
+        Self { twins: Mutex::new(twins), modules: Mutex::default(), owned, pinned, host }
     }
 
     /// Makes the graph an owner of `module`.
     pub fn keep(&self, module: &Arc<Loaded>) {
-        let mut modules = self.modules.borrow_mut();
+        let mut modules = self.modules.lock();
         if !modules.iter().any(|kept| Arc::ptr_eq(kept, module)) {
             modules.push(module.clone());
         }
@@ -97,7 +99,7 @@ impl Recording {
     /// As [`Tracker::order`].
     pub fn order(&self, tracker: &Tracker, lane: &Lane, access: &Access) -> Result<u64> {
         // A module has no twin unless the graph owns one of its variables.
-        let twins = self.twins.borrow();
+        let twins = self.twins.lock();
         twins.get(&key(tracker)).map_or(Ok(0), |twin| twin.tracker.order(lane, access))
     }
 
@@ -110,7 +112,7 @@ impl Recording {
         access: Access,
         seen: u64,
     ) {
-        if let Some(twin) = self.twins.borrow_mut().get_mut(&key(tracker)) {
+        if let Some(twin) = self.twins.lock().get_mut(&key(tracker)) {
             twin.footprint.add(&access);
             twin.tracker.note(lane, position, access, seen);
         }
