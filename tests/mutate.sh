@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # Shows that the tests notice what they are there for, by breaking a copy of the code in one way at a
 # time: a missing wait, an early free, and an engine that leaves all its work to the next one.
+# With --tests-pass, it takes for granted that they pass on the code as it is.
 set -euo pipefail
+tests_pass=${1:-}
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 # Each mutant is built for one short run, so building quickly counts for more than running quickly.
@@ -34,7 +36,7 @@ random_programs() {
 }
 
 suite=random_programs symptom='CUDA stand-in: |differs from the model|ALREADY_REGISTERED'
-"$suite"
+[ "$tests_pass" = --tests-pass ] || "$suite"
 mutate "without the wait between streams" cuda-stream/src/lane.rs \
     'self.wait_for(&event)' 'Ok(())'
 mutate "without the deferred drop of a pinned buffer" cuda-stream/src/pending.rs \
@@ -57,7 +59,7 @@ engines_do_their_work() {
 }
 
 suite=engines_do_their_work symptom='was made in another way'
-"$suite"
+[ "$tests_pass" = --tests-pass ] || "$suite"
 mutate "with a Huffman decoder on the GPU that refuses everything" \
     nvjpeg/src/engines/native/decode/mod.rs '0 => Ok(()),' '0 if strict => Ok(()),'
 mutate "with a native encoder that refuses everything" nvjpeg/src/engines/native/encode/mod.rs \
