@@ -4,7 +4,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 root=$PWD
 libraries=(nvjpeg-loader-sys cuda-stream nvjpeg)
 # Each build here happens once, and nobody debugs it.
-export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false
+export CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false CARGO_PROFILE_DEV_LTO=off
 # For builds whose speed does not matter. The workspace optimises even its debug builds, which is slow.
 unoptimised=(--config profile.dev.opt-level=0)
 # They share a folder, and so their dependencies.
