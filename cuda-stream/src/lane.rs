@@ -196,10 +196,13 @@ impl Lane {
         if self.awaited.lock().iter().any(|&(id, reached)| id == other.id && reached >= position) {
             return Ok(());
         }
-        let _current = self.context.enter()?;
+        let visits = other.context.ordinal != self.context.ordinal;
+        let _current = visits.then(|| self.context.enter()).transpose()?;
         let event = other.event_after(position)?;
-        // That may have visited another GPU, and a guard cannot report a failure to come back.
-        mem::forget(self.context.enter()?);
+        if visits {
+            // A guard cannot report a failure to come back from the other GPU.
+            mem::forget(self.context.enter()?);
+        }
         self.wait_for(&event)
     }
 

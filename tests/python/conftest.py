@@ -1,6 +1,7 @@
 """Tests the installed package nvjpeg_rs. Those that need torch, a GPU or Ray are skipped without them.
 
 NVJPEG_STAND_IN   the folder of the stand-in driver, for the tests of device memory that need no GPU
+NVJPEG_CORPUS     a folder with `photos`, for the comparison with torchvision and Transformers
 """
 
 import nvjpeg_rs
