@@ -47,6 +47,9 @@ pub enum ErrorKind {
 
 impl ErrorKind {
     /// Whether the input itself is at fault, so that trying it again with these settings cannot help.
+    ///
+    /// That is `NotJpeg`, `Malformed`, `Truncated`, `Unsupported` and `Limit`. One file can also cause
+    /// `Io`, and `InvalidArgument` if the job's crop or sample type does not suit it.
     pub fn is_bad_input(self) -> bool {
         matches!(
             self,

@@ -103,7 +103,7 @@ fn train<M: 'static, J: Job<Output = Tensor<M>> + 'static>(
         let tensor = tensor?;
         // A bad file leaves zeros. A model would give its label no weight.
         for error in tensor.members().iter().filter_map(|member| member.as_ref().err()) {
-            eprintln!("skipped: {}", error.to_string().escape_debug());
+            eprintln!("left as zeros: {}", error.to_string().escape_debug());
         }
         println!("{:?} for the labels {labels:?}", tensor.shape());
     }

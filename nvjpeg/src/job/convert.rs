@@ -27,7 +27,8 @@ pub enum KeepMetadata {
 }
 
 /// A [`Job`] from JPEG to JPEG, with the pixels staying on the GPU. Gray files stay gray, unless the
-/// [format](Decode::format) says `Gray` or `Rgb`.
+/// [format](Decode::format) says `Gray` or `Rgb`. A file of more than 8 bits needs a
+/// [window](Decode::window).
 ///
 /// ```
 /// use nvjpeg::{Codec, Convert, Decode, EncodeOptions};

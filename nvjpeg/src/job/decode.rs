@@ -203,6 +203,7 @@ impl<'a> Decode<'a> {
     }
 
     /// Makes damage inside a scan an error. By default it is tolerated, as libjpeg-turbo does.
+    /// JPEG has no checksum, so only damage that breaks the coding can be found.
     pub fn strict(self, strict: bool) -> Self {
         Self { strict, ..self }
     }

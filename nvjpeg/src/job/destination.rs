@@ -46,7 +46,7 @@ pub struct DecodeOnDevice<'a>(Decode<'a>);
 pub struct DecodeTo<'a, D>(Decode<'a>, D);
 
 impl<'a> Decode<'a> {
-    /// Leaves the picture in pooled device memory.
+    /// Leaves the picture in pooled device memory. Without a GPU, the job fails.
     pub fn on_device(self) -> DecodeOnDevice<'a> {
         DecodeOnDevice(self)
     }

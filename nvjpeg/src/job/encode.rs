@@ -6,8 +6,9 @@ use crate::request::{Abandoned, EncodeWork, Method, Pixels};
 use crate::schedule::{Conclusion, Made, Outcome, Tasks};
 use crate::{Decoded, DeviceImage, EncodeOptions, Engine, HostImage, ImageView, Input, Result};
 
-/// The pixels of an [`Encode`] or of [`Decode::from_pixels`]: a [`HostImage`] or [`DeviceImage`] that is owned, borrowed or in an
-/// `Arc`, a [`Decoded`] one, or an [`ImageView`]. Only the blocking calls take borrowed pixels.
+/// The pixels of an [`Encode`] or of [`Decode::from_pixels`]: a [`HostImage`] or [`DeviceImage`] that
+/// is owned, borrowed or in an `Arc`, a [`Decoded`] one, or an [`ImageView`]. A pipeline and `submit`
+/// take no borrowed pixels.
 pub struct EncodeInput<'a>(pub(super) Pixels<'a>);
 
 macro_rules! inputs {

@@ -49,7 +49,7 @@ impl Decode<'_> {
         Self { framing: self.framing.mirror(mirror), ..self }
     }
 
-    /// Swaps top and bottom.
+    /// Swaps top and bottom. The flip that is usual in training is [`mirror`](Self::mirror).
     pub fn flip(self, flip: bool) -> Self {
         Self { framing: self.framing.flip(flip), ..self }
     }
@@ -257,7 +257,7 @@ impl Decode<'_> {
         let must_keep_levels = precision > 8 && self.window.is_none();
         if must_keep_levels && !matches!(given.sample_type(), SampleType::U16 | SampleType::F32) {
             return Err(Error::invalid(format!(
-                "{precision}-bit samples do not fit {:?}; use 16-bit integers, or a tensor of f32",
+                "{precision}-bit samples do not fit {:?}; use 16-bit integers, a tensor of f32, or a window",
                 given.sample_type()
             )));
         }

@@ -212,7 +212,7 @@ impl<'a> ToTensor<'a, ()> {
         }
     }
 
-    /// Into pooled device memory.
+    /// Into pooled device memory. Without a GPU, the job fails.
     pub fn on_device<T: Element>(
         pictures: impl IntoIterator<Item: Into<TensorInput<'a>>>,
         options: &TensorOptions,

@@ -27,7 +27,7 @@ enum Bytes<'a> {
 /// with the `bytes-1` feature, `Bytes`.
 ///
 /// The set is closed, because an arbitrary `AsRef<[u8]>` could change after it has been validated.
-/// Only the blocking calls take borrowed bytes.
+/// A pipeline and `submit` take no borrowed bytes.
 #[derive(Clone)]
 pub struct Input<'a>(Bytes<'a>);
 
