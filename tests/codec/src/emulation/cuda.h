@@ -80,11 +80,12 @@ INLINE unsigned short to_half(float value) {
 }
 
 INLINE void __syncthreads() { emulation::pause(emulation::State::AtBlockBarrier); }
-INLINE int __syncthreads_or(int vote) {
-  emulation::votes |= vote;
+INLINE int __syncthreads_count(int vote) {
+  emulation::votes += vote != 0;
   __syncthreads();
-  return emulation::last_votes != 0;
+  return emulation::last_votes;
 }
+INLINE int __syncthreads_or(int vote) { return __syncthreads_count(vote) != 0; }
 INLINE void __syncwarp(unsigned mask = ~0u) { emulation::exchange(mask, 0); }
 
 template <typename T>

@@ -101,6 +101,13 @@ struct Piece {
   u32 first_block;
 };
 
+// The entries and exits that a piece has had before, the latest first. Two spare most of the work,
+// and more than four none.
+constexpr u32 VISITS = 4;
+struct alignas(16) Visits {
+  u32 entries[VISITS], exits[VISITS];
+};
+
 // A block of a sequential scan.
 struct BlockStart {
   // The bit of the scan at which its AC codes begin, and the bits of its DC value before that.

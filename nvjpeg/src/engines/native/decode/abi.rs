@@ -96,6 +96,14 @@ pub struct Piece {
     pub exit: u32,
     pub first_block: u32,
 }
+pub const VISITS: u32 = 4;
+#[repr(C)]
+#[repr(align(16))]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct Visits {
+    pub entries: [u32; 4usize],
+    pub exits: [u32; 4usize],
+}
 #[repr(C)]
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 pub struct BlockStart {

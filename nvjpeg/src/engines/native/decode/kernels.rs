@@ -6,6 +6,7 @@ use cuda_stream::{Device, DeviceBuffer, Kernel, LaunchConfig, Stream};
 
 use super::abi::{
     CHAIN_THREADS, CHUNK, MAX_TABLES, PREDICT_THREADS, Piece, SCAN_THREADS, TRANSFORM_THREADS,
+    Visits,
 };
 use super::batch::Batch;
 use crate::Result;
@@ -53,17 +54,19 @@ impl Kernels {
         let by_chunk = LaunchConfig::new(extent.chunks, CHUNK);
         let by_table = LaunchConfig::new(count * MAX_TABLES, SCAN_THREADS);
         let by_image = LaunchConfig::new(*count, SCAN_THREADS);
+        let piece_count = extent.chunks as usize * CHUNK as usize;
         let mut unpacked = memory::zeroed_scratch::<u8>(stream, extent.unpacked_bytes)?;
         // SAFETY: the arguments are those of the kernels, and each reads only the pieces that an earlier
         // one wrote. Whatever the scans hold, reads stay within the pieces and their padding, and writes
         // within the blocks that the plans made room for.
         unsafe {
-            let mut pieces =
-                memory::scratch::<Piece>(stream, extent.chunks as usize * CHUNK as usize)?;
+            let mut pieces = memory::scratch::<Piece>(stream, piece_count)?;
+            let mut visits = memory::scratch::<Visits>(stream, piece_count)?;
             stream.launch(&self.tabulate, &by_table, (images, input, &mut unpacked))?;
-            let arguments = (images, *count, input, &unpacked, &mut pieces, must_finish);
+            let arguments =
+                (images, *count, input, &unpacked, &mut pieces, &mut visits, must_finish);
             stream.launch(&self.synchronize, &by_chunk, arguments)?;
-            let arguments = (images, input, &unpacked, &mut pieces, must_finish);
+            let arguments = (images, input, &unpacked, &mut pieces, &visits, must_finish);
             stream.launch(&self.stitch, &by_image, arguments)?;
             let arguments = (images, *count, input, &pieces, &mut unpacked);
             stream.launch(&self.locate, &by_chunk, arguments)?;

@@ -1,9 +1,12 @@
 // Finds the state in which each piece begins.
 //
 // A piece that does not begin as its predecessor ends is a *front*. Decoding it again moves the
-// front on by a piece, or ends it. In a photo all fronts soon end. A flat area is one pattern of
-// bits over and over, in which a wrong guess stays wrong, and a front would crawl through all of
-// it. But there the right states repeat as the pieces do, so they can be copied.
+// front on by a piece, or ends it. Each piece remembers its last few visits, so a front that comes
+// upon the trail of an earlier one follows it without decoding.
+//
+// In a photo all fronts soon end. A flat area is one pattern of bits over and over, in which a
+// wrong guess stays wrong, and a front would crawl through all of it. But there the right states
+// repeat as the pieces do, so they can be copied.
 #pragma once
 
 #include "pieces.cuh"
@@ -17,6 +20,22 @@ constexpr u32 NONE = 0xFFFFFFFF;
 
 INLINE bool follows(u32 entry, u32 earlier_exit) {
   return entry == STARTS_INTERVAL || entry == (earlier_exit & STATE);
+}
+
+// Makes `entry` and `exit` the latest visit. Returns the exit of an earlier one from `state`, which
+// they replace, or NONE.
+INLINE u32 exchange(Visits* visits, u32 entry, u32 exit, u32 state) {
+#pragma unroll
+  for (u32 i = 0; i < VISITS; i++) {
+    if (entry == state) continue;
+    u32 earlier_entry = visits->entries[i];
+    u32 earlier_exit = visits->exits[i];
+    visits->entries[i] = entry;
+    visits->exits[i] = exit;
+    entry = earlier_entry;
+    exit = earlier_exit;
+  }
+  return entry == state ? exit : NONE;
 }
 
 INLINE const u32* words_of(const Image* image, const u8* input, u32 piece) {
@@ -47,7 +66,7 @@ INLINE bool is_periodic(const u32* words) {
 // piece's `first_block` says whether its chunk is one.
 KERNEL(CHUNK)
 synchronize(const Image* images, u32 count, const u8* input, const u8* unpacked, Piece* pieces,
-            u32 must_finish) {
+            Visits* all_visits, u32 must_finish) {
   __shared__ SharedLookups lookups;
   __shared__ Staged staged[CHUNK];
   __shared__ u32 entries[CHUNK], exits[CHUNK], redo[CHUNK], redo_count;
@@ -60,6 +79,10 @@ synchronize(const Image* images, u32 count, const u8* input, const u8* unpacked,
   u32 interval = find_last(intervals, image.interval_count, &Interval::first_piece, first + t);
   entries[t] = intervals[interval].first_piece == first + t ? STARTS_INTERVAL : 0;
 
+  Visits visits;
+#pragma unroll
+  for (u32 i = 0; i < VISITS; i++) visits.entries[i] = visits.exits[i] = NONE;
+
   // The pieces to redo are gathered, so that few warps run in the later rounds.
   bool is_hopeless = false;
   for (u32 round = 0, mine = t, busy = is_real;; round++, mine = redo[t]) {
@@ -67,18 +90,22 @@ synchronize(const Image* images, u32 count, const u8* input, const u8* unpacked,
     __syncthreads();
     if (is_hopeless) break;
     if (t == 0) redo_count = 0;
-    __syncthreads();
-    bool is_wrong = is_real && t > 0 && !follows(entries[t], exits[t - 1]);
-    if (is_wrong && (round < PERIODIC_ROUNDS || !is_periodic(words_of(&image, input, first + t)))) {
-      entries[t] = exits[t - 1] & STATE;
-      redo[atomicAdd(&redo_count, 1)] = t;
+    u32 state = is_real && t > 0 ? exits[t - 1] & STATE : entries[t];
+    bool moves = entries[t] != STARTS_INTERVAL && entries[t] != state &&
+                 (round < PERIODIC_ROUNDS || !is_periodic(words_of(&image, input, first + t)));
+    u32 fronts = __syncthreads_count(moves);
+    if (fronts == 0) break;
+    if (moves) {
+      exits[t] = exchange(&visits, entries[t], exits[t], state);
+      entries[t] = state;
+      if (exits[t] == NONE) redo[atomicAdd(&redo_count, 1)] = t;
     }
     __syncthreads();
-    if (redo_count == 0) break;
     busy = t < redo_count;
-    is_hopeless = !must_finish && round == PERIODIC_ROUNDS && redo_count >= HOPELESS_PIECES;
+    is_hopeless = !must_finish && round == PERIODIC_ROUNDS && fronts >= HOPELESS_PIECES;
   }
   if (is_real) {
+    all_visits[blockIdx.x * CHUNK + t] = visits;
     pieces[blockIdx.x * CHUNK + t].entry = entries[t];
     pieces[blockIdx.x * CHUNK + t].exit = exits[t];
     pieces[blockIdx.x * CHUNK + t].first_block = is_hopeless;
@@ -91,18 +118,39 @@ struct Scan {
   const u8* input;
   Codes codes;
   Piece* pieces;
+  const Visits* visits;
 };
 
 INLINE bool is_front(const Scan& scan, u32 piece) {
   return piece > 0 && !follows(scan.pieces[piece].entry, scan.pieces[piece - 1].exit);
 }
 
+INLINE void set_states(const Scan& scan, u32 piece, u32 entry, u32 exit) {
+  scan.pieces[piece].entry = entry;
+  scan.pieces[piece].exit = exit;
+}
+
 // Decodes a piece from `state`. Returns the state after it.
 INLINE u32 redo(const Scan& scan, u32 piece, u32 state) {
   u32 exit = skim<false>(scan.codes, words_of(scan.image, scan.input, piece), state);
-  scan.pieces[piece].entry = state;
-  scan.pieces[piece].exit = exit;
+  set_states(scan, piece, state, exit);
   return exit & STATE;
+}
+
+// Moves a front on, up to `end`, for as long as it goes where an earlier one did. Returns whether
+// it has come to a piece that must be decoded.
+INLINE bool follow_trail(const Scan& scan, u32 end, u32* piece, u32* state) {
+  for (; *piece < end; ++*piece) {
+    Visits visits = scan.visits[*piece];
+    u32 exit = NONE;
+#pragma unroll
+    for (u32 i = 0; i < VISITS; i++) exit = visits.entries[i] == *state ? visits.exits[i] : exit;
+    if (follows(scan.pieces[*piece].entry, *state)) return false;
+    if (exit == NONE) return true;
+    set_states(scan, *piece, *state, exit);
+    *state = exit & STATE;
+  }
+  return false;
 }
 
 // One thread follows the front at a chunk's first piece. Returns whether it crossed the whole
@@ -110,7 +158,7 @@ INLINE u32 redo(const Scan& scan, u32 piece, u32 state) {
 INLINE bool cross_chunk(const Scan& scan, u32 first, u32 state) {
   u32 end = min(first + CHUNK, scan.image->piece_count);
   u32 piece = first;
-  for (; piece < end && !follows(scan.pieces[piece].entry, state); piece++) {
+  for (; follow_trail(scan, end, &piece, &state); piece++) {
     if (piece - first >= PERIODIC_ROUNDS && is_periodic(words_of(scan.image, scan.input, piece)))
       break;
     state = redo(scan, piece, state);
@@ -187,8 +235,7 @@ INLINE void copy_states(const Scan& scan, u32 front, u32 distance) {
     end = least_of(repeats ? NONE : piece);
     if (piece < end) {
       u32 twin = front - distance + (piece - front) % distance;
-      scan.pieces[piece].entry = scan.pieces[twin].entry & STATE;
-      scan.pieces[piece].exit = scan.pieces[twin].exit;
+      set_states(scan, piece, scan.pieces[twin].entry & STATE, scan.pieces[twin].exit);
     }
   }
 }
@@ -263,12 +310,13 @@ INLINE u32 count_hopeless_chunks(const Scan& scan) {
 // `locate` reports that as out of step.
 KERNEL(SCAN_THREADS)
 stitch(const Image* images, const u8* input, const u8* unpacked, Piece* all_pieces,
-       u32 must_finish) {
+       const Visits* all_visits, u32 must_finish) {
   __shared__ Image image;
   __shared__ SharedLookups lookups;
   share(&image, &images[blockIdx.x]);
   Codes codes = share_codes(&lookups, &image, unpacked);
-  Scan scan = {&image, input, codes, all_pieces + image.first_chunk * CHUNK};
+  u32 first = image.first_chunk * CHUNK;
+  Scan scan = {&image, input, codes, all_pieces + first, all_visits + first};
 
   u32 steps = must_finish ? NONE : affordable_steps(&image);
   bool is_hopeless = count_hopeless_chunks(scan) * CHUNK > steps;
