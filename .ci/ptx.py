@@ -50,6 +50,12 @@ def read_text(nvrtc: ctypes.CDLL, getter: str, program: ctypes.c_void_p) -> str:
     return text.value.decode()
 
 
+def architecture_of(source: Path) -> str:
+    """Return the oldest architecture, unless a comment in `source` names another."""
+    named = re.search(r"(?m)^// architecture: (compute_\d+)$", source.read_text())
+    return named[1] if named else ARCHITECTURE
+
+
 def compile_file(nvrtc: ctypes.CDLL, source: Path) -> str:
     """Return the PTX of `source`, without the comment that names the compiler's build."""
     program = ctypes.c_void_p()
@@ -57,7 +63,7 @@ def compile_file(nvrtc: ctypes.CDLL, source: Path) -> str:
     if status != 0:
         raise CompileError(f"nvrtcCreateProgram returned {status}")
     try:
-        options = [f"--gpu-architecture={ARCHITECTURE}", f"--include-path={source.parent}", "--std=c++17"]
+        options = [f"--gpu-architecture={architecture_of(source)}", f"--include-path={source.parent}", "--std=c++17"]
         array = (ctypes.c_char_p * len(options))(*(option.encode() for option in options))
         status = nvrtc.nvrtcCompileProgram(program, len(options), array)
         log = read_text(nvrtc, "nvrtcGetProgramLog", program)

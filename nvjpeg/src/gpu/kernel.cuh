@@ -21,6 +21,13 @@ INLINE int signed_byte(u32 word, u32 index) {
   asm("prmt.b32 %0, %1, 0, %2;" : "=r"(byte) : "r"(word), "r"(0x8880 + 0x1111 * index));
   return byte;
 }
+
+// Adds each byte of `bytes` times its signed half of a word of `weights`. Needs compute_61.
+INLINE int add_products(int sum, uint2 weights, u32 bytes) {
+  asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights.x), "r"(bytes));
+  asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights.y), "r"(bytes));
+  return sum;
+}
 #endif
 
 // In this order, newer GPUs take one instruction if `low` is 0.

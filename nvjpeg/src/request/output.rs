@@ -2,8 +2,11 @@
 
 use cuda_stream::{Rows, Stream};
 
-use super::{Filter, Geometry, Recoloring, Space};
+use super::{Filter, Geometry, Recoloring, Scaling, Space};
 use crate::{DeviceImage, Error, HostImage, ImageViewMut, Layout, Result};
+
+/// A filter that reaches further leaves little room for outputs in what a block of the GPU holds.
+const MOST_CONVOLVED_SUPPORT: f64 = 64.0;
 
 pub(crate) enum Place<'a> {
     NewHost,
@@ -75,10 +78,22 @@ impl<'a> Output<'a> {
         }
     }
 
-    /// Whether the GPU needs more than its fused kernels for it, and images in between.
-    pub fn is_chained(&self) -> bool {
+    /// Whether the GPU needs more than one fused kernel for it, and images in between.
+    pub fn takes_passes(&self) -> bool {
         let filter = self.geometry.resize.map(|scaling| scaling.filter);
         self.recoloring.is_some() || filter.is_some_and(|filter| filter != Filter::Bilinear)
+    }
+
+    /// Its resizing, if the GPU can make that straight from the planes of an ordinary file, in two
+    /// passes.
+    pub fn convolution(&self) -> Option<&Scaling> {
+        let scaling = self.geometry.resize.as_ref()?;
+        let overshoots = matches!(scaling.filter, Filter::Bicubic | Filter::Lanczos);
+        let is_short = scaling.support(0).max(scaling.support(1)) <= MOST_CONVOLVED_SUPPORT;
+        let is_plain = self.recoloring.is_none()
+            && self.geometry.reduce == 1
+            && self.working_space() == Space::Rgb;
+        (overshoots && is_short && is_plain).then_some(scaling)
     }
 
     /// Whether its own samples are in two's complement. A window's are not.

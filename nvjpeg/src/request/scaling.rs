@@ -129,6 +129,18 @@ impl Scaling {
         [0, 1].map(|axis| self.origin[axis] + f64::from(self.skipped[axis]) * self.step[axis])
     }
 
+    /// How far the filter reaches along `axis`, in window pixels.
+    pub fn support(&self, axis: usize) -> f64 {
+        let radius = match self.filter {
+            Filter::Nearest => 0.0,
+            Filter::Bilinear => 1.0,
+            Filter::Bicubic => 2.0,
+            Filter::Lanczos => 3.0,
+        };
+        // In shrinking, the filter is as wide as the output's pixels.
+        radius * self.step[axis].max(1.0)
+    }
+
     /// For each pixel of the content along `axis`, the nearest one of a window of `side` pixels.
     pub fn nearest(&self, axis: usize, side: u32) -> impl Iterator<Item = u32> {
         let step = self.step[axis];

@@ -43,14 +43,11 @@ impl DecodeWork<'_> {
             _ => frame.precision.div_ceil(8).into(),
         };
         let entropy_coding = 4 * self.source.jpeg.as_bytes().len() as u64;
+        let is_ordinary = bytes_per_sample == 1 && frame.components().len() <= 3;
         // Pixels for the host pass through working memory, and others are written in their place.
         let of_output = |output: &Output<'_>| {
             let own = output.layout.byte_len() as u64 / if output.accepts_device() { 4 } else { 1 };
-            own + if output.is_chained() {
-                4 * bytes_per_sample * chained_pixels(output)
-            } else {
-                0
-            }
+            own + 4 * bytes_per_sample * pixels_between(output, is_ordinary)
         };
         let outputs: u64 = self.outputs.iter().map(of_output).sum();
         SET_UP + frame.padded_samples() * bytes_per_sample + entropy_coding + outputs
@@ -64,11 +61,18 @@ impl DecodeWork<'_> {
     }
 }
 
-/// Those of the window, and of the images after each pass.
-fn chained_pixels(output: &Output<'_>) -> u64 {
+/// Those of the images that the GPU makes on its way to `output`.
+fn pixels_between(output: &Output<'_>, is_ordinary_file: bool) -> u64 {
     let Geometry { window, size, resize, .. } = output.geometry;
     let area = |(width, height): (u32, u32)| u64::from(width) * u64::from(height);
-    area(window) + resize.map_or(0, |scaling| area(scaling.halfway(window, size)) + area(size))
+    let halfway = resize.map_or(0, |scaling| area(scaling.halfway(window, size)));
+    if !output.takes_passes() {
+        0
+    } else if is_ordinary_file && output.convolution().is_some() {
+        halfway
+    } else {
+        area(window) + halfway + resize.map_or(0, |_| area(size))
+    }
 }
 
 pub(crate) struct EncodeWork<'a> {

@@ -26,6 +26,7 @@ pub fn stand_in() -> StandIn {
         "pixels/gpu/pixels",
         "pixels/gpu/deep",
         "pixels/gpu/chain/chain",
+        "pixels/gpu/convolve/convolve",
         "engines/native/decode/decode",
         "engines/native/decode/progressive",
         "engines/native/encode/encode",

@@ -13,6 +13,11 @@ constexpr u32 TYPE_F16 = 2;
 constexpr u32 TYPE_BF16 = 3;
 constexpr u32 TYPE_F32 = 4;
 
+constexpr u32 FILTER_BILINEAR = 0;
+constexpr u32 FILTER_BICUBIC = 1;
+constexpr u32 FILTER_LANCZOS = 2;
+constexpr u32 FILTER_NEAREST = 3;
+
 constexpr u32 SMOOTH_ACROSS = 1;
 constexpr u32 SMOOTH_DOWN = 2;
 

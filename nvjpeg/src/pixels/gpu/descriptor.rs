@@ -6,7 +6,7 @@ use super::abi::{self, Descriptor};
 use crate::pixels::Surface;
 use crate::pixels::color::Matrix;
 use crate::pixels::surface::Ink;
-use crate::request::{Geometry, Space, Tone};
+use crate::request::{Filter, Geometry, Space, Tone};
 use crate::{Error, Layout, Result, SampleType};
 
 fn describe_channel(base: u64, channel: &crate::image::Channel) -> Result<abi::Channel> {
@@ -58,6 +58,15 @@ fn describe_source(
     })
 }
 
+pub(super) fn filter_code(filter: Filter) -> u32 {
+    match filter {
+        Filter::Bilinear => abi::FILTER_BILINEAR,
+        Filter::Bicubic => abi::FILTER_BICUBIC,
+        Filter::Lanczos => abi::FILTER_LANCZOS,
+        Filter::Nearest => abi::FILTER_NEAREST,
+    }
+}
+
 /// How an output is cut into the tiles of the thread blocks.
 struct Tiling {
     across: u32,
@@ -68,7 +77,8 @@ struct Tiling {
 impl Tiling {
     fn of(geometry: &Geometry) -> Self {
         let (width, height) = geometry.size;
-        let Some(resize) = geometry.resize else {
+        let Some(resize) = geometry.resize.filter(|resize| resize.filter == Filter::Bilinear)
+        else {
             let side = abi::PAINT_TILE as u32;
             return Self {
                 across: width.div_ceil(side),

@@ -4,6 +4,7 @@
 
 mod abi;
 mod chain;
+mod convolve;
 mod descriptor;
 mod plan;
 
@@ -11,9 +12,10 @@ use std::sync::Arc;
 
 use abi::Descriptor;
 use chain::{ChainKernels, ChainLaunches};
+use convolve::{ConvolveKernels, ConvolveLaunches};
 use cuda_stream::{DeviceBuffer, DeviceSlice, Kernel, LaunchConfig, Pending, PinnedBuffer, Stream};
 use descriptor::Launch;
-use plan::{Planned, takes_two_steps};
+use plan::{Planned, Way};
 
 use super::Surface;
 use crate::gpu::{Code, Gpu, Lazy, code, memory};
@@ -42,6 +44,7 @@ struct Launches {
 /// All of a batch's launches, in their order.
 #[derive(Default)]
 struct Agenda {
+    convolutions: ConvolveLaunches,
     first: [Launches; MODULES.len()],
     chain: ChainLaunches,
     /// The paintings that end the chains.
@@ -73,6 +76,8 @@ impl Module {
 
 pub(crate) struct Painter {
     kernels: [Lazy<Kernels>; MODULES.len()],
+    can_convolve: Lazy<bool>,
+    convolve_kernels: Lazy<ConvolveKernels>,
     chain_kernels: Lazy<ChainKernels>,
     gpu: Arc<Gpu>,
 }
@@ -88,7 +93,7 @@ pub(crate) struct Delivery {
 #[derive(Default)]
 struct Sent {
     descriptors: Vec<Pending<PinnedBuffer<Descriptor>>>,
-    chain: Option<Pending<PinnedBuffer<u8>>>,
+    steps: Vec<Pending<PinnedBuffer<u8>>>,
 }
 
 struct Download {
@@ -107,7 +112,13 @@ fn reserve(end: &mut usize, layout: &Layout) -> usize {
 
 impl Painter {
     pub fn new(gpu: Arc<Gpu>) -> Self {
-        Self { kernels: Default::default(), chain_kernels: Lazy::default(), gpu }
+        Self {
+            kernels: Default::default(),
+            can_convolve: Lazy::default(),
+            convolve_kernels: Lazy::default(),
+            chain_kernels: Lazy::default(),
+            gpu,
+        }
     }
 
     fn kernels(&self, module: usize) -> Result<&Kernels> {
@@ -123,7 +134,37 @@ impl Painter {
         self.chain_kernels.get(|| ChainKernels::load(self.gpu.device()?))
     }
 
+    fn convolve_kernels(&self) -> Result<&ConvolveKernels> {
+        self.convolve_kernels.get(|| ConvolveKernels::load(self.gpu.device()?))
+    }
+
+    fn can_convolve(&self) -> Result<bool> {
+        let ask =
+            || Ok(self.gpu.properties()?.compute_capability >= convolve::OLDEST_COMPUTE_CAPABILITY);
+        self.can_convolve.get(ask).copied()
+    }
+
+    /// Chooses the way to a painting's output, and loads the kernels on it.
+    fn way_to(&self, Painting { surface, output, .. }: &Painting<'_, '_>) -> Result<Way> {
+        let way = Way::of(surface, output, self.can_convolve()?);
+        if matches!(way, Way::Convolved(_)) {
+            self.convolve_kernels()?;
+        } else {
+            self.kernels(Module::for_first_step(surface, output) as usize)?;
+        }
+        if matches!(way, Way::Chained) {
+            self.chain_kernels()?;
+        }
+        if way.paints_again(output) {
+            self.kernels(Module::for_any(surface) as usize)?;
+        }
+        Ok(way)
+    }
+
     pub fn warm_up(&self) -> Result<()> {
+        if self.can_convolve()? {
+            self.convolve_kernels()?;
+        }
         self.chain_kernels()?;
         (0..MODULES.len()).try_for_each(|module| self.kernels(module).map(drop))
     }
@@ -131,15 +172,8 @@ impl Painter {
     /// Queues the making of each output, and the copy of those that go to the host.
     pub fn enqueue(&self, stream: &Stream, paintings: Vec<Painting<'_, '_>>) -> Result<Delivery> {
         // Loading takes long, and must not be done inside the operation.
-        for Painting { surface, output, .. } in &paintings {
-            self.kernels(Module::for_first_step(surface, output) as usize)?;
-            if takes_two_steps(output) {
-                self.kernels(Module::for_any(surface) as usize)?;
-            }
-            if output.is_chained() {
-                self.chain_kernels()?;
-            }
-        }
+        let ways: Vec<Way> =
+            paintings.iter().map(|painting| self.way_to(painting)).collect::<Result<_>>()?;
         let span = self.gpu.span(stream, "pixels")?;
         let mut scratch_end = 0;
         let offsets = Vec::from_iter(paintings.iter().map(|Painting { output, .. }| {
@@ -147,8 +181,8 @@ impl Painter {
         }));
         let host_bytes = scratch_end;
         let mut planned = Vec::with_capacity(paintings.len());
-        for (painting, &offset) in paintings.into_iter().zip(&offsets) {
-            planned.push(Planned::new(painting, offset, &mut scratch_end, stream)?);
+        for ((painting, way), &offset) in paintings.into_iter().zip(ways).zip(&offsets) {
+            planned.push(Planned::new(painting, way, offset, &mut scratch_end, stream)?);
         }
 
         // SAFETY: the kernels write each image in it before it is read. The gaps between the images
@@ -185,6 +219,11 @@ impl Painter {
     /// The steps' addresses must be valid for what they describe, until the launches end.
     unsafe fn launch(&self, stream: &Stream, agenda: Agenda) -> Result<Sent> {
         let mut sent = Sent::default();
+        if !agenda.convolutions.is_empty() {
+            // SAFETY: the caller vouches for it.
+            sent.steps
+                .push(unsafe { self.convolve_kernels()?.launch(stream, agenda.convolutions) }?);
+        }
         let mut paint = |launches: [Launches; MODULES.len()]| -> Result<()> {
             for (module, own) in launches.into_iter().enumerate().filter(|(_, own)| !own.is_empty())
             {
@@ -196,7 +235,7 @@ impl Painter {
         paint(agenda.first)?;
         if !agenda.chain.is_empty() {
             // SAFETY: the caller vouches for it.
-            sent.chain = Some(unsafe { self.chain_kernels()?.launch(stream, agenda.chain) }?);
+            sent.steps.push(unsafe { self.chain_kernels()?.launch(stream, agenda.chain) }?);
         }
         paint(agenda.last)?;
         Ok(sent)
@@ -248,7 +287,9 @@ impl Delivery {
         for sent in self.sent.descriptors {
             sent.wait()?;
         }
-        self.sent.chain.map(Pending::wait).transpose()?;
+        for sent in self.sent.steps {
+            sent.wait()?;
+        }
         let Some(download) = self.download else { return Ok(()) };
         let pixels = download.pixels.wait()?;
         for (output, offset) in outputs.zip(download.offsets) {

@@ -3,10 +3,11 @@
 use cuda_stream::{DeviceSlice, DeviceSliceMut, Operation, Stream};
 
 use super::chain::Chain;
+use super::convolve::Passes;
 use super::descriptor::{check_bounds, check_whole_runs};
 use super::{Agenda, Launches, Module, Painting, reserve};
 use crate::pixels::Surface;
-use crate::request::{Geometry, Output, Space, Tone};
+use crate::request::{Geometry, Output, Scaling, Space, Tone};
 use crate::{Layout, PixelFormat, Result};
 
 enum Canvas<'p> {
@@ -22,21 +23,42 @@ pub(super) struct Planned<'p> {
     module: Module,
     geometry: Geometry,
     tone: Tone,
-    /// The resize kernel writes no subsampled planes, so YUV goes through RGB in the scratch memory.
+    /// The resize kernels write no subsampled planes, so YUV goes through RGB in the scratch memory.
     between: Option<(usize, Layout)>,
+    passes: Option<Passes>,
     chain: Option<Box<Chain>>,
     layout: Layout,
     canvas: Canvas<'p>,
 }
 
-pub(super) fn takes_two_steps(output: &Output<'_>) -> bool {
-    output.is_chained() || output.working_space() != Space::of(&output.layout)
+/// The kernels that make an output.
+#[derive(Clone, Copy)]
+pub(super) enum Way {
+    Fused,
+    Convolved(Scaling),
+    Chained,
+}
+
+impl Way {
+    pub fn of(surface: &Surface, output: &Output<'_>, can_convolve: bool) -> Self {
+        match output.convolution() {
+            Some(&scaling) if can_convolve && surface.is_plain() => Self::Convolved(scaling),
+            _ if output.takes_passes() => Self::Chained,
+            _ => Self::Fused,
+        }
+    }
+
+    /// Whether a painting of an image in the scratch memory ends it.
+    pub fn paints_again(&self, output: &Output<'_>) -> bool {
+        matches!(self, Self::Chained) || output.working_space() != Space::of(&output.layout)
+    }
 }
 
 impl<'p> Planned<'p> {
     /// New memory is allocated on `stream`, and every pixel of it must then be painted.
     pub fn new(
         Painting { memory, surface, output }: Painting<'p, '_>,
+        way: Way,
         host_offset: Option<usize>,
         scratch_end: &mut usize,
         stream: &Stream,
@@ -44,9 +66,9 @@ impl<'p> Planned<'p> {
         check_bounds(surface, &output.geometry, memory.len())?;
         let mut between = None;
         let mut chain = None;
-        if output.is_chained() {
+        if matches!(way, Way::Chained) {
             chain = Some(Box::new(Chain::new(surface, output, scratch_end)?));
-        } else if takes_two_steps(output) {
+        } else if way.paints_again(output) {
             let (width, height) = output.layout.size();
             let rgb = match surface.sample_bytes {
                 1 => Layout::new(width, height, PixelFormat::Rgb)?,
@@ -54,6 +76,10 @@ impl<'p> Planned<'p> {
             };
             between = Some((reserve(scratch_end, &rgb), rgb));
         }
+        let passes = match &way {
+            Way::Convolved(scaling) => Some(Passes::new(&output.geometry, scaling, scratch_end)),
+            _ => None,
+        };
         let module = Module::for_first_step(surface, output);
         let geometry = output.geometry;
         let tone = output.tone;
@@ -65,7 +91,7 @@ impl<'p> Planned<'p> {
                 (layout, Canvas::Own(own))
             }
         };
-        Ok(Self { memory, surface, module, geometry, tone, between, chain, layout, canvas })
+        Ok(Self { memory, surface, module, geometry, tone, between, passes, chain, layout, canvas })
     }
 
     /// Declares its memory to `op`, and adds it to the launches.
@@ -88,13 +114,22 @@ impl<'p> Planned<'p> {
                 to,
             );
         }
-        let Launches { resizes, paints } = &mut agenda.first[self.module as usize];
-        let Some((offset, rgb)) = &self.between else {
-            let launch = if self.geometry.resize.is_some() { resizes } else { paints };
-            return launch.add(from, &self.geometry, &self.tone, to);
+        let first_to = match &self.between {
+            Some((offset, rgb)) => (scratch + *offset as u64, rgb),
+            None => to,
         };
-        let between = scratch + *offset as u64;
-        resizes.add(from, &self.geometry, &self.tone, (between, rgb))?;
+        if let Some(passes) = &self.passes {
+            let shape = (&self.geometry, &self.tone);
+            agenda.convolutions.add((passes, scratch), from, shape, first_to)?;
+        } else {
+            let Launches { resizes, paints } = &mut agenda.first[self.module as usize];
+            let launch = if self.geometry.resize.is_some() { resizes } else { paints };
+            launch.add(from, &self.geometry, &self.tone, first_to)?;
+        }
+        if self.between.is_none() {
+            return Ok(());
+        }
+        let (between, rgb) = first_to;
         let resized = Surface::of_image(rgb);
         let paints = &mut agenda.first[Module::for_any(&resized) as usize].paints;
         paints.add((between, &resized), &Geometry::identity(rgb.size()), &Tone::default(), to)

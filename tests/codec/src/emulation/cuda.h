@@ -72,6 +72,11 @@ INLINE unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
   return result;
 }
 INLINE int signed_byte(unsigned word, unsigned index) { return (signed char)(word >> 8 * index); }
+INLINE int add_products(int sum, uint2 weights, unsigned bytes) {
+  for (int i = 0; i < 4; i++)
+    sum += (short)((i < 2 ? weights.x : weights.y) >> 16 * (i % 2)) * (int)(bytes >> 8 * i & 255);
+  return sum;
+}
 // For finite values within the range of a half.
 INLINE unsigned short to_half(float value) {
   int exponent = value == 0 ? -14 : max(ilogbf(value), -14);

@@ -9,7 +9,13 @@ use crate::geometry::Grid;
 use crate::tensor::elements;
 use crate::{Setup, assert_close};
 
-on_every_engine!(shrinking_and_enlarging, in_tensors, deep_samples_stay_in_range, extreme_sizes);
+on_every_engine!(
+    shrinking_and_enlarging,
+    large_crops_in_every_orientation,
+    in_tensors,
+    deep_samples_stay_in_range,
+    extreme_sizes
+);
 
 pub const FILTERS: [Filter; 4] =
     [Filter::Bilinear, Filter::Bicubic, Filter::Lanczos, Filter::Nearest];
@@ -29,20 +35,24 @@ impl Grid {
     fn resized_across(&self, width: u32, filter: Filter) -> Self {
         let step = self.0[0].len() as f64 / f64::from(width);
         let centers = std::iter::successors(Some(step / 2.0), |center| Some(center + step));
-        let pixel = |row: &[[u8; 3]], center: f64| {
+        let taps_at = |center: f64| {
             if filter == Filter::Nearest {
-                return row[center as usize];
+                return vec![(center as usize, 1.0)];
             }
             let of = |at: usize| weight(filter, (at as f64 + 0.5 - center).abs() / step.max(1.0));
-            let weights = Vec::from_iter((0..row.len()).map(of));
+            let all = (0..self.0[0].len()).map(|at| (at, of(at)));
+            all.filter(|&(_, weight)| weight != 0.0).collect()
+        };
+        let columns = Vec::from_iter(centers.take(width as usize).map(taps_at));
+        let pixel = |row: &[[u8; 3]], taps: &[(usize, f64)]| {
+            let total: f64 = taps.iter().map(|(_, weight)| weight).sum();
             [0, 1, 2].map(|c| {
                 let sum: f64 =
-                    row.iter().zip(&weights).map(|(pixel, w)| f64::from(pixel[c]) * w).sum();
-                (sum / weights.iter().sum::<f64>()).round() as u8
+                    taps.iter().map(|&(at, weight)| f64::from(row[at][c]) * weight).sum();
+                (sum / total).round() as u8
             })
         };
-        let row =
-            |row: &Vec<_>| centers.clone().take(width as usize).map(|at| pixel(row, at)).collect();
+        let row = |row: &Vec<_>| columns.iter().map(|taps| pixel(row, taps)).collect();
         Self(self.0.iter().map(row).collect())
     }
 
@@ -88,6 +98,29 @@ fn shrinking_and_enlarging(setup: &Setup) {
             let tolerance = if filter == Filter::Nearest { 0 } else { 2 };
             let expected = whole.resized_with(size, filter).bytes();
             assert_close(image.as_bytes(), &expected, tolerance, (orientation, filter, size));
+        }
+    }
+}
+
+/// The GPU cuts these into several pieces along each axis, and takes the axes in either order.
+fn large_crops_in_every_orientation(setup: &Setup) {
+    // So much noise would be unpacked on the CPU, as its codes never fall into step.
+    let blotches = Decode::new(harsh((60, 58))).resize(301, 290).filter(Filter::Nearest);
+    let cpu = Setup::new(Some(nvjpeg::Engine::Cpu)).codec;
+    let picture =
+        cpu.encode(&cpu.run(blotches).unwrap(), &nvjpeg::EncodeOptions::new()).unwrap().into_vec();
+    let region = Region::new(13, 5, 271, 283);
+    let cases =
+        [(Filter::Bicubic, (9, 70)), (Filter::Lanczos, (190, 14)), (Filter::Bicubic, (300, 261))];
+    for orientation in 1..=8 {
+        let jpeg = oriented(&picture, orientation);
+        let cropped = Grid::of(&setup.codec.decode(&jpeg).unwrap()).cropped(region);
+        let job = |(filter, (x, y))| Decode::new(&jpeg).crop(region).resize(x, y).filter(filter);
+        for (image, (filter, size)) in setup.codec.batch(cases.map(job)).into_iter().zip(cases) {
+            let image = image.unwrap();
+            setup.assert_own_work(&image, true, filter);
+            let expected = cropped.resized_with(size, filter).bytes();
+            assert_close(image.as_bytes(), &expected, 2, (orientation, filter, size));
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The kernels and the device paths, against the stand-in driver.
 
 use cuda_stand_in_harness::control::{self, Failure};
-use nvjpeg::{Codec, Decode, Engine, ErrorKind};
+use nvjpeg::{Codec, Decode, Engine, ErrorKind, Filter};
 use nvjpeg_tests::pictures::{Kind, reference};
 use nvjpeg_tests::stand_in;
 
@@ -29,6 +29,27 @@ fn the_kernels_are_right_in_every_order_of_threads() {
     ];
     for seed in 1..=3 {
         stand_in().seed(seed).env("SEEDED_PICTURES", "50").run_ignored(&tests);
+    }
+}
+
+#[test]
+fn bicubic_is_convolved_on_every_gpu_that_can() {
+    for capability in ["60", "61"] {
+        stand_in().env("CUDA_STAND_IN_CAPABILITY", capability).isolate(|| {
+            let (codec, jpeg) = (Setup::new(None).codec, Kind::named("420").jpeg((40, 30), 0));
+            let job = |filter| Decode::new(&jpeg).resize(20, 10).filter(filter);
+            let [fused, bicubic, chained] = [Filter::Bilinear, Filter::Bicubic, Filter::Nearest]
+                .map(|filter| {
+                    let before = control::calls("cuLaunchKernel");
+                    codec.run(job(filter)).unwrap();
+                    control::calls("cuLaunchKernel") - before
+                });
+            assert_eq!(chained, fused + 3);
+            match codec.device().unwrap().properties().unwrap().compute_capability {
+                (6, 0) => assert_eq!(bicubic, chained),
+                _ => assert_eq!(bicubic, fused + 2),
+            }
+        });
     }
 }
 

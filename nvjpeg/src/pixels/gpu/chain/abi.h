@@ -3,11 +3,6 @@
 
 #include "../../../gpu/types.h"
 
-constexpr u32 FILTER_BILINEAR = 0;
-constexpr u32 FILTER_BICUBIC = 1;
-constexpr u32 FILTER_LANCZOS = 2;
-constexpr u32 FILTER_NEAREST = 3;
-
 constexpr u32 RECOLOR_WINDOW = 0;
 constexpr u32 RECOLOR_RGB = 1;
 constexpr u32 RECOLOR_CMYK = 2;

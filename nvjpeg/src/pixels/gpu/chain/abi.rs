@@ -2,10 +2,6 @@
 
 #![allow(dead_code)]
 
-pub const FILTER_BILINEAR: u32 = 0;
-pub const FILTER_BICUBIC: u32 = 1;
-pub const FILTER_LANCZOS: u32 = 2;
-pub const FILTER_NEAREST: u32 = 3;
 pub const RECOLOR_WINDOW: u32 = 0;
 pub const RECOLOR_RGB: u32 = 1;
 pub const RECOLOR_CMYK: u32 = 2;

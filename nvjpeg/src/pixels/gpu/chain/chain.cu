@@ -4,7 +4,7 @@
 //   recolor  applies a window or a colour table, in place;
 //   filter   resizes one axis. It runs once for each, and clips each time, as Pillow does.
 
-#include "../../../gpu/kernel.cuh"
+#include "../filters.cuh"
 #include "abi.h"
 
 // A pixel is one word of 1 or 4 samples, of which the fourth is not used.
@@ -117,38 +117,12 @@ recolor(const Recolor* all, u32 count, const u8* data) {
     apply_table(r, data, index);
 }
 
-// `x` is the distance from the centre, in output pixels if those are the larger.
-INLINE float weight_at(u32 filter, float x) {
-  if (filter == FILTER_BICUBIC) {
-    float near = (1.5f * x - 2.5f) * x * x + 1.0f;
-    float far = ((2.5f - 0.5f * x) * x - 4.0f) * x + 2.0f;
-    return x < 1.0f ? near : x < 2.0f ? far : 0.0f;
-  }
-  if (filter == FILTER_LANCZOS) {
-    // The sine of three times an angle follows from that of the angle.
-    float angle = x * (3.14159265f / 3.0f);
-    float sine = __sinf(angle);
-    float weight = sine * sine * (3.0f - 4.0f * sine * sine) / (3.0f * angle * angle);
-    return x < 0.005f ? 1.0f : x < 3.0f ? weight : 0.0f;
-  }
-  return filter == FILTER_NEAREST ? 1.0f : fmaxf(1.0f - x, 0.0f);
-}
-
-// The source pixels under one output pixel. `offset` is the first one's distance from its centre.
-struct Taps {
-  u32 first, count;
-  float offset;
-};
-
 // `at` is in the content.
 INLINE Taps taps_of(const Pass& p, const u8* data, u32 at) {
-  // Single precision would be a level or two off at the far end of a long side.
   double center = p.start + (at + 0.5) * p.step;
   // With no support, that is the only tap. An early return here makes NVRTC 12.0 loop for ever.
   if (p.filter == FILTER_NEAREST) center = ((const u32*)(data + p.nearest))[at];
-  int first = clamp((int)(center - p.support + 0.5), 0, p.from_length - 1);
-  int end = clamp((int)(center + p.support + 0.5), first + 1, p.from_length);
-  return {(u32)first, (u32)(end - first), (float)(first + 0.5 - center)};
+  return taps_around(center, p.support, p.from_length);
 }
 
 // Makes the output pixel `at` of LINES_EACH lines, which are `line_step` apart.

@@ -8,7 +8,7 @@ use super::abi::{self, FILTER_WARPS, LINES_EACH, Pass, RECOLOR_THREADS, Recolor}
 use crate::Result;
 use crate::gpu::{code, memory};
 use crate::pixels::gpu::descriptor::add_tiles;
-use crate::request::{ColorTable, Scaling};
+use crate::request::{ColorTable, Filter, Scaling};
 
 const WARP: u32 = 32;
 
@@ -67,7 +67,7 @@ impl ChainLaunches {
         scaling: &Scaling,
     ) -> Result<()> {
         let axis = pass.axis as usize;
-        if pass.filter == abi::FILTER_NEAREST {
+        if scaling.filter == Filter::Nearest {
             let positions = Vec::from_iter(scaling.nearest(axis, pass.from_length));
             pass.nearest = append(&mut self.data, &positions) as u64;
         }

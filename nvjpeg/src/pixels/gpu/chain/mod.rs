@@ -10,9 +10,10 @@ use abi::{Pass, Recolor};
 use bytemuck::Zeroable;
 pub(super) use launch::{ChainKernels, ChainLaunches};
 
+use super::descriptor::filter_code;
 use super::{Agenda, Module, reserve};
 use crate::pixels::{Matrix, Surface};
-use crate::request::{ColorTable, Filter, Geometry, Output, Recoloring, Scaling, Space, Tone};
+use crate::request::{ColorTable, Geometry, Output, Recoloring, Scaling, Space, Tone};
 use crate::{Layout, PixelFormat, Result, SampleType};
 
 /// A packed image in the batch's working memory.
@@ -166,20 +167,12 @@ impl Chain {
 fn pass_between(from: &Slot, to: &Slot, scaling: &Scaling, axis: usize) -> Pass {
     let sides = |slot: &Slot| [slot.layout.width(), slot.layout.height()];
     let content = scaling.content;
-    let (filter, radius) = match scaling.filter {
-        Filter::Bilinear => (abi::FILTER_BILINEAR, 1.0),
-        Filter::Bicubic => (abi::FILTER_BICUBIC, 2.0),
-        Filter::Lanczos => (abi::FILTER_LANCZOS, 3.0),
-        Filter::Nearest => (abi::FILTER_NEAREST, 0.0),
-    };
-    // In shrinking, the filter is as wide as the output's pixels.
-    let width = scaling.step[axis].max(1.0);
     Pass {
         start: scaling.start()[axis],
         step: scaling.step[axis],
-        support: radius * width,
-        slope: (1.0 / width) as f32,
-        filter,
+        support: scaling.support(axis),
+        slope: (1.0 / scaling.step[axis].max(1.0)) as f32,
+        filter: filter_code(scaling.filter),
         axis: axis as u32,
         pixel_bytes: from.pixel_bytes(),
         lines: sides(from)[1 - axis],
