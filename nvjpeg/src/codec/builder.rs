@@ -148,11 +148,14 @@ impl CodecBuilder {
             tuning,
             is_engine_demanded: self.engine.is_some(),
         });
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = self.threads.unwrap_or_else(cores);
         let policy = Policy {
             forced: self.engine,
             has_gpu,
             require_gpu: self.require_gpu,
             reproducible: self.reproducible,
+            threads,
         };
         let backends = Backends::new(&platform);
         backends.decoders[policy.decode_lanes()[0].index()].check()?;
@@ -162,8 +165,6 @@ impl CodecBuilder {
         let limits = backends.decoders.iter().map(|decoder| decoder.limits());
         let pipeline_device_bytes = limits.map(|limits| tuning.pipeline_bytes(&limits)).collect();
 
-        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        let threads = self.threads.unwrap_or_else(cores);
         let capacity = self.queue_capacity.unwrap_or(DEFAULT_QUEUE_CAPACITY);
         let budget = Budget::new(tuning.scratch_budget(), host_budget);
         let readers = Readers::new(threads, FileLimits { limits: self.limits.clone(), host_cap });

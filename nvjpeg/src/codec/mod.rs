@@ -278,7 +278,7 @@ impl Codec {
 
     /// Pays the set-up costs now, instead of with the first pictures: it loads the kernels and makes
     /// nvJPEG's states. It takes up to a few seconds. Only after it does the hardware decoder help
-    /// the native engine out.
+    /// the native engine out, in a codec of four threads or more.
     ///
     /// # Errors
     ///

@@ -39,6 +39,8 @@ pub(crate) const LOOK_AHEAD_BATCHES: usize = 4;
 
 /// A helping lane's batch has set-up costs that fewer pictures than this do not repay.
 pub(crate) const FEWEST_HELPED: usize = 16;
+/// A helper relieves the GPU, and costs the host more. With fewer threads, the host is the limit.
+pub(crate) const FEWEST_HELPED_THREADS: usize = 4;
 /// A helper that was too slow is tried again after this many times as long as its last batch took,
 /// so that trials cost 2 % at most; and then half as often each time, this many times.
 pub(crate) const HELPER_RETRY_FACTOR: u32 = 50;
@@ -218,13 +220,13 @@ impl Tuning {
             least_part_weight: 16 * M,
             part_weight: 100 * M,
             round: 1,
-            // One call keeps all the decoders busy. A second beside it gains nothing.
-            in_flight: 1,
-            gathers: false,
+            // One has the decoders. The other is painted, or cleared for its turn.
+            in_flight: 2,
+            gathers: true,
             holds_state: true,
             // Interleaved RGB, from a file of half as many samples.
             scratch: 2,
-            // One such batch in flight, one being prepared, and one with the consumer.
+            // The batches in flight, one being prepared, and one with the consumer.
             pipeline_bytes: 4096 * M,
         }
     }

@@ -139,12 +139,14 @@ impl Scheduler {
         crew.wake_many(parts.min(free_threads).saturating_sub(step.iter().len()));
         let mut watch = step.and_then(|step| shared.run_counted(&mut crew, step));
         // The caller would only sleep meanwhile, and an idle codec has no better use for its core.
-        while let Some(own) = watch.take_if(|_| crew.busy == 0 && !crew.state.watchlist.has_own()) {
+        while let Some(own) = watch.take_if(|_| crew.is_idle()) {
             shared.wake_one(&mut crew);
+            crew.has_lookout = true;
             watch = crew.unlocked(|| {
                 own.spin();
                 shared.run(own.then)
             });
+            crew.has_lookout = false;
         }
         watch.into_iter().for_each(|watch| crew.state.watchlist.add(watch));
         shared.wake_one(&mut crew);

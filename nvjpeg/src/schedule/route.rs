@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::engines::{DecodeLane, EncodeLane, Lane};
-use crate::gpu::tuning::CPU_TURNS;
+use crate::gpu::tuning::{CPU_TURNS, FEWEST_HELPED_THREADS};
 use crate::handle::{self, Backend};
 use crate::request::{EncodeWork, Source, Treatment};
 use crate::{Engine, Error, Process, Result};
@@ -14,6 +14,7 @@ pub(crate) struct Policy {
     pub has_gpu: bool,
     pub require_gpu: bool,
     pub reproducible: bool,
+    pub threads: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -112,7 +113,7 @@ impl Policy {
     /// The lane that may take work off the native decoder's queue.
     pub fn helper(&self) -> Option<DecodeLane> {
         let may_help = self.has_gpu && self.forced.is_none() && !self.reproducible;
-        may_help.then_some(DecodeLane::Hardware)
+        (may_help && self.threads >= FEWEST_HELPED_THREADS).then_some(DecodeLane::Hardware)
     }
 
     pub fn route_decode(&self, source: &Source<'_>) -> Result<Route<DecodeLane>> {
@@ -212,7 +213,7 @@ mod tests {
     use crate::{EncodeOptions, ErrorKind, HostImage, Layout, PixelFormat};
 
     const AUTO: Policy =
-        Policy { forced: None, has_gpu: true, require_gpu: false, reproducible: false };
+        Policy { forced: None, has_gpu: true, require_gpu: false, reproducible: false, threads: 4 };
 
     fn route(
         policy: Policy,
@@ -258,6 +259,12 @@ mod tests {
         assert_eq!(first_lane(AUTO, 100, 100, 2), Lane::NativeFromHost);
         let native = Policy { forced: Some(Engine::Native), ..AUTO };
         assert_eq!(first_lane(native, 10, 0, 1), Lane::NativeProgressive);
+    }
+
+    #[test]
+    fn the_hardware_does_not_help_a_codec_of_few_threads() {
+        assert_eq!(AUTO.helper(), Some(Lane::Hardware));
+        assert_eq!(Policy { threads: 3, ..AUTO }.helper(), None);
     }
 
     #[test]

@@ -96,7 +96,7 @@ fn all_succeed(widths: &[u32]) -> Verdicts {
 }
 
 const AUTO: Policy =
-    Policy { forced: None, has_gpu: true, require_gpu: false, reproducible: false };
+    Policy { forced: None, has_gpu: true, require_gpu: false, reproducible: false, threads: 4 };
 
 type Report = (u32, Result<Engine, ErrorKind>);
 

@@ -25,7 +25,7 @@ pub(super) struct Crew {
     pub state: State,
     /// Threads that are running a step, callers that help included.
     pub busy: usize,
-    /// Whether a caller is [looking out](super::lookout).
+    /// Whether a caller is [looking out](super::lookout), or spins on a batch of its own.
     pub has_lookout: bool,
     /// The last has slept least, and its core wakes soonest.
     sleepers: Vec<Thread>,
@@ -203,6 +203,11 @@ impl Shared {
 }
 
 impl Crew {
+    /// Whether no other batch is being worked on, watched or waited for.
+    pub fn is_idle(&self) -> bool {
+        self.busy == 0 && !self.has_lookout && !self.state.watchlist.has_own()
+    }
+
     fn needs_a_watcher(&self) -> bool {
         let next_poll = self.state.watchlist.next_poll();
         next_poll.is_some_and(|due| self.alarm.is_none_or(|alarm| due < alarm))

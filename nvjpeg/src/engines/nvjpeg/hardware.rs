@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cuda_stream::{Pending, Priority, Stream};
 use parking_lot::Mutex;
@@ -48,6 +49,21 @@ struct Seat {
     _counted: Arc<()>,
 }
 
+/// The right to use the decoders. One call keeps them all busy, and a second beside it slows both.
+struct Turn(Arc<AtomicBool>);
+
+impl Turn {
+    fn try_take(is_taken: &Arc<AtomicBool>) -> Option<Self> {
+        (!is_taken.swap(true, Ordering::Acquire)).then(|| Self(is_taken.clone()))
+    }
+}
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        self.0.store(false, Ordering::Release);
+    }
+}
+
 struct Unit {
     /// The most recently used comes last.
     idle: Mutex<Vec<(BatchDecoder, Seat)>>,
@@ -59,13 +75,15 @@ struct Unit {
 
 pub(crate) struct HardwareDecoder {
     unit: Lazy<Unit>,
+    is_taken: Arc<AtomicBool>,
     platform: Arc<Platform>,
 }
 
 pub(crate) enum Flight {
-    /// The hardware would overtake the zeros, so it starts only when they are written.
+    /// The hardware would overtake the zeros, so it starts only when they are written, and it has its turn.
     Zeroing(Zeroing),
     Decoding(Box<Decoding>),
+    Painting(Box<Painting>),
 }
 
 pub(crate) struct Zeroing {
@@ -76,13 +94,18 @@ pub(crate) struct Zeroing {
 pub(crate) struct Decoding {
     decoder: Pending<(BatchDecoder, Vec<ValidJpeg>)>,
     seat: Seat,
+    intermediates: Intermediates,
+    turn: Turn,
+}
+
+pub(crate) struct Painting {
     delivery: Delivery,
     _intermediates: Intermediates,
 }
 
 impl HardwareDecoder {
     pub fn new(platform: Arc<Platform>) -> Self {
-        Self { unit: Lazy::default(), platform }
+        Self { unit: Lazy::default(), is_taken: Arc::default(), platform }
     }
 
     fn unit(&self) -> Result<&Unit> {
@@ -124,8 +147,8 @@ impl HardwareDecoder {
     fn decode(
         &self,
         Zeroing { files, mut intermediates }: Zeroing,
-        stream: &Stream,
-        works: &mut [&mut DecodeWork<'_>],
+        mode: Mode,
+        turn: Turn,
     ) -> Result<Decoding> {
         // The decoders work in step, so neighbours should take equally long.
         let mut members = Vec::from_iter(files.into_iter().zip(intermediates.views()?));
@@ -135,7 +158,7 @@ impl HardwareDecoder {
         });
         let (files, views): (Vec<_>, Vec<_>) = members.into_iter().unzip();
 
-        let (decoder, seat) = self.take_state(Mode::of(works[0]))?;
+        let (decoder, seat) = self.take_state(mode)?;
         let span = self.platform.gpu.span(&seat.stream, "hardware decode")?;
         let decoder = match decoder.decode(&seat.stream, files, views) {
             Ok(decoder) => decoder,
@@ -147,8 +170,7 @@ impl HardwareDecoder {
             }
         };
         drop(span);
-        let delivery = intermediates.paint(&self.platform, stream, works)?;
-        Ok(Decoding { decoder, seat, delivery, _intermediates: intermediates })
+        Ok(Decoding { decoder, seat, intermediates, turn })
     }
 }
 
@@ -222,11 +244,26 @@ impl Decoder for HardwareDecoder {
     ) -> Result<Progress<Flight, ()>> {
         match flight {
             Flight::Zeroing(zeroed) => {
-                Ok(Progress::Again(Flight::Decoding(self.decode(zeroed, stream, works)?.into())))
+                let Some(turn) = Turn::try_take(&self.is_taken) else {
+                    return Ok(Progress::Again(Flight::Zeroing(zeroed)));
+                };
+                let decoding = self.decode(zeroed, Mode::of(works[0]), turn)?;
+                stream.wait_for(decoding.decoder.event())?;
+                Ok(Progress::Again(Flight::Decoding(decoding.into())))
             }
             Flight::Decoding(decoded) => {
-                self.return_state(decoded.decoder.wait()?.0, decoded.seat)?;
-                decoded.delivery.finish(outputs(works))?;
+                let Decoding { decoder, seat, intermediates, turn } = *decoded;
+                let (decoder, files) = decoder.wait()?;
+                self.return_state(decoder, seat)?;
+                // The next batch need not wait while the files are freed.
+                drop(turn);
+                drop(files);
+                let delivery = intermediates.paint(&self.platform, stream, works)?;
+                let painting = Painting { delivery, _intermediates: intermediates };
+                Ok(Progress::Again(Flight::Painting(painting.into())))
+            }
+            Flight::Painting(painted) => {
+                painted.delivery.finish(outputs(works))?;
                 Ok(Progress::Done(vec![Ok(()); works.len()]))
             }
         }
