@@ -8,6 +8,7 @@ Set the loader's rate beside that of `nvjpeg-tool bench tensor FOLDER`.
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -16,7 +17,8 @@ import torch
 import torchvision
 
 BATCH = 256
-SECONDS = 1.5
+SECONDS = 1.0
+IMAGENET = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 
 
 def rate(step: Callable[[], object]) -> float:
@@ -32,19 +34,23 @@ def rate(step: Callable[[], object]) -> float:
 
 
 def main() -> None:
-    """Print the three rates."""
+    """Print the rates."""
     files = [path.read_bytes() for path in sorted(Path(sys.argv[1]).iterdir())]
     batch = list(islice(cycle(files), BATCH))
     codec = nvjpeg_rs.Codec(device=0)
 
-    loader = codec.loader(cycle(files), (224, 224), batch_size=BATCH, device="cuda", resize=("shorter_side", 256))
+    loader = codec.loader(cycle(files), (224, 224), batch_size=BATCH, device="cuda", normalize=IMAGENET)
     print(f"loader       {rate(lambda: torch.from_dlpack(next(loader).tensor)):9,.0f}")
     loader.close()
 
-    ours = rate(lambda: [torch.from_dlpack(image) for image in codec.decode(batch, device="cuda", format="rgb_planar")])
+    decode = partial(codec.decode, batch, device="cuda", format="rgb_planar")
     tensors = [torch.frombuffer(bytearray(file), dtype=torch.uint8) for file in batch]
     theirs = rate(lambda: torchvision.io.decode_jpeg(tensors, mode="RGB", device="cuda"))
-    print(f"decode       {ours:9,.0f}\ntorchvision  {theirs:9,.0f}\nratio        {ours / theirs:9.2f}")
+    ours = rate(decode)
+    in_torch = rate(lambda: [torch.from_dlpack(image) for image in decode()])
+    print(f"torchvision  {theirs:9,.0f}")
+    print(f"decode       {ours:9,.0f}  {ours / theirs:.2f} times that")
+    print(f"+from_dlpack {in_torch:9,.0f}  {in_torch / theirs:.2f} times")
 
 
 if __name__ == "__main__":

@@ -35,8 +35,8 @@ _Item: TypeAlias = Source | tuple[Source, Any]
 _Started: TypeAlias = "tuple[_native.Job[tuple[Array, list[Error | None]]], list[Any]]"
 
 # By default a loader runs ahead by this many pictures, which keep a large GPU busy, but by no more bytes than this.
-_PICTURES_AHEAD = 2048
-_BYTES_AHEAD = 1 << 30
+_PICTURES_AHEAD = 2560
+_BYTES_AHEAD = 1536 << 20
 _ELEMENT_BYTES = {"uint8": 1, "uint16": 2, "float16": 2, "bfloat16": 2}
 
 
@@ -243,7 +243,7 @@ class Codec:
     ) -> Generator[Batch, None, None]:
         """Yield what `to_tensor` gives for each `batch_size` items, in order, with `prefetch` more batches under way.
 
-        The items may be endless. They are taken on the calling thread, by default up to 2,048 ahead, so give a live
+        The items may be endless. They are taken on the calling thread, by default up to 2,560 ahead, so give a live
         source a small `prefetch`. Files are read and decoded on the codec's threads. If the items raise an exception,
         it comes after the whole batches before it. Closing or dropping the loader cancels its work.
         """

@@ -14,6 +14,10 @@ mod source;
 mod tensor;
 mod withheld;
 
+/// Jobs are made on one thread and freed on others, which glibc's allocator does under one lock.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
