@@ -108,7 +108,7 @@ fn large_crops_in_every_orientation(setup: &Setup) {
     let blotches = Decode::new(harsh((60, 58))).resize(301, 290).filter(Filter::Nearest);
     let cpu = Setup::new(Some(nvjpeg::Engine::Cpu)).codec;
     let picture =
-        cpu.encode(&cpu.run(blotches).unwrap(), &nvjpeg::EncodeOptions::new()).unwrap().into_vec();
+        cpu.encode(cpu.run(blotches).unwrap(), &nvjpeg::EncodeOptions::new()).unwrap().into_vec();
     let region = Region::new(13, 5, 271, 283);
     let cases =
         [(Filter::Bicubic, (9, 70)), (Filter::Lanczos, (190, 14)), (Filter::Bicubic, (300, 261))];
