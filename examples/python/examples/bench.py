@@ -8,7 +8,6 @@ Set the loader's rate beside that of `nvjpeg-tool bench tensor FOLDER`.
 import sys
 import time
 from collections.abc import Callable
-from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -43,7 +42,9 @@ def main() -> None:
     print(f"loader       {rate(lambda: torch.from_dlpack(next(loader).tensor)):9,.0f}")
     loader.close()
 
-    decode = partial(codec.decode, batch, device="cuda", format="rgb_planar")
+    def decode() -> list[nvjpeg_rs.Array]:
+        return codec.decode(batch, device="cuda", format="rgb_planar")
+
     tensors = [torch.frombuffer(bytearray(file), dtype=torch.uint8) for file in batch]
     theirs = rate(lambda: torchvision.io.decode_jpeg(tensors, mode="RGB", device="cuda"))
     ours = rate(decode)
