@@ -8,7 +8,7 @@ use super::queue::{Load, Queue, Wanted};
 use super::steps::Steps;
 use super::task::{Task, TaskList, Work};
 use crate::engines::Lane;
-use crate::gpu::tuning::{FEWEST_HELPED, LONG_STEP_WEIGHT};
+use crate::gpu::tuning::{FEWEST_HELPED, FEWEST_HELPED_THREADS, LONG_STEP_WEIGHT};
 
 pub(super) struct Lanes<W: Work + 'static>(Vec<Queue<W>>);
 
@@ -48,8 +48,14 @@ impl<W: Work> Lanes<W> {
     /// Queues `task` in the first lane that is worth its while, for a codec of `threads`.
     pub fn push(&mut self, mut task: Box<Task<'static, W>>, threads: usize) {
         if task.route.depends_on_load {
-            let rivals = task.route.lanes.iter().take(2).map(|lane| &self.0[lane.index()]);
-            let load = rivals.map(|queue| queue.waiting_weight + queue.begun_weight).sum();
+            // The GPU has room for few large pictures at once, so the CPU keeps its share of those
+            // however many there are.
+            let is_shared = task.weight > LONG_STEP_WEIGHT && threads >= FEWEST_HELPED_THREADS;
+            let rivals = task.route.lanes.iter().take(2).skip(is_shared.into());
+            let load = rivals
+                .map(|lane| &self.0[lane.index()])
+                .map(|queue| queue.waiting_weight + queue.begun_weight)
+                .sum();
             task.route.weigh(task.weight, load, threads);
         }
         self.queue(task.lane()).push(task);

@@ -291,6 +291,22 @@ fn the_hardware_helps_where_it_has_been_faster() {
 }
 
 #[test]
+fn the_cpu_keeps_a_share_of_large_progressive_files_while_the_gpu_is_busy() {
+    let jpeg = noise_jpeg(8, 8, &EncodeOptions::new().progressive(true), 0);
+    let share = |weight, threads| {
+        let mut lanes = lanes_with(Tasks::default());
+        lanes.queue(Lane::NativeProgressive).begun_weight = 100 * weight;
+        for _ in 0..50 {
+            let mut task = decode_task(&jpeg, 8, &AUTO, Box::new(|_, _, _| {}));
+            task.weight = weight;
+            lanes.push(task, threads);
+        }
+        lanes.queue(Lane::NativeFromHost).waiting.len()
+    };
+    assert_eq!([share(30 << 20, 4), share(30 << 20, 2), share(1 << 20, 4)], [8, 0, 0]);
+}
+
+#[test]
 fn batches_stay_within_the_memory_budget() {
     let task = tasks([8], &channel().0).decodes.remove(0);
     check_three_at_a_time(Budget::new(3 * task.weight, u64::MAX));
