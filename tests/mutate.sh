@@ -48,7 +48,7 @@ mutate "without the order between a graph's branches" cuda-stream/src/graph/reco
 mutate "without the order of a replay against its buffers' other uses" cuda-stream/src/graph/replay.rs \
     'op.track(tracker, access)' 'Result::<()>::Ok(())'
 mutate "without the deferred drop of a graph" cuda-stream/src/graph/replay.rs \
-    'replays.release_when_idle(Box::new(contents))' 'drop(contents)'
+    'waiter::release_after(end, Box::new(contents))' 'drop((end, contents))'
 mutate "without unpinning the caller's memory" cuda-stream/src/memory/registered.rs \
     'unsafe { call!(cuMemHostUnregister(address.0)) }?;' ''
 mutate "without tracking the destination of a copy between GPUs" cuda-stream/src/transfer/peer.rs \

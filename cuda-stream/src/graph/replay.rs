@@ -1,5 +1,6 @@
 //! A captured graph, and its replays.
 
+use std::sync::Arc;
 use std::{fmt, mem};
 
 use super::buffers::sealed::{Part, Visitor};
@@ -7,15 +8,30 @@ use super::recording::Uses;
 use super::session::Executable;
 use crate::disposal::outside_host_function;
 use crate::driver::call;
+use crate::lane::Lane;
 use crate::pending::Held;
-use crate::tracker::{Access, Tracker};
-use crate::{Event, GraphBuffers, Pending, Result, Stream};
+use crate::tracker::Access;
+use crate::{Event, GraphBuffers, Pending, Result, Stream, waiter};
 
 /// Everything that a replay touches.
 struct Contents<B> {
     executable: Executable,
     uses: Uses,
     buffers: B,
+}
+
+/// Where a replay is in its stream's work.
+struct Replay {
+    lane: Arc<Lane>,
+    position: u64,
+}
+
+impl Replay {
+    /// An event for its end, unless that is known to have passed.
+    fn end(&self) -> Result<Option<Event>> {
+        let is_past = self.lane.has_passed(self.position);
+        (!is_past).then(|| self.lane.event_after(self.position)).transpose()
+    }
 }
 
 /// Work from [`Device::capture`](crate::Device::capture), which [`Stream::replay`] queues in one call.
@@ -27,21 +43,21 @@ struct Contents<B> {
 pub struct Graph<B: GraphBuffers> {
     /// `None` only once it is consumed.
     contents: Option<Contents<B>>,
-    /// Each replay writes it.
-    replays: Tracker,
+    /// Each replay follows the one before, so this stands for them all.
+    last_replay: Option<Replay>,
 }
 
 impl<B: GraphBuffers> Graph<B> {
     pub(super) fn new(executable: Executable, uses: Uses, buffers: B) -> Self {
-        Self { contents: Some(Contents { executable, uses, buffers }), replays: Tracker::default() }
+        Self { contents: Some(Contents { executable, uses, buffers }), last_replay: None }
     }
 
     fn own_buffers(&mut self) -> &mut B {
         &mut self.contents.as_mut().expect("a live graph has its contents").buffers
     }
 
-    fn unfinished_replays(&self) -> Result<Vec<Event>> {
-        Ok(self.replays.events(&Access::EVERYTHING)?.0)
+    fn end_of_replays(&self) -> Result<Option<Event>> {
+        self.last_replay.as_ref().map_or(Ok(None), Replay::end)
     }
 
     /// The buffers, for queueing other work on them. The host does not wait.
@@ -55,7 +71,7 @@ impl<B: GraphBuffers> Graph<B> {
     ///
     /// If the device has failed.
     pub fn wait(&mut self) -> Result<B::IdleViews<'_>> {
-        self.unfinished_replays()?.iter().try_for_each(Event::wait)?;
+        self.end_of_replays()?.iter().try_for_each(Event::wait)?;
         Ok(self.own_buffers().idle_views())
     }
 
@@ -65,7 +81,7 @@ impl<B: GraphBuffers> Graph<B> {
     ///
     /// If the device has failed.
     pub async fn wait_async(&mut self) -> Result<B::IdleViews<'_>> {
-        for event in self.unfinished_replays()? {
+        if let Some(event) = self.end_of_replays()? {
             Pending::new(Held::movable(()), event).await?;
         }
         Ok(self.own_buffers().idle_views())
@@ -84,10 +100,12 @@ impl<B: GraphBuffers> Graph<B> {
 
 impl<B: GraphBuffers> Drop for Graph<B> {
     fn drop(&mut self) {
-        if let Some(contents) = self.contents.take() {
-            let replays = mem::take(&mut self.replays);
-            outside_host_function(move || replays.release_when_idle(Box::new(contents)));
-        }
+        let Some(contents) = self.contents.take() else { return };
+        let last_replay = self.last_replay.take();
+        outside_host_function(move || match last_replay.as_ref().map_or(Ok(None), Replay::end) {
+            Ok(end) => waiter::release_after(end, Box::new(contents)),
+            Err(_) => mem::forget(contents),
+        });
     }
 }
 
@@ -106,9 +124,11 @@ impl Stream {
     pub fn replay<B: GraphBuffers>(&self, graph: &mut Graph<B>) -> Result<()> {
         let Contents { executable, uses, buffers } =
             graph.contents.as_ref().expect("a live graph has its contents");
-        self.enqueue(|op| {
+        let launched = self.enqueue(|op| {
             self.lane.context.require_same(&executable.context, "a graph")?;
-            op.track(&graph.replays, Access::EVERYTHING)?;
+            if let Some(last) = &graph.last_replay {
+                self.lane.follow(&last.lane, last.position)?;
+            }
             for module in &uses.modules {
                 op.track(&module.launches, Access::READ_EVERYTHING)?;
             }
@@ -125,8 +145,15 @@ impl Stream {
             tracked?;
             // SAFETY: the graph owns all that its work touches, and each use is tracked. The exclusive
             // borrow has ended every view, and `wait` gives the next one to pinned memory.
-            unsafe { call!(cuGraphLaunch(executable.raw.0, op.raw())) }
+            Ok(unsafe { call!(cuGraphLaunch(executable.raw.0, op.raw())) })
         })?;
+        // A launch that fails may have queued some of its work.
+        let position = self.lane.position_so_far();
+        match &mut graph.last_replay {
+            Some(last) if last.lane.id == self.lane.id => last.position = position,
+            other => *other = Some(Replay { lane: self.lane.clone(), position }),
+        }
+        launched?;
         // The host will wait for this replay, and should not wait for later work too.
         if uses.has_pinned {
             self.record()?;
