@@ -137,8 +137,17 @@ impl Scaling {
             Filter::Bicubic => 2.0,
             Filter::Lanczos => 3.0,
         };
-        // In shrinking, the filter is as wide as the output's pixels.
-        radius * self.step[axis].max(1.0)
+        radius * self.filter_unit(axis)
+    }
+
+    /// How far the filter's argument moves from one window pixel to the next along `axis`.
+    pub fn slope(&self, axis: usize) -> f32 {
+        self.filter_unit(axis).recip() as f32
+    }
+
+    /// In shrinking, the filter is as wide as the output's pixels.
+    fn filter_unit(&self, axis: usize) -> f64 {
+        self.step[axis].max(1.0)
     }
 
     /// For each pixel of the content along `axis`, the nearest one of a window of `side` pixels.

@@ -18,9 +18,9 @@ use descriptor::Launch;
 use plan::{Planned, Way};
 
 use super::Surface;
+use crate::Result;
 use crate::gpu::{Code, Gpu, Lazy, code, memory};
 use crate::request::{Output, Space};
-use crate::{Layout, Result};
 
 /// Some memory, a surface that lies in it, and what to make of that.
 pub(crate) struct Painting<'p, 'a> {
@@ -103,10 +103,10 @@ struct Download {
     _scratch: DeviceBuffer<u8>,
 }
 
-/// The offset of an image from `*end` on. Moves `*end` past it.
-fn reserve(end: &mut usize, layout: &Layout) -> usize {
+/// The offset of `bytes` from `*end` on, aligned for the widest load. Moves `*end` past them.
+fn reserve(end: &mut usize, bytes: usize) -> usize {
     let offset = end.next_multiple_of(16);
-    *end = offset + layout.byte_len();
+    *end = offset + bytes;
     offset
 }
 
@@ -177,7 +177,7 @@ impl Painter {
         let span = self.gpu.span(stream, "pixels")?;
         let mut scratch_end = 0;
         let offsets = Vec::from_iter(paintings.iter().map(|Painting { output, .. }| {
-            (!output.accepts_device()).then(|| reserve(&mut scratch_end, &output.layout))
+            (!output.accepts_device()).then(|| reserve(&mut scratch_end, output.layout.byte_len()))
         }));
         let host_bytes = scratch_end;
         let mut planned = Vec::with_capacity(paintings.len());

@@ -25,8 +25,7 @@ pub(super) struct Planned<'p> {
     tone: Tone,
     /// The resize kernels write no subsampled planes, so YUV goes through RGB in the scratch memory.
     between: Option<(usize, Layout)>,
-    passes: Option<Passes>,
-    chain: Option<Box<Chain>>,
+    steps: Steps,
     layout: Layout,
     canvas: Canvas<'p>,
 }
@@ -37,6 +36,13 @@ pub(super) enum Way {
     Fused,
     Convolved(Scaling),
     Chained,
+}
+
+/// A [`Way`], laid out in the scratch memory.
+enum Steps {
+    Fused,
+    Convolved(Passes),
+    Chained(Box<Chain>),
 }
 
 impl Way {
@@ -65,20 +71,20 @@ impl<'p> Planned<'p> {
     ) -> Result<Self> {
         check_bounds(surface, &output.geometry, memory.len())?;
         let mut between = None;
-        let mut chain = None;
-        if matches!(way, Way::Chained) {
-            chain = Some(Box::new(Chain::new(surface, output, scratch_end)?));
-        } else if way.paints_again(output) {
+        if !matches!(way, Way::Chained) && way.paints_again(output) {
             let (width, height) = output.layout.size();
             let rgb = match surface.sample_bytes {
                 1 => Layout::new(width, height, PixelFormat::Rgb)?,
                 _ => Layout::new_u16(width, height, PixelFormat::Rgb, surface.precision)?,
             };
-            between = Some((reserve(scratch_end, &rgb), rgb));
+            between = Some((reserve(scratch_end, rgb.byte_len()), rgb));
         }
-        let passes = match &way {
-            Way::Convolved(scaling) => Some(Passes::new(&output.geometry, scaling, scratch_end)),
-            _ => None,
+        let steps = match &way {
+            Way::Fused => Steps::Fused,
+            Way::Convolved(scaling) => {
+                Steps::Convolved(Passes::new(&output.geometry, scaling, scratch_end))
+            }
+            Way::Chained => Steps::Chained(Box::new(Chain::new(surface, output, scratch_end)?)),
         };
         let module = Module::for_first_step(surface, output);
         let geometry = output.geometry;
@@ -91,7 +97,7 @@ impl<'p> Planned<'p> {
                 (layout, Canvas::Own(own))
             }
         };
-        Ok(Self { memory, surface, module, geometry, tone, between, passes, chain, layout, canvas })
+        Ok(Self { memory, surface, module, geometry, tone, between, steps, layout, canvas })
     }
 
     /// Declares its memory to `op`, and adds it to the launches.
@@ -105,26 +111,23 @@ impl<'p> Planned<'p> {
             Canvas::Scratch(offset) => scratch + offset as u64,
         };
         let to = (address, &self.layout);
-        if let Some(chain) = &self.chain {
-            return chain.add_to(
-                agenda,
-                scratch,
-                (self.module, from),
-                (&self.geometry, &self.tone),
-                to,
-            );
-        }
         let first_to = match &self.between {
             Some((offset, rgb)) => (scratch + *offset as u64, rgb),
             None => to,
         };
-        if let Some(passes) = &self.passes {
-            let shape = (&self.geometry, &self.tone);
-            agenda.convolutions.add((passes, scratch), from, shape, first_to)?;
-        } else {
-            let Launches { resizes, paints } = &mut agenda.first[self.module as usize];
-            let launch = if self.geometry.resize.is_some() { resizes } else { paints };
-            launch.add(from, &self.geometry, &self.tone, first_to)?;
+        let shape = (&self.geometry, &self.tone);
+        match &self.steps {
+            Steps::Fused => {
+                let Launches { resizes, paints } = &mut agenda.first[self.module as usize];
+                let launch = if self.geometry.resize.is_some() { resizes } else { paints };
+                launch.add(from, &self.geometry, &self.tone, first_to)?;
+            }
+            Steps::Convolved(passes) => {
+                agenda.convolutions.add((passes, scratch), from, shape, first_to)?;
+            }
+            Steps::Chained(chain) => {
+                chain.add_to(agenda, scratch, (self.module, from), shape, to)?
+            }
         }
         if self.between.is_none() {
             return Ok(());

@@ -25,7 +25,7 @@ struct Slot {
 
 impl Slot {
     fn new(layout: Layout, scratch_end: &mut usize) -> Self {
-        Self { offset: reserve(scratch_end, &layout), layout }
+        Self { offset: reserve(scratch_end, layout.byte_len()), layout }
     }
 
     fn address(&self, scratch: u64) -> u64 {
@@ -171,7 +171,7 @@ fn pass_between(from: &Slot, to: &Slot, scaling: &Scaling, axis: usize) -> Pass 
         start: scaling.start()[axis],
         step: scaling.step[axis],
         support: scaling.support(axis),
-        slope: (1.0 / scaling.step[axis].max(1.0)) as f32,
+        slope: scaling.slope(axis),
         filter: filter_code(scaling.filter),
         axis: axis as u32,
         pixel_bytes: from.pixel_bytes(),

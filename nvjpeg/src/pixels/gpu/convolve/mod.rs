@@ -7,6 +7,7 @@ use abi::{Axis, CONVOLVE_THREADS, Convolution, QUAD, SLAB_BREADTH, SLAB_LENGTH};
 use cuda_stream::{Device, Kernel, LaunchConfig, Pending, PinnedBuffer, Stream};
 
 use super::descriptor::{Launch, add_tiles, filter_code};
+use super::reserve;
 use crate::gpu::{code, memory};
 use crate::pixels::Surface;
 use crate::request::{Geometry, Scaling, Tone};
@@ -25,15 +26,10 @@ pub(super) struct Passes(Convolution);
 
 impl Passes {
     pub fn new(geometry: &Geometry, scaling: &Scaling, scratch_end: &mut usize) -> Self {
-        let mut reserve = |bytes: usize| {
-            let offset = scratch_end.next_multiple_of(COLORS_BYTES);
-            *scratch_end = offset + bytes;
-            offset as u64
-        };
         let axes = scaling.order.map(|index| {
             let axis = describe_axis(geometry, scaling, index);
             let entry_bytes = (1 + axis.quads_each as usize) * WEIGHTS_BYTES;
-            Axis { table: reserve(axis.outputs as usize * entry_bytes), ..axis }
+            Axis { table: reserve(scratch_end, axis.outputs as usize * entry_bytes) as u64, ..axis }
         });
         let [first, second] = &axes;
         // A slab begins at an even quad, and the positions of the outputs are rounded.
@@ -41,9 +37,10 @@ impl Passes {
         let most_outputs = (f64::from(room) / first.step).min(room.into()) as u32 + 1;
         let slabs_along = first.outputs.div_ceil(most_outputs);
         let first_move = [geometry.right, geometry.down][scaling.order[0]];
+        let halfway_bytes = second.quads as usize * first.outputs as usize * COLORS_BYTES;
         Self(Convolution {
             axes,
-            halfway: reserve(second.quads as usize * first.outputs as usize * COLORS_BYTES),
+            halfway: reserve(scratch_end, halfway_bytes) as u64,
             is_down_source: (first_move[0] == 0).into(),
             is_down_output: scaling.order[0] as u32,
             first_slab: 0,
@@ -74,7 +71,7 @@ fn describe_axis(geometry: &Geometry, scaling: &Scaling, index: usize) -> Axis {
         start,
         step,
         support,
-        slope: (1.0 / step.max(1.0)) as f32,
+        slope: scaling.slope(index),
         filter: filter_code(scaling.filter),
         origin,
         sign,
