@@ -52,12 +52,15 @@ impl Context {
         self.raw.0 == raw
     }
 
+    #[inline]
     pub fn require_same(&self, other: &Self, what: &str) -> Result<()> {
-        if self.ordinal == other.ordinal {
-            return Ok(());
-        }
+        if self.ordinal == other.ordinal { Ok(()) } else { Err(self.wrong_device(other, what)) }
+    }
+
+    #[cold]
+    fn wrong_device(&self, other: &Self, what: &str) -> Error {
         let message = format!("{what} of GPU {} was used with GPU {}", other.ordinal, self.ordinal);
-        Err(Error::new(ErrorKind::WrongDevice, message))
+        Error::new(ErrorKind::WrongDevice, message)
     }
 
     /// An idle event.

@@ -40,6 +40,8 @@ impl Error {
         Self { kind, code: None, message: message.into(), cause: None }
     }
 
+    #[cold]
+    #[inline(never)]
     pub(crate) fn invalid(message: impl Into<Arc<str>>) -> Self {
         Self::new(ErrorKind::InvalidArgument, message)
     }

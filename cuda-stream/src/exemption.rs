@@ -19,11 +19,14 @@ pub fn exempt_thread_from_capture() {
 
 #[inline]
 pub(crate) fn apply_exemption() -> Result<()> {
-    if IS_TO_BE_EXEMPTED.get() {
-        let mut mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
-        // SAFETY: it reads one mode, and writes the thread's earlier one in its place.
-        unsafe { call!(cuThreadExchangeStreamCaptureMode(&mut mode)) }?;
-        IS_TO_BE_EXEMPTED.set(false);
-    }
+    if IS_TO_BE_EXEMPTED.get() { exempt_now() } else { Ok(()) }
+}
+
+#[cold]
+fn exempt_now() -> Result<()> {
+    let mut mode = sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
+    // SAFETY: it reads one mode, and writes the thread's earlier one in its place.
+    unsafe { call!(cuThreadExchangeStreamCaptureMode(&mut mode)) }?;
+    IS_TO_BE_EXEMPTED.set(false);
     Ok(())
 }

@@ -129,7 +129,7 @@ impl Drop for Operation<'_> {
     fn drop(&mut self) {
         let lane = &self.stream.lane;
         let position = lane.advance();
-        for (tracker, access, seen) in self.uses.get_mut().drain(..) {
+        for (tracker, access, seen) in self.uses.get_mut().iter().cloned() {
             match self.recording {
                 None => tracker.note(lane, position, access, seen),
                 Some(recording) => recording.note(tracker, lane, position, access, seen),

@@ -37,6 +37,7 @@ impl Access {
             && other.bytes.end <= self.bytes.end
     }
 
+    #[inline]
     pub fn extend(&mut self, other: &Self) {
         self.bytes = self.bytes.start.min(other.bytes.start)..self.bytes.end.max(other.bytes.end);
     }
@@ -90,6 +91,10 @@ impl Tracker {
         if self.only_lane.load(Relaxed) == lane.id {
             return Ok(0);
         }
+        self.order_among_lanes(lane, access)
+    }
+
+    fn order_among_lanes(&self, lane: &Lane, access: &Access) -> Result<u64> {
         let uses = self.uses.lock();
         for earlier in uses.list.iter().filter(|earlier| earlier.access.conflicts_with(access)) {
             lane.follow(&earlier.lane, earlier.position)?;
@@ -123,21 +128,26 @@ impl Tracker {
             (last.position, last.revision) = (last.position.max(position), revision);
             return;
         }
+        self.note_anew(&mut uses, Use { access, lane: lane.clone(), position, revision }, seen);
+    }
+
+    fn note_anew(&self, uses: &mut Uses, new: Use, seen: u64) {
+        let lane_id = new.lane.id;
         // Waiting for the new use stands in for waiting for an older one that it covers and follows.
         uses.list.retain(|older| {
-            let follows = if Arc::ptr_eq(&older.lane, lane) {
-                older.position <= position
+            let follows = if older.lane.id == lane_id {
+                older.position <= new.position
             } else {
-                older.revision <= seen && access.conflicts_with(&older.access)
+                older.revision <= seen && new.access.conflicts_with(&older.access)
             };
-            !(older.is_past() || (follows && access.covers(&older.access)))
+            !(older.is_past() || (follows && new.access.covers(&older.access)))
         });
-        uses.list.push(Use { access, lane: lane.clone(), position, revision });
+        uses.list.push(new);
         if uses.list.len() > MERGE_ABOVE.max(uses.left_by_merge * 3 / 2) {
             uses.merge();
         }
-        let alone = uses.list.iter().all(|u| Arc::ptr_eq(&u.lane, lane));
-        self.only_lane.store(if alone { lane.id } else { 0 }, Relaxed);
+        let alone = uses.list.iter().all(|u| u.lane.id == lane_id);
+        self.only_lane.store(if alone { lane_id } else { 0 }, Relaxed);
     }
 
     /// Whether `lane` could use everything without waiting for another stream. With `ask`, the

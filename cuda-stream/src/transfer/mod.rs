@@ -10,6 +10,7 @@ pub use rows::Rows;
 
 use crate::{Error, Result};
 
+#[inline]
 pub(crate) fn require_equal(source: usize, destination: usize) -> Result<()> {
     if source == destination {
         return Ok(());
