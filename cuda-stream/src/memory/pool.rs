@@ -60,6 +60,13 @@ impl<B> Shelves<B> {
         self.usage.peak_in_use = self.usage.peak_in_use.max(self.usage.in_use);
     }
 
+    fn shelve(&mut self, block: B, size: usize) {
+        self.clock += 1;
+        self.blocks.entry(size).or_default().push_back((self.clock, block));
+        self.usage.in_use -= size;
+        self.usage.cached += size;
+    }
+
     /// The newest block is the likeliest to be in cache, and the oldest to be out of use.
     fn reuse(&mut self, size: usize, usable: impl Fn(&B, bool) -> bool) -> Option<(B, usize)> {
         // A block that was in use when the cap was lowered may not fit under it.
@@ -106,7 +113,17 @@ impl<S: Source> Pool<S> {
         allocate: impl Fn(usize) -> Result<S::Block>,
     ) -> Result<(S::Block, usize)> {
         let size = block_size(bytes);
+        // The first choice is nearly always usable. Finding that out means waiting for memory, for which
+        // other threads must not wait too.
+        let first_choice = self.shelves.lock().reuse(size, |_, _| true);
+        let unusable = match first_choice {
+            Some(found) if usable(&found.0, false) => return Ok(found),
+            unusable => unusable,
+        };
         let mut shelves = self.shelves.lock();
+        if let Some((block, size)) = unusable {
+            shelves.shelve(block, size);
+        }
         if let Some(found) = shelves.reuse(size, usable) {
             return Ok(found);
         }
@@ -146,11 +163,7 @@ impl<S: Source> Pool<S> {
 
     /// Keeps a block for reuse. Never calls the driver.
     pub fn put(&self, block: S::Block, size: usize) {
-        let shelves = &mut *self.shelves.lock();
-        shelves.clock += 1;
-        shelves.blocks.entry(size).or_default().push_back((shelves.clock, block));
-        shelves.usage.in_use -= size;
-        shelves.usage.cached += size;
+        self.shelves.lock().shelve(block, size);
     }
 
     /// Stops counting a block that someone else will free.
