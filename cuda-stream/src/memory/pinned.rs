@@ -149,6 +149,7 @@ impl<T: Pod> PinnedBuffer<T> {
     /// # Errors
     ///
     /// If `len` is more than the capacity.
+    #[inline]
     pub fn resize(&mut self, len: usize, value: T) -> Result<()> {
         self.spare(len.saturating_sub(self.len))?.fill(MaybeUninit::new(value));
         self.len = len;
@@ -180,14 +181,17 @@ impl<T: Pod> PinnedBuffer<T> {
     #[inline]
     fn spare(&mut self, count: usize) -> Result<&mut [MaybeUninit<T>]> {
         if count > self.capacity - self.len {
-            let Self { len, capacity, .. } = self;
-            return Err(Error::invalid(format!(
-                "{count} more elements do not fit: {len} of {capacity} are used"
-            )));
+            return Err(no_room(count, self.len, self.capacity));
         }
         // SAFETY: the range is inside the block, which only `self` owns.
         Ok(unsafe { slice::from_raw_parts_mut(self.address().add(self.len).cast(), count) })
     }
+}
+
+/// Apart, so that appending a few elements takes a few instructions.
+#[cold]
+fn no_room(count: usize, len: usize, capacity: usize) -> Error {
+    Error::invalid(format!("{count} more elements do not fit: {len} of {capacity} are used"))
 }
 
 impl<T: Pod> Deref for PinnedBuffer<T> {

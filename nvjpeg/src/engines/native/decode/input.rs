@@ -6,6 +6,7 @@ use super::abi;
 use super::strides::append_unstuffed;
 use crate::syntax::entropy::{restart_code, unstuff};
 use crate::syntax::huffman::HuffmanTable;
+use crate::syntax::marker::Marker;
 use crate::{Error, Result};
 
 pub(super) const PIECE_BYTES: usize = abi::PIECE_BITS as usize / 8;
@@ -48,6 +49,24 @@ impl Input {
         Ok(start)
     }
 
+    /// Appends `data` without its stuffing, `from` an offset up to the next marker, which it returns.
+    fn append_interval(&mut self, data: &[u8], from: usize) -> Result<Option<Marker>> {
+        let rest = append_unstuffed(&mut self.0, &data[from..])?;
+        let start = data.len() - rest.len();
+        // Some cameras end an interval every few hundred bytes, so the usual ending is not searched for.
+        if let [0xFF, code @ 1..=0xFE, ..] = *rest {
+            return Ok(Some(Marker { code, start, end: start + 2 }));
+        }
+        let mut copied = Ok(());
+        let stop = unstuff(data, start, |run| {
+            if let Err(error) = self.0.extend_from_slice(run) {
+                copied = Err(error);
+            }
+        });
+        copied?;
+        Ok(stop)
+    }
+
     /// Appends the `count` restart intervals of a scan's `data` without their stuffing, each padded to
     /// a multiple of `round` bytes. The code of the marker after the last must be `ending`.
     ///
@@ -63,14 +82,7 @@ impl Input {
         let mut from = 0;
         for index in 0..count {
             let begin = self.len();
-            let rest = append_unstuffed(&mut self.0, &data[from..])?;
-            let mut copied = Ok(());
-            let stop = unstuff(data, data.len() - rest.len(), |run| {
-                if let Err(error) = self.0.extend_from_slice(run) {
-                    copied = Err(error);
-                }
-            });
-            copied?;
+            let stop = self.append_interval(data, from)?;
             // Whatever else may follow the data, the software decoder knows what to make of it.
             let expected = if index + 1 == count { ending } else { Some(restart_code(index)) };
             if stop.map(|marker| marker.code) != expected {

@@ -35,8 +35,8 @@ pub(super) fn append_unstuffed<'a>(
         let start = out.len();
         prefetch_after(stride);
         prefetch_after(out);
-        out.extend_from_slice(stride)?;
         let escapes = escapes_in(stride);
+        out.extend_from_slice(stride)?;
         if escapes == 0 {
             bytes = &bytes[STRIDE..];
             continue;
