@@ -11,6 +11,8 @@ constexpr u32 CHUNK = 256;
 constexpr u32 SCAN_THREADS = 256;
 // The sums that a thread of `integrate` takes at once. An image's are padded to this.
 constexpr u32 SUMS_EACH = 16;
+// What a block of `tabulate` clears.
+constexpr u32 CLEARED_BYTES = 32768;
 constexpr u32 TRANSFORM_THREADS = 128;
 constexpr u32 PREDICT_THREADS = 256;
 // The samples of a row that a thread predicts at once. A lossless plane's rows are padded to this.

@@ -7,7 +7,7 @@ use cuda_stream::{DeviceBuffer, DeviceSlice, Pending, PinnedBuffer, Stream};
 use super::Unpacking;
 use super::abi::{Chain, Image};
 use super::input::ALIGNMENT;
-use super::plan::{Extent, Plan};
+use super::plan::{Extent, LINE_BYTES, Plan};
 use crate::gpu::memory;
 use crate::pixels::{self, Surface};
 use crate::{Error, Result};
@@ -39,7 +39,7 @@ impl Batch {
         let mut input_bytes = 0;
         for mut part in parts {
             let length = part.input.align()?;
-            extent.unpacked_bytes = extent.unpacked_bytes.next_multiple_of(128);
+            extent.unpacked_bytes = extent.unpacked_bytes.next_multiple_of(LINE_BYTES);
             extent.plane_bytes = extent.plane_bytes.next_multiple_of(pixels::ALIGNMENT);
             let place = Place {
                 input_at: input_bytes as u64,
@@ -60,6 +60,8 @@ impl Batch {
             extent = joined(&extent, &part.extent)?;
         }
 
+        extent.unpacked_bytes = extent.unpacked_bytes.next_multiple_of(LINE_BYTES);
+        images.iter_mut().for_each(|image| image.lookups += extent.unpacked_bytes as u64);
         // A launch lasts as long as its longest chain, so that must not start last.
         chains.sort_unstable_by_key(|chain| Reverse(chain.duration));
 
@@ -126,7 +128,7 @@ impl Place {
             intervals: image.intervals + input_at,
             tables: image.tables + input_at,
             blocks: image.blocks + blocks_at,
-            lookups: image.lookups + unpacked_at,
+            lookups: image.lookups + before.lookup_bytes as u64,
             sums: image.sums + unpacked_at,
             first_chunk: image.first_chunk + before.chunks,
             first_tile: image.first_tile + before.tiles,
@@ -153,6 +155,7 @@ fn joined(first: &Extent, second: &Extent) -> Result<Extent> {
     let too_large = || Error::unsupported("the batch is too large for one launch");
     Ok(Extent {
         unpacked_bytes: first.unpacked_bytes + second.unpacked_bytes,
+        lookup_bytes: first.lookup_bytes + second.lookup_bytes,
         plane_bytes: first.plane_bytes + second.plane_bytes,
         chunks: first.chunks.checked_add(second.chunks).ok_or_else(too_large)?,
         tiles: first.tiles.checked_add(second.tiles).ok_or_else(too_large)?,

@@ -2,15 +2,22 @@
 
 #![allow(unsafe_code)]
 
-use cuda_stream::{Device, DeviceBuffer, Kernel, LaunchConfig, Stream};
+use cuda_stream::{Device, DeviceBuffer, Kernel, LaunchConfig, Pending, PinnedBuffer, Stream};
 
 use super::abi::{
-    CHAIN_THREADS, CHUNK, MAX_TABLES, PREDICT_THREADS, Piece, SCAN_THREADS, TRANSFORM_THREADS,
-    Visits,
+    CHAIN_THREADS, CHUNK, CLEARED_BYTES, DAMAGED, MAX_TABLES, PREDICT_THREADS, Piece, SCAN_THREADS,
+    TRANSFORM_THREADS, Visits,
 };
 use super::batch::Batch;
 use crate::Result;
 use crate::gpu::{code, memory};
+
+/// What the entropy decoding on the GPU makes of a batch.
+pub(super) struct Unpacked {
+    pub memory: DeviceBuffer<u8>,
+    /// The faults of each picture.
+    pub statuses: Pending<PinnedBuffer<u32>>,
+}
 
 pub(super) struct Kernels {
     tabulate: Kernel,
@@ -36,8 +43,8 @@ impl Kernels {
         })
     }
 
-    /// Queues the search for each block's start. Returns the unpacked memory. Unless it
-    /// `must_finish`, it gives up on an image that the CPU would decode sooner.
+    /// Queues the search for each block's start. Unless it `must_finish`, it gives up on an image that
+    /// the CPU would decode sooner.
     ///
     /// # Safety
     ///
@@ -47,22 +54,29 @@ impl Kernels {
         stream: &Stream,
         batch: &Batch,
         must_finish: bool,
-    ) -> Result<DeviceBuffer<u8>> {
+    ) -> Result<Unpacked> {
         let Batch { input, image_count: count, extent, .. } = batch;
         let images = batch.images()?;
         let must_finish = u32::from(must_finish);
         let by_chunk = LaunchConfig::new(extent.chunks, CHUNK);
-        let by_table = LaunchConfig::new(count * MAX_TABLES, SCAN_THREADS);
+        let stretches = extent.unpacked_bytes.div_ceil(CLEARED_BYTES as usize) as u32;
+        let by_table = LaunchConfig::new(count * MAX_TABLES + stretches, SCAN_THREADS);
         let by_image = LaunchConfig::new(*count, SCAN_THREADS);
         let piece_count = extent.chunks as usize * CHUNK as usize;
-        let mut unpacked = memory::zeroed_scratch::<u8>(stream, extent.unpacked_bytes)?;
-        // SAFETY: the arguments are those of the kernels, and each reads only the pieces that an earlier
-        // one wrote. Whatever the scans hold, reads stay within the pieces and their padding, and writes
-        // within the blocks that the plans made room for.
+        let mut statuses = memory::pinned(stream.device(), batch.surfaces.len())?;
+        statuses.resize(batch.surfaces.len(), DAMAGED)?;
+        // SAFETY: the arguments are those of the kernels. The first writes all of the unpacked memory
+        // that is read, and each later one reads only the pieces that an earlier one wrote. Whatever the
+        // scans hold, reads stay within the pieces and their padding, and writes within the blocks that
+        // the plans made room for. Pinned memory has the same address on the device, there is a status
+        // for each picture, and the statuses are held until the last kernel has ended.
         unsafe {
+            let mut unpacked =
+                memory::scratch(stream, extent.unpacked_bytes + extent.lookup_bytes)?;
             let mut pieces = memory::scratch::<Piece>(stream, piece_count)?;
             let mut visits = memory::scratch::<Visits>(stream, piece_count)?;
-            stream.launch(&self.tabulate, &by_table, (images, input, &mut unpacked))?;
+            let arguments = (images, *count, input, &mut unpacked, extent.unpacked_bytes as u64);
+            stream.launch(&self.tabulate, &by_table, arguments)?;
             let arguments =
                 (images, *count, input, &unpacked, &mut pieces, &mut visits, must_finish);
             stream.launch(&self.synchronize, &by_chunk, arguments)?;
@@ -70,9 +84,12 @@ impl Kernels {
             stream.launch(&self.stitch, &by_image, arguments)?;
             let arguments = (images, *count, input, &pieces, &mut unpacked);
             stream.launch(&self.locate, &by_chunk, arguments)?;
-            stream.launch(&self.integrate, &by_image, (images, &mut unpacked))?;
+            let statuses = stream.enqueue_holding(statuses, |_, statuses| {
+                let arguments = (images, &mut unpacked, statuses.as_mut_ptr());
+                stream.launch(&self.integrate, &by_image, arguments)
+            })?;
+            Ok(Unpacked { memory: unpacked, statuses })
         }
-        Ok(unpacked)
     }
 
     /// Queues the inverse DCT, and the prediction of lossless samples. Returns the memory of the
@@ -80,7 +97,7 @@ impl Kernels {
     ///
     /// # Safety
     ///
-    /// `unpacked` must be what unpacking on the GPU returned for the batch, or `None` if the host has
+    /// `unpacked` must be the memory from unpacking the batch on the GPU, or `None` if the host has
     /// unpacked every image.
     pub unsafe fn make_planes(
         &self,
@@ -117,13 +134,16 @@ impl ChainKernel {
         Ok(Self(code!("progressive").load(device)?.kernel("unpack_chains")?))
     }
 
-    /// Queues the Huffman decoding. Returns the status words, followed by the coefficients.
-    pub fn unpack(&self, stream: &Stream, batch: &Batch) -> Result<DeviceBuffer<u8>> {
+    /// Queues the Huffman decoding. Its memory has the status words, followed by the coefficients.
+    pub fn unpack(&self, stream: &Stream, batch: &Batch) -> Result<Unpacked> {
         let by_chain = LaunchConfig::new(batch.chain_count, CHAIN_THREADS);
         let mut zeroed = memory::zeroed_scratch(stream, batch.extent.unpacked_bytes)?;
         // SAFETY: the arguments are those in progressive.cu. Whatever the scans hold, reads are clamped
         // to their data, and writes stay within the blocks that the plans made room for.
         unsafe { stream.launch(&self.0, &by_chain, (batch.chains()?, &batch.input, &mut zeroed)) }?;
-        Ok(zeroed)
+        let words = zeroed.slice(..4 * batch.surfaces.len())?.cast::<u32>()?;
+        let statuses =
+            stream.download_into(words, memory::pinned(stream.device(), words.len())?)?;
+        Ok(Unpacked { memory: zeroed, statuses })
     }
 }

@@ -120,10 +120,14 @@ locate(const Image* images, u32 count, const u8* input, const Piece* all_pieces,
 
 // One running sum over all of an image's sums, modulo 2^16. `transform` subtracts that at the start
 // of the block's component and interval.
+//
+// The faults are all known by now. It writes them to `statuses` in host memory, since a copy would
+// take the stream to another engine of the GPU and back.
 KERNEL(SCAN_THREADS)
-integrate(const Image* images, u8* unpacked) {
+integrate(const Image* images, u8* unpacked, u32* statuses) {
   constexpr u32 PAIRS = SUMS_EACH / 2;
   const Image* image = &images[blockIdx.x];
+  if (threadIdx.x == 0) statuses[image->picture] = ((const u32*)unpacked)[image->picture];
   if (image->predictor != 0) return;
   uint4* sums = (uint4*)(unpacked + image->sums);
   u32 count = 1 + image->component_count * image->piece_count;

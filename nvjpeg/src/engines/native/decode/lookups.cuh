@@ -42,10 +42,21 @@ INLINE u32 long_codes_in(const u8* definition) {
   return (windows + (1 << LONG_BITS) - 1) >> LONG_BITS;
 }
 
-// MAX_TABLES blocks for each image.
+// A block clears the stretch with this `number` of the first `bytes` of `memory`.
+INLINE void clear_stretch(u8* memory, u64 bytes, u32 number) {
+  u64 start = (u64)number * CLEARED_BYTES;
+#pragma unroll 4
+  for (u32 i = 16 * threadIdx.x; i < CLEARED_BYTES; i += 16 * SCAN_THREADS)
+    if (start + i < bytes) *(uint4*)(memory + start + i) = {0, 0, 0, 0};
+}
+
+// MAX_TABLES blocks for each image. The blocks after them clear the `cleared_bytes` before the
+// tables, which spares a lone picture a turn with the driver.
 KERNEL(SCAN_THREADS)
-tabulate(const Image* images, const u8* input, u8* unpacked) {
+tabulate(const Image* images, u32 count, const u8* input, u8* unpacked, u64 cleared_bytes) {
   __shared__ Table table;
+  if (blockIdx.x >= count * MAX_TABLES)
+    return clear_stretch(unpacked, cleared_bytes, blockIdx.x - count * MAX_TABLES);
   const Image* image = &images[blockIdx.x / MAX_TABLES];
   u32 number = blockIdx.x % MAX_TABLES;
   if (number >= image->table_count) return;

@@ -158,6 +158,7 @@ impl Decoder for NativeDecoder {
             let _span = gpu.span(stream, "huffman")?;
             unpacked = Some(self.chain_kernel()?.unpack(stream, &batch)?);
         }
+        let (mut unpacked, statuses) = unpacked.map(|own| (own.memory, own.statuses)).unzip();
         let span = gpu.span(stream, "inverse DCT")?;
         // SAFETY: they were unpacked just above, or else all by this decoder's `prepare`.
         let planes = unsafe { kernels.make_planes(stream, &batch, unpacked.as_mut()) }?;
@@ -173,12 +174,6 @@ impl Decoder for NativeDecoder {
             }));
         }
         let delivery = self.platform.painter.enqueue(stream, paintings)?;
-        let mut statuses = None;
-        if let Some(unpacked) = &unpacked {
-            let words = unpacked.slice(..4 * works.len())?.cast::<u32>()?;
-            statuses =
-                Some(stream.download_into(words, memory::pinned(stream.device(), words.len())?)?);
-        }
 
         // The next batch on the same stream can have the memory at once. For any other stream, the
         // pool would have to ask the driver whether it is free yet.

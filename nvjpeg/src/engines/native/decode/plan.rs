@@ -19,15 +19,20 @@ use crate::{Process, Result, software};
 pub(super) struct Extent {
     /// All that the entropy decoding writes.
     pub unpacked_bytes: usize,
+    /// The kernels' Huffman tables, which follow the whole batch's unpacked memory.
+    pub lookup_bytes: usize,
     pub plane_bytes: usize,
     pub chunks: u32,
     pub tiles: u32,
 }
 
+/// A line of the GPU's cache.
+pub(super) const LINE_BYTES: usize = 128;
+
 impl Extent {
-    /// Makes room in the unpacked memory, on a line of the cache. Returns its offset.
+    /// Makes room in the unpacked memory, from the start of a line. Returns its offset.
     pub fn take_unpacked(&mut self, bytes: usize) -> u64 {
-        let offset = self.unpacked_bytes.next_multiple_of(128);
+        let offset = self.unpacked_bytes.next_multiple_of(LINE_BYTES);
         self.unpacked_bytes = offset + bytes;
         offset as u64
     }

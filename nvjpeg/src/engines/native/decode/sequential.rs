@@ -7,7 +7,7 @@ use super::abi::{
     self, BlockStart, CHUNK, Image, Interval, LOOKUP_BITS, LongCodes, Lookup, SUMS_EACH,
 };
 use super::input::{Input, PIECE_BYTES};
-use super::plan::{Plan, Planes};
+use super::plan::{LINE_BYTES, Plan, Planes};
 use crate::syntax::frame::Frame;
 use crate::syntax::scan::Scan;
 use crate::{Error, Process, Result};
@@ -39,7 +39,8 @@ impl Plan {
         let block_bytes = if is_lossless { size_of::<i16>() } else { size_of::<BlockStart>() };
         let sums = 1 + image.component_count * image.piece_count;
         image.blocks = self.extent.take_unpacked(block_bytes * image.block_count as usize);
-        image.lookups = self.extent.take_unpacked(lookup_bytes);
+        image.lookups = self.extent.lookup_bytes as u64;
+        self.extent.lookup_bytes += lookup_bytes.next_multiple_of(LINE_BYTES);
         image.sums = self.extent.take_unpacked(2 * sums.next_multiple_of(SUMS_EACH) as usize);
         image.first_chunk = self.extent.chunks;
         self.extent.chunks += image.piece_count.div_ceil(CHUNK);
