@@ -13,35 +13,61 @@ use parking_lot::Mutex;
 use super::{Shared, start};
 use crate::Job;
 use crate::engines::{DecodeLane, Lane};
+use crate::gpu::tuning::JOBS_PLANNED_AT_ONCE;
 use crate::job::{Footprint, Planner, Reply};
 use crate::process::exit;
 use crate::schedule::{Tasks, lock_promptly};
 
+type Jobs<J> = Vec<(J, Reply<<J as Job>::Output>)>;
+
+struct Tray<J: Job> {
+    jobs: Jobs<J>,
+    /// The workers that have been called to start jobs, and have not yet left.
+    hands: usize,
+}
+
 pub(super) struct Inbox<J: Job> {
-    jobs: Mutex<Vec<(J, Reply<J::Output>)>>,
+    tray: Mutex<Tray<J>>,
     /// A bit for each lane that a job has gone to.
     lanes: AtomicUsize,
 }
 
 impl<J: Job<Output: 'static> + 'static> Inbox<J> {
     pub fn new() -> Arc<Self> {
-        Arc::new(Self { jobs: Mutex::default(), lanes: AtomicUsize::new(0) })
+        let tray = Mutex::new(Tray { jobs: Vec::new(), hands: 0 });
+        Arc::new(Self { tray, lanes: AtomicUsize::new(0) })
     }
 
-    /// Has a worker start `job`, with those that come until one is free.
+    /// Has a worker start `job`. Calling one takes the feeder as long as several jobs do, so it calls
+    /// another only when those at work fall behind.
     pub fn leave(self: &Arc<Self>, job: J, reply: Reply<J::Output>, codec: &Shared) {
-        let mut jobs = lock_promptly(&self.jobs);
-        jobs.push((job, reply));
-        let is_first = jobs.len() == 1;
-        drop(jobs);
-        if is_first {
-            let (inbox, planner) = (self.clone(), codec.planner.clone());
-            codec.scheduler.push_from(move || inbox.start_all(&planner));
+        let mut tray = lock_promptly(&self.tray);
+        tray.jobs.push((job, reply));
+        if tray.hands > 0 && tray.jobs.len() != JOBS_PLANNED_AT_ONCE {
+            return;
         }
+        tray.hands += 1;
+        drop(tray);
+        let (inbox, planner) = (self.clone(), codec.planner.clone());
+        let mut is_first_turn = true;
+        codec.scheduler.push_from(move || {
+            let jobs = inbox.take(std::mem::take(&mut is_first_turn))?;
+            Some(inbox.start_all(&planner, jobs))
+        });
     }
 
-    fn start_all(&self, planner: &Arc<Planner>) -> Tasks<'static> {
-        let jobs = std::mem::take(&mut *lock_promptly(&self.jobs));
+    /// The jobs for a worker's turn. Only the last one at work takes more turns than its first.
+    fn take(&self, is_first_turn: bool) -> Option<Jobs<J>> {
+        let empty = Vec::with_capacity(JOBS_PLANNED_AT_ONCE);
+        let mut tray = lock_promptly(&self.tray);
+        if tray.jobs.is_empty() || (tray.hands > 1 && !is_first_turn) {
+            tray.hands -= 1;
+            return None;
+        }
+        Some(std::mem::replace(&mut tray.jobs, empty))
+    }
+
+    fn start_all(&self, planner: &Arc<Planner>, jobs: Jobs<J>) -> Tasks<'static> {
         let mut tasks = Tasks::default();
         for (job, reply) in jobs {
             // A job that panics reports an error as it is dropped, and must not take the others along.

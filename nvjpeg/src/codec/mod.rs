@@ -10,6 +10,7 @@ mod pipeline;
 mod readers;
 mod window;
 
+use std::cell::Cell;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -151,12 +152,13 @@ impl Codec {
     /// All the files and results are held at once. For more than fit in memory, use a [`pipeline`](Self::pipeline).
     pub fn batch<J: Job>(&self, jobs: impl IntoIterator<Item = J>) -> Vec<Result<J::Output>> {
         let Shared { planner, scheduler, .. } = &*self.0;
-        let mut passed = 0;
+        let passed = Cell::new(None);
         let run_early = |tasks: &mut Tasks<'static>| {
-            scheduler.push_early(tasks, passed);
-            passed = tasks.decodes.len();
+            scheduler.push_early(tasks, passed.get().unwrap_or(0));
+            passed.set(Some(tasks.decodes.len()));
         };
-        self.run_borrowing(planner, jobs, run_early, |tasks| scheduler.push_and_help(tasks))
+        let run = |tasks| scheduler.push_and_help(tasks, passed.get().is_some());
+        self.run_borrowing(planner, jobs, run_early, run)
     }
 
     /// Starts `jobs`, hands their tasks to `run`, and waits for their results. Each task's

@@ -67,6 +67,13 @@ fn finest_parts(tasks: &Tasks<'_>) -> usize {
     tasks.len().min((tasks.weight() / LEAST_SHARED_WEIGHT) as usize)
 }
 
+/// The other lanes' batches take too long to gain from small parts.
+fn mark_awaited(tasks: &mut Tasks<'_>) {
+    for task in &mut tasks.decodes {
+        task.is_awaited = task.lane() == DecodeLane::Native;
+    }
+}
+
 impl Scheduler {
     /// `capacity` bounds the submitted pictures that wait for a thread.
     pub fn new(
@@ -97,17 +104,16 @@ impl Scheduler {
     }
 
     pub fn push(&self, tasks: Tasks<'static>) {
-        let mut crew = self.shared.lock();
-        crew.state.push(tasks);
-        self.shared.wake_one(&mut crew);
+        self.shared.push(tasks);
     }
 
-    /// Has a worker `start` some jobs, and queue their tasks.
-    pub fn push_from(&self, start: impl FnOnce() -> Tasks<'static> + Send + 'static) {
+    /// Has a worker `start` some jobs and queue their tasks, again and again until there are none.
+    pub fn push_from(&self, mut start: impl FnMut() -> Option<Tasks<'static>> + Send + 'static) {
         let mut crew = self.shared.lock();
-        crew.state.urgent.push_back(Box::new(|shared| {
-            let tasks = exit::delay_for(start);
-            shared.lock().state.push(tasks);
+        crew.state.urgent.push_back(Box::new(move |shared| {
+            while let Some(tasks) = exit::delay_for(&mut start) {
+                shared.push(tasks);
+            }
             None
         }));
         self.shared.wake_one(&mut crew);
@@ -117,7 +123,8 @@ impl Scheduler {
     /// other lanes do better with all of theirs at once. The first `passed` were left earlier.
     pub fn push_early(&self, tasks: &mut Tasks<'static>, passed: usize) {
         let decodes = tasks.decodes.extract_if(passed.., |task| task.lane() == DecodeLane::Native);
-        let early = Tasks { decodes: decodes.collect(), ..Tasks::default() };
+        let mut early = Tasks { decodes: decodes.collect(), ..Tasks::default() };
+        mark_awaited(&mut early);
         let parts = finest_parts(&early);
         let mut crew = self.shared.lock();
         crew.state.push(early);
@@ -127,8 +134,13 @@ impl Scheduler {
     }
 
     /// As [`push`](Self::push), for a caller who waits. If nothing else does, the caller's thread takes
-    /// the first part, which spares a lone picture every change of thread.
-    pub fn push_and_help(&self, tasks: Tasks<'static>) {
+    /// the first part, which spares a lone picture every change of thread. `has_begun` says whether
+    /// the call has [pushed some early](Self::push_early).
+    pub fn push_and_help(&self, mut tasks: Tasks<'static>, has_begun: bool) {
+        // The lone pictures of many callers do better in company.
+        if has_begun || tasks.len() > 1 {
+            mark_awaited(&mut tasks);
+        }
         let shared = &*self.shared;
         let parts = finest_parts(&tasks);
         let mut crew = shared.lock();

@@ -7,7 +7,9 @@ use std::time::Duration;
 use super::pace::Paces;
 use super::steps::{Opaque, Steps};
 use super::task::{Task, TaskList, Work};
-use crate::gpu::tuning::{BatchLimits, EAGER_BATCHES, LEAST_SHARED_WEIGHT, LOOK_AHEAD_BATCHES};
+use crate::gpu::tuning::{
+    BatchLimits, EAGER_BATCHES, ENQUEUEING_THREADS, LEAST_SHARED_WEIGHT, LOOK_AHEAD_BATCHES,
+};
 
 /// What a part or a batch counts for.
 #[derive(Clone, Copy, Default)]
@@ -82,6 +84,8 @@ pub(super) struct Queue<W: Work + 'static> {
     pub preparing: usize,
     prepared: VecDeque<Part<W>>,
     pub in_flight: usize,
+    /// Those in flight whose work is still being handed to the driver.
+    pub enqueueing: usize,
 }
 
 impl<W: Work> Queue<W> {
@@ -97,6 +101,7 @@ impl<W: Work> Queue<W> {
             preparing: 0,
             prepared: VecDeque::new(),
             in_flight: 0,
+            enqueueing: 0,
         }
     }
 
@@ -127,11 +132,16 @@ impl<W: Work> Queue<W> {
         })
     }
 
-    /// While the GPU has little to do, what counts is how soon it gets more, so the parts are finer.
+    pub fn is_awaited(&self) -> bool {
+        self.waiting.front().is_some_and(|task| task.is_awaited)
+    }
+
+    /// While the GPU has little to do or a caller waits, what counts is how soon a part is ready, so
+    /// the parts are finer.
     pub fn least_part_weight(&self) -> u64 {
         let least = self.limits.least_part_weight;
         let is_hungry = self.begun_weight < self.limits.weight;
-        if is_hungry { least.min(LEAST_SHARED_WEIGHT) } else { least }
+        if is_hungry || self.is_awaited() { least.min(LEAST_SHARED_WEIGHT) } else { least }
     }
 
     /// Whether a part should be prepared now: not if a whole batch is ready and waiting, nor if it
@@ -139,6 +149,7 @@ impl<W: Work> Queue<W> {
     pub fn wants_a_part(&self) -> bool {
         let is_worthwhile = self.under_way() < EAGER_BATCHES
             || self.is_remainder
+            || self.is_awaited()
             || self.waiting_weight >= self.limits.least_part_weight
             || self.waiting.len() >= self.limits.images;
         !self.waiting.is_empty() && is_worthwhile && !self.has_prepared_a_whole_batch()
@@ -199,8 +210,11 @@ impl<W: Work> Queue<W> {
     }
 
     pub fn has_a_batch(&self) -> bool {
-        let waits = self.limits.gathers && self.preparing > 0 && !self.has_prepared_a_whole_batch();
-        self.in_flight < self.limits.in_flight && !self.prepared.is_empty() && !waits
+        let Some(first) = self.prepared.front() else { return false };
+        let gathers = self.limits.gathers && self.preparing > 0;
+        let is_crowded = first.tasks[0].is_awaited && self.enqueueing >= ENQUEUEING_THREADS;
+        let waits = (gathers || is_crowded) && !self.has_prepared_a_whole_batch();
+        self.in_flight < self.limits.in_flight && !waits
     }
 
     /// The oldest prepared part, with the others of its group that fit. It counts as in flight.
@@ -223,6 +237,7 @@ impl<W: Work> Queue<W> {
             }
         }
         self.in_flight += 1;
+        self.enqueueing += 1;
         Some(batch)
     }
 }

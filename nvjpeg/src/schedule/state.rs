@@ -181,8 +181,11 @@ impl State {
     }
 
     fn prepare_step<W: Scheduled>(&mut self, lane: W::Lane, free_threads: usize) -> Step {
+        let threads = self.threads;
         let (lanes, budget) = W::lanes(self);
-        let mut assignment = lanes.assign(lane, free_threads, budget, Instant::now());
+        // The busy threads have small parts too, and will soon be back for more.
+        let sharing = if lanes.queue(lane).is_awaited() { threads } else { free_threads };
+        let mut assignment = lanes.assign(lane, sharing, budget, Instant::now());
         let bounded = assignment.tasks.iter_mut().map(|task| std::mem::take(&mut task.is_bounded));
         self.leave_waiting_room(bounded.map(usize::from).sum());
         Box::new(move |shared| batch::prepare(shared, assignment))

@@ -124,6 +124,9 @@ pub(crate) struct Task<'a, W: Work> {
     pub(super) group: u32,
     /// Whether it counts against the bound on submitted jobs.
     pub(super) is_bounded: bool,
+    /// Whether it is one of several that a blocking call waits for. No company will come for the last
+    /// of those, and the call lasts as long as its slowest part.
+    pub(super) is_awaited: bool,
     /// Whether it is to have a batch of its own, after one that failed as a whole.
     pub(super) is_isolated: bool,
     /// The first failure of an engine that was not the file's fault.
@@ -151,6 +154,7 @@ impl<'a, W: Work> Task<'a, W> {
             serial: 0,
             group: 0,
             is_bounded: false,
+            is_awaited: false,
             is_isolated: false,
             first_fault: None,
         })
@@ -186,6 +190,7 @@ impl<'a, W: Work> Task<'a, W> {
     pub(super) fn fall_back(&mut self, error: Error) -> Result<()> {
         let lane = self.route.lanes.remove(0);
         self.is_isolated = false;
+        self.is_awaited = false;
         let is_final = match error.kind() {
             ErrorKind::Limit | ErrorKind::Truncated | ErrorKind::InvalidArgument => true,
             ErrorKind::Malformed => lane.knows_damage(),
