@@ -171,10 +171,18 @@ impl<T: Pod> PinnedBuffer<T> {
         self.len
     }
 
+    /// The start of the memory. Unlike the slice's, this pointer is valid for the whole capacity, so
+    /// elements can be written in place and then counted with [`set_len`](Self::set_len).
+    pub fn as_mut_ptr(&mut self) -> *mut T {
+        self.address()
+    }
+
+    /// Sets the length, and writes nothing.
+    ///
     /// # Safety
     ///
     /// `len` must be within the capacity, and those elements written before they can be read.
-    pub(crate) unsafe fn set_len(&mut self, len: usize) {
+    pub unsafe fn set_len(&mut self, len: usize) {
         self.len = len;
     }
 

@@ -76,10 +76,6 @@ pub(crate) const HARDWARE_STATES: usize = 4;
 /// small as this, which take about as long as waking a thread and launching them do.
 pub(crate) const LEAST_SHARED_WEIGHT: u64 = 6 * M;
 
-/// The driver takes one call at a time, so beside this many threads that enqueue, such small parts
-/// are left to gather.
-pub(crate) const ENQUEUEING_THREADS: usize = 2;
-
 /// Planning and preparing share the threads in turns of this many jobs, which is about 100 µs of planning.
 pub(crate) const JOBS_PLANNED_AT_ONCE: usize = 48;
 /// With fewer workers than this, a pipeline's feeder has more time to spare than they have.

@@ -296,7 +296,7 @@ impl<'a> Decode<'a> {
             let (outputs, decoded) = conclude(*work, outcome);
             then(outputs, decoded, tasks);
         });
-        let work = DecodeWork { source, outputs, name, truncated: false };
+        let work = DecodeWork { source, outputs, name, truncated: false, is_lone: false };
         planner.add_decode(work, abandoned, conclusion, tasks);
         footprint
     }

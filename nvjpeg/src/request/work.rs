@@ -23,6 +23,8 @@ pub(crate) struct DecodeWork<'a> {
     pub name: Option<Arc<str>>,
     /// Set by the engine, as it prepares.
     pub truncated: bool,
+    /// Set by the scheduler, if a blocking call waits for it and the codec has nothing else to do.
+    pub is_lone: bool,
 }
 
 impl DecodeWork<'_> {

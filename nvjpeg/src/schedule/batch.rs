@@ -152,7 +152,6 @@ pub(super) fn enqueue<W: Scheduled>(
             exit::delay_for(|| backend.enqueue(target, parts, &mut works_of(&mut batch.tasks)))?;
         Ok((flight, stream))
     });
-    W::lanes(&mut shared.lock().state).0.queue(lane).enqueueing -= 1;
     match queued {
         Ok((flight, stream)) => batch.watch(shared, flight, stream),
         Err(error) => batch.end(shared, Err(error)),

@@ -146,6 +146,9 @@ impl Scheduler {
         let mut crew = shared.lock();
         let free_threads = shared.threads.saturating_sub(crew.busy);
         let is_alone = !crew.state.has_waiting() && free_threads > 0;
+        if let [task] = &mut tasks.decodes[..] {
+            task.work.is_lone = is_alone && crew.is_idle();
+        }
         crew.state.push(tasks);
         let step = is_alone.then(|| crew.state.take_part(free_threads)).flatten();
         crew.wake_many(parts.min(free_threads).saturating_sub(step.iter().len()));

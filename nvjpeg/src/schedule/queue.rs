@@ -7,9 +7,7 @@ use std::time::Duration;
 use super::pace::Paces;
 use super::steps::{Opaque, Steps};
 use super::task::{Task, TaskList, Work};
-use crate::gpu::tuning::{
-    BatchLimits, EAGER_BATCHES, ENQUEUEING_THREADS, LEAST_SHARED_WEIGHT, LOOK_AHEAD_BATCHES,
-};
+use crate::gpu::tuning::{BatchLimits, EAGER_BATCHES, LEAST_SHARED_WEIGHT, LOOK_AHEAD_BATCHES};
 
 /// What a part or a batch counts for.
 #[derive(Clone, Copy, Default)]
@@ -84,8 +82,6 @@ pub(super) struct Queue<W: Work + 'static> {
     pub preparing: usize,
     prepared: VecDeque<Part<W>>,
     pub in_flight: usize,
-    /// Those in flight whose work is still being handed to the driver.
-    pub enqueueing: usize,
 }
 
 impl<W: Work> Queue<W> {
@@ -101,7 +97,6 @@ impl<W: Work> Queue<W> {
             preparing: 0,
             prepared: VecDeque::new(),
             in_flight: 0,
-            enqueueing: 0,
         }
     }
 
@@ -210,11 +205,8 @@ impl<W: Work> Queue<W> {
     }
 
     pub fn has_a_batch(&self) -> bool {
-        let Some(first) = self.prepared.front() else { return false };
-        let gathers = self.limits.gathers && self.preparing > 0;
-        let is_crowded = first.tasks[0].is_awaited && self.enqueueing >= ENQUEUEING_THREADS;
-        let waits = (gathers || is_crowded) && !self.has_prepared_a_whole_batch();
-        self.in_flight < self.limits.in_flight && !waits
+        let waits = self.limits.gathers && self.preparing > 0 && !self.has_prepared_a_whole_batch();
+        self.in_flight < self.limits.in_flight && !self.prepared.is_empty() && !waits
     }
 
     /// The oldest prepared part, with the others of its group that fit. It counts as in flight.
@@ -237,7 +229,6 @@ impl<W: Work> Queue<W> {
             }
         }
         self.in_flight += 1;
-        self.enqueueing += 1;
         Some(batch)
     }
 }

@@ -10,7 +10,7 @@ use super::*;
 use crate::engines::{
     Admission, Backend, DecodeLane, Decoder, Encoder, Lane as _, Prepared, Progress, Target,
 };
-use crate::gpu::tuning::BatchLimits;
+use crate::gpu::tuning::{BatchLimits, EAGER_BATCHES};
 use crate::request::{Abandoned, DecodeWork, EncodeWork, Pixels};
 use crate::testing::{noise_jpeg, source};
 use crate::{EncodeOptions, Engine, ErrorKind, HostImage, Layout, PixelFormat};
@@ -109,7 +109,8 @@ fn decode_task(
     let mut source = source(jpeg.to_vec());
     source.info.frame.width = width;
     let route = policy.route_decode(&source).unwrap();
-    let work = DecodeWork { source, outputs: Vec::new(), name: None, truncated: false };
+    let work =
+        DecodeWork { source, outputs: Vec::new(), name: None, truncated: false, is_lone: false };
     Task::new(work, route, Abandoned::default(), conclusion)
 }
 
@@ -304,6 +305,22 @@ fn the_cpu_keeps_a_share_of_large_progressive_files_while_the_gpu_is_busy() {
         lanes.queue(Lane::NativeFromHost).waiting.len()
     };
     assert_eq!([share(30 << 20, 4), share(30 << 20, 2), share(1 << 20, 4)], [8, 0, 0]);
+}
+
+#[test]
+fn the_last_pictures_of_a_call_do_not_wait_for_company() {
+    let is_wanted = |is_awaited| {
+        let mut tasks = tasks([8], &channel().0);
+        if is_awaited {
+            mark_awaited(&mut tasks);
+        }
+        let mut lanes = lanes_with(tasks);
+        let queue = lanes.queue(Lane::Native);
+        queue.limits.least_part_weight = u64::MAX;
+        queue.in_flight = EAGER_BATCHES;
+        queue.wants_a_part()
+    };
+    assert_eq!([false, true].map(is_wanted), [false, true]);
 }
 
 #[test]

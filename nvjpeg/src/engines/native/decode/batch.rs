@@ -55,7 +55,7 @@ impl Batch {
                     .for_each(|channel| channel.offset += extent.plane_bytes);
                 surfaces.push(surface);
             }
-            inputs.push(part.input.0);
+            inputs.push(part.input.pinned);
             input_bytes += length;
             extent = joined(&extent, &part.extent)?;
         }

@@ -3,6 +3,7 @@
 use cuda_stream::{PinnedBuffer, Pod};
 
 use super::abi;
+use super::sink::{Cached, Sink};
 use super::strides::append_unstuffed;
 use crate::syntax::entropy::{restart_code, unstuff};
 use crate::syntax::huffman::HuffmanTable;
@@ -16,16 +17,21 @@ pub(super) const ALIGNMENT: usize = 16;
 /// A scan's bits are counted in 32 bits.
 const MAX_SCAN_BYTES: usize = 1 << 29;
 
-pub(super) struct Input(pub PinnedBuffer<u8>);
+pub(super) struct Input {
+    pub pinned: PinnedBuffer<u8>,
+    /// For a lone picture the memory is warm and the bus is idle, so its scans go through the cache.
+    #[cfg_attr(not(target_arch = "x86_64"), expect(dead_code))]
+    pub is_lone: bool,
+}
 
 impl Input {
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.pinned.len()
     }
 
     /// Cuts it, or pads it with zeros.
     pub fn resize(&mut self, len: usize) -> Result<()> {
-        Ok(self.0.resize(len, 0)?)
+        Ok(self.pinned.resize(len, 0)?)
     }
 
     /// Pads it to the alignment, and returns its length.
@@ -37,7 +43,7 @@ impl Input {
     /// Returns their offset, which is aligned.
     pub fn append<T: Pod>(&mut self, items: &[T]) -> Result<u64> {
         let start = self.align()?;
-        self.0.extend_from_slice(bytemuck::cast_slice(items))?;
+        self.pinned.extend_from_slice(bytemuck::cast_slice(items))?;
         Ok(start as u64)
     }
 
@@ -49,55 +55,73 @@ impl Input {
         Ok(start)
     }
 
-    /// Appends `data` without its stuffing, `from` an offset up to the next marker, which it returns.
-    fn append_interval(&mut self, data: &[u8], from: usize) -> Result<Option<Marker>> {
-        let rest = append_unstuffed(&mut self.0, &data[from..])?;
-        let start = data.len() - rest.len();
-        // Some cameras end an interval every few hundred bytes, so the usual ending is not searched for.
-        if let [0xFF, code @ 1..=0xFE, ..] = *rest {
-            return Ok(Some(Marker { code, start, end: start + 2 }));
-        }
-        let mut copied = Ok(());
-        let stop = unstuff(data, start, |run| {
-            if let Err(error) = self.0.extend_from_slice(run) {
-                copied = Err(error);
-            }
-        });
-        copied?;
-        Ok(stop)
-    }
-
-    /// Appends the `count` restart intervals of a scan's `data` without their stuffing, each padded to
-    /// a multiple of `round` bytes. The code of the marker after the last must be `ending`.
+    /// Appends a scan's `data` without its stuffing, each restart interval padded to a multiple of
+    /// `round` bytes. `intervals` has their count, and the code that the marker after the last must have.
     ///
     /// Returns the scan's offset. `note` gets each interval's own offset from there, and its length.
     pub fn append_scan(
         &mut self,
         data: &[u8],
-        (count, ending): (usize, Option<u8>),
+        intervals: (usize, Option<u8>),
         round: usize,
-        mut note: impl FnMut(usize, usize),
+        note: impl FnMut(usize, usize),
     ) -> Result<u64> {
         let start = self.align()?;
-        let mut from = 0;
-        for index in 0..count {
-            let begin = self.len();
-            let stop = self.append_interval(data, from)?;
-            // Whatever else may follow the data, the software decoder knows what to make of it.
-            let expected = if index + 1 == count { ending } else { Some(restart_code(index)) };
-            if stop.map(|marker| marker.code) != expected {
-                return Err(Error::malformed("its scan does not end in the usual markers"));
-            }
-            from = stop.map_or(data.len(), |marker| marker.end);
-
-            if self.len() - start >= MAX_SCAN_BYTES {
-                return Err(Error::unsupported("its scan is 512 MiB or more"));
-            }
-            let bytes = self.len() - begin;
-            note(begin - start, bytes);
-            self.resize(begin + bytes.max(1).next_multiple_of(round))?;
+        match &mut self.pinned {
+            #[cfg(target_arch = "x86_64")]
+            pinned if !self.is_lone => super::uncached::Uncached::append_to(pinned, |out| {
+                append_intervals(out, data, intervals, round, note)
+            })?,
+            pinned => append_intervals(&mut Cached(pinned), data, intervals, round, note)?,
         }
         self.resize(self.len() + ALIGNMENT)?;
         Ok(start as u64)
     }
+}
+
+fn append_intervals(
+    out: &mut impl Sink,
+    data: &[u8],
+    (count, ending): (usize, Option<u8>),
+    round: usize,
+    mut note: impl FnMut(usize, usize),
+) -> Result<()> {
+    let start = out.len();
+    let mut from = 0;
+    for index in 0..count {
+        let begin = out.len();
+        let stop = append_interval(out, data, from)?;
+        // Whatever else may follow the data, the software decoder knows what to make of it.
+        let expected = if index + 1 == count { ending } else { Some(restart_code(index)) };
+        if stop.map(|marker| marker.code) != expected {
+            return Err(Error::malformed("its scan does not end in the usual markers"));
+        }
+        from = stop.map_or(data.len(), |marker| marker.end);
+
+        if out.len() - start >= MAX_SCAN_BYTES {
+            return Err(Error::unsupported("its scan is 512 MiB or more"));
+        }
+        let bytes = out.len() - begin;
+        note(begin - start, bytes);
+        out.resize(begin + bytes.max(1).next_multiple_of(round))?;
+    }
+    Ok(())
+}
+
+/// Appends `data` without its stuffing, `from` an offset up to the next marker, which it returns.
+fn append_interval(out: &mut impl Sink, data: &[u8], from: usize) -> Result<Option<Marker>> {
+    let rest = append_unstuffed(out, &data[from..])?;
+    let start = data.len() - rest.len();
+    // Some cameras end an interval every few hundred bytes, so the usual ending is not searched for.
+    if let [0xFF, code @ 1..=0xFE, ..] = *rest {
+        return Ok(Some(Marker { code, start, end: start + 2 }));
+    }
+    let mut copied = Ok(());
+    let stop = unstuff(data, start, |run| {
+        if let Err(error) = out.push(run) {
+            copied = Err(error);
+        }
+    });
+    copied?;
+    Ok(stop)
 }

@@ -11,13 +11,17 @@ mod kernels;
 mod plan;
 mod progression;
 mod sequential;
+mod sink;
 mod strides;
+#[cfg(target_arch = "x86_64")]
+mod uncached;
 
 use std::sync::Arc;
 
 use batch::Batch;
 use content::Content;
 use cuda_stream::{DeviceBuffer, Pending, PinnedBuffer, Stream};
+use input::Input;
 use kernels::{ChainKernel, Kernels};
 use plan::Plan;
 
@@ -123,7 +127,9 @@ impl Decoder for NativeDecoder {
         let bounds = sources().zip(&contents).map(|(source, content)| {
             content.as_ref().map_or(0, |content| content.input_bound(source.frame()))
         });
-        let mut plan = Plan::new(memory::staging(gpu.device()?, bounds.sum())?, works.len());
+        let pinned = memory::staging(gpu.device()?, bounds.sum())?;
+        let is_lone = matches!(&*works, [work] if work.is_lone);
+        let mut plan = Plan::new(Input { pinned, is_lone }, works.len());
         let added = works.iter().zip(contents).map(|(work, content)| plan.add(work, &content?));
         let added = Vec::from_iter(added);
 

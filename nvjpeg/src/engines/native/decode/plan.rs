@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use bytemuck::Zeroable;
-use cuda_stream::PinnedBuffer;
 
 use super::abi::{Chain, Component, Image, PREDICTED_RUN, TRANSFORM_THREADS};
 use super::content::Content;
@@ -121,9 +120,9 @@ pub(super) fn whole_image(structure: &Structure<'_>, planes: &Planes) -> Image {
 }
 
 impl Plan {
-    pub(super) fn new(input: PinnedBuffer<u8>, pictures: usize) -> Self {
+    pub(super) fn new(input: Input, pictures: usize) -> Self {
         Self {
-            input: Input(input),
+            input,
             images: Vec::with_capacity(pictures),
             chains: Vec::new(),
             surfaces: Vec::with_capacity(pictures),
@@ -178,7 +177,7 @@ impl Plan {
                 self.input.resize(start + 2 * structure.frame.padded_samples() as usize)?;
                 let image = Image { blocks: start as u64, ..whole_image(structure, planes) };
                 self.push(image, planes);
-                let blocks = bytemuck::cast_slice_mut(&mut self.input.0[start..]);
+                let blocks = bytemuck::cast_slice_mut(&mut self.input.pinned[start..]);
                 return software::unpack(source, structure, blocks);
             }
         }

@@ -1,18 +1,16 @@
 //! Copies a scan without its stuffing, at the speed of a plain copy.
 //!
 //! A photo has a stuffed zero every 200 bytes or so. Searching for each and copying up to it leaves
-//! the core waiting for memory most of the time. Here all copies have one length, and both sides are
+//! the core waiting for memory most of the time. Here all copies have one length, and the memory is
 //! asked for well ahead.
 
-use cuda_stream::PinnedBuffer;
 use wide::{CmpEq, i8x16};
 
+use super::sink::{PREFETCH_BYTES, Sink};
 use crate::Result;
 use crate::engines::native::prefetch::prefetch;
 
 const STRIDE: usize = 64;
-/// What a core gets through while it waits for memory, several times over.
-const PREFETCH_BYTES: usize = 2048;
 
 /// A bit for each byte that is 0xFF.
 fn escapes_in(bytes: &[u8; STRIDE]) -> u64 {
@@ -21,32 +19,24 @@ fn escapes_in(bytes: &[u8; STRIDE]) -> u64 {
     vectors.iter().rev().fold(0, |later, vector| later << 16 | u64::from(bits_of(vector)))
 }
 
-fn prefetch_after(bytes: &[u8]) {
-    prefetch(bytes.as_ptr_range().end.wrapping_add(PREFETCH_BYTES));
-}
-
 /// Appends `bytes` to `out`, up to near their end or to an 0xFF that no zero follows. Returns the rest.
 /// `out` must have room for all of `bytes`.
-pub(super) fn append_unstuffed<'a>(
-    out: &mut PinnedBuffer<u8>,
-    mut bytes: &'a [u8],
-) -> Result<&'a [u8]> {
+pub(super) fn append_unstuffed<'a>(out: &mut impl Sink, mut bytes: &'a [u8]) -> Result<&'a [u8]> {
     while let Some((stride, [_, ..])) = bytes.split_first_chunk::<STRIDE>() {
         let start = out.len();
-        prefetch_after(stride);
-        prefetch_after(out);
+        prefetch(stride.as_ptr().wrapping_add(PREFETCH_BYTES));
         let escapes = escapes_in(stride);
-        out.extend_from_slice(stride)?;
+        out.push(stride)?;
         if escapes == 0 {
             bytes = &bytes[STRIDE..];
             continue;
         }
         let at = escapes.trailing_zeros() as usize;
         if bytes[at + 1] != 0 {
-            out.resize(start + at, 0)?;
+            out.resize(start + at)?;
             return Ok(&bytes[at..]);
         }
-        out.resize(start + at + 1, 0)?;
+        out.resize(start + at + 1)?;
         bytes = &bytes[at + 2..];
     }
     Ok(bytes)
