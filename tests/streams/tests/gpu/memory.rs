@@ -141,3 +141,20 @@ fn a_pinned_buffer_grows_only_to_its_capacity() -> TestResult {
     assert_eq!((buffer.len(), buffer.capacity()), (0, 4));
     Ok(())
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_pinned_buffer_can_be_filled_in_place() -> TestResult {
+    let device = Gpu::open()?.device;
+    let mut buffer = device.pinned_with_capacity::<u16>(4)?;
+    buffer.extend_from_slice(&[1])?;
+    // SAFETY: both new elements are within the capacity, and are written before they count.
+    unsafe {
+        buffer.as_mut_ptr().add(1).cast::<[u16; 2]>().write([2, 3]);
+        buffer.set_len(3);
+    }
+    let stream = device.stream()?;
+    let (on_device, _sent) = stream.upload(buffer)?;
+    assert_eq!(stream.download_vec(&on_device)?, [1, 2, 3]);
+    Ok(())
+}
