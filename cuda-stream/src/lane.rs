@@ -126,12 +126,6 @@ impl Lane {
         self.submitted.fetch_add(1, AcqRel) + 1
     }
 
-    /// A position at or after that of every operation that this thread has queued.
-    #[inline]
-    pub fn position_so_far(&self) -> u64 {
-        self.submitted.load(Acquire)
-    }
-
     /// Whether `position` is known to be complete, without asking the driver.
     #[inline]
     pub fn has_passed(&self, position: u64) -> bool {

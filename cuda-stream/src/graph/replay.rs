@@ -124,7 +124,7 @@ impl Stream {
     pub fn replay<B: GraphBuffers>(&self, graph: &mut Graph<B>) -> Result<()> {
         let Contents { executable, uses, buffers } =
             graph.contents.as_ref().expect("a live graph has its contents");
-        let launched = self.enqueue(|op| {
+        self.enqueue(|op| {
             self.lane.context.require_same(&executable.context, "a graph")?;
             if let Some(last) = &graph.last_replay {
                 self.lane.follow(&last.lane, last.position)?;
@@ -145,15 +145,15 @@ impl Stream {
             tracked?;
             // SAFETY: the graph owns all that its work touches, and each use is tracked. The exclusive
             // borrow has ended every view, and `wait` gives the next one to pinned memory.
-            Ok(unsafe { call!(cuGraphLaunch(executable.raw.0, op.raw())) })
+            let launched = unsafe { call!(cuGraphLaunch(executable.raw.0, op.raw())) };
+            // A launch that fails may have queued some of its work.
+            let position = self.lane.advance();
+            match &mut graph.last_replay {
+                Some(last) if last.lane.id == self.lane.id => last.position = position,
+                other => *other = Some(Replay { lane: self.lane.clone(), position }),
+            }
+            launched
         })?;
-        // A launch that fails may have queued some of its work.
-        let position = self.lane.position_so_far();
-        match &mut graph.last_replay {
-            Some(last) if last.lane.id == self.lane.id => last.position = position,
-            other => *other = Some(Replay { lane: self.lane.clone(), position }),
-        }
-        launched?;
         // The host will wait for this replay, and should not wait for later work too.
         if uses.has_pinned {
             self.record()?;

@@ -171,8 +171,8 @@ impl<T: Pod> PinnedBuffer<T> {
         self.len
     }
 
-    /// The start of the memory. Unlike the slice's, this pointer is valid for the whole capacity, so
-    /// elements can be written in place and then counted with [`set_len`](Self::set_len).
+    /// The memory's address on the host. Unlike the slice's pointer, it is valid for the whole capacity,
+    /// so elements can be written in place and then counted with [`set_len`](Self::set_len).
     pub fn as_mut_ptr(&mut self) -> *mut T {
         self.address()
     }
