@@ -16,7 +16,7 @@ use crate::{Process, Result, software};
 /// How much of each thing some images take.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Extent {
-    /// All that the entropy decoding writes.
+    /// What the entropy decoding writes, but for its tables.
     pub unpacked_bytes: usize,
     /// The kernels' Huffman tables, which follow the whole batch's unpacked memory.
     pub lookup_bytes: usize,
