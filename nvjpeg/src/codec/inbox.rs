@@ -32,6 +32,42 @@ pub(super) struct Inbox<J: Job> {
     lanes: AtomicUsize,
 }
 
+/// One of a tray's `hands`.
+struct Hand<J: Job> {
+    inbox: Arc<Inbox<J>>,
+    has_had_a_turn: bool,
+    has_left: bool,
+}
+
+impl<J: Job> Hand<J> {
+    /// The jobs for a turn, or `None` as it leaves. Only the last one at work takes several turns.
+    fn take(&mut self) -> Option<Jobs<J>> {
+        let empty = Vec::with_capacity(JOBS_PLANNED_AT_ONCE);
+        let mut tray = lock_promptly(&self.inbox.tray);
+        if tray.jobs.is_empty() || (tray.hands > 1 && self.has_had_a_turn) {
+            tray.hands -= 1;
+            self.has_left = true;
+            return None;
+        }
+        self.has_had_a_turn = true;
+        Some(std::mem::replace(&mut tray.jobs, empty))
+    }
+}
+
+/// After a panic, the jobs that nobody else would start report an error.
+impl<J: Job> Drop for Hand<J> {
+    fn drop(&mut self) {
+        if self.has_left {
+            return;
+        }
+        let mut tray = self.inbox.tray.lock();
+        tray.hands -= 1;
+        let stranded = (tray.hands == 0).then(|| std::mem::take(&mut tray.jobs));
+        drop(tray);
+        drop(stranded);
+    }
+}
+
 impl<J: Job<Output: 'static> + 'static> Inbox<J> {
     pub fn new() -> Arc<Self> {
         let tray = Mutex::new(Tray { jobs: Vec::new(), hands: 0 });
@@ -48,23 +84,12 @@ impl<J: Job<Output: 'static> + 'static> Inbox<J> {
         }
         tray.hands += 1;
         drop(tray);
-        let (inbox, planner) = (self.clone(), codec.planner.clone());
-        let mut is_first_turn = true;
+        let planner = codec.planner.clone();
+        let mut hand = Hand { inbox: self.clone(), has_had_a_turn: false, has_left: false };
         codec.scheduler.push_from(move || {
-            let jobs = inbox.take(std::mem::take(&mut is_first_turn))?;
-            Some(inbox.start_all(&planner, jobs))
+            let jobs = hand.take()?;
+            Some(hand.inbox.start_all(&planner, jobs))
         });
-    }
-
-    /// The jobs for a worker's turn. Only the last one at work takes more turns than its first.
-    fn take(&self, is_first_turn: bool) -> Option<Jobs<J>> {
-        let empty = Vec::with_capacity(JOBS_PLANNED_AT_ONCE);
-        let mut tray = lock_promptly(&self.tray);
-        if tray.jobs.is_empty() || (tray.hands > 1 && !is_first_turn) {
-            tray.hands -= 1;
-            return None;
-        }
-        Some(std::mem::replace(&mut tray.jobs, empty))
     }
 
     fn start_all(&self, planner: &Arc<Planner>, jobs: Jobs<J>) -> Tasks<'static> {

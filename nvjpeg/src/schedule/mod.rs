@@ -48,7 +48,7 @@ use state::{Scheduled, State};
 pub(crate) use steps::Backends;
 pub(crate) use task::{Conclusion, Made, Outcome, Task, TaskList, Tasks, Work};
 pub(crate) use waiting_room::Arrival;
-use workers::Shared;
+use workers::{Shared, Step};
 
 use crate::engines::DecodeLane;
 use crate::gpu::Gpu;
@@ -72,6 +72,17 @@ fn mark_awaited(tasks: &mut Tasks<'_>) {
     for task in &mut tasks.decodes {
         task.is_awaited = task.lane() == DecodeLane::Native;
     }
+}
+
+/// Each turn is a step of its own, so that the ends of batches do not wait for them all.
+fn turn_at_starting(mut start: impl FnMut() -> Option<Tasks<'static>> + Send + 'static) -> Step {
+    Box::new(move |shared| {
+        let tasks = exit::delay_for(&mut start)?;
+        let mut crew = shared.lock();
+        crew.state.push(tasks);
+        crew.state.urgent.push_back(turn_at_starting(start));
+        None
+    })
 }
 
 impl Scheduler {
@@ -104,18 +115,15 @@ impl Scheduler {
     }
 
     pub fn push(&self, tasks: Tasks<'static>) {
-        self.shared.push(tasks);
+        let mut crew = self.shared.lock();
+        crew.state.push(tasks);
+        self.shared.wake_one(&mut crew);
     }
 
     /// Has a worker `start` some jobs and queue their tasks, again and again until there are none.
-    pub fn push_from(&self, mut start: impl FnMut() -> Option<Tasks<'static>> + Send + 'static) {
+    pub fn push_from(&self, start: impl FnMut() -> Option<Tasks<'static>> + Send + 'static) {
         let mut crew = self.shared.lock();
-        crew.state.urgent.push_back(Box::new(move |shared| {
-            while let Some(tasks) = exit::delay_for(&mut start) {
-                shared.push(tasks);
-            }
-            None
-        }));
+        crew.state.urgent.push_back(turn_at_starting(start));
         self.shared.wake_one(&mut crew);
     }
 

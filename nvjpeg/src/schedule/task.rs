@@ -124,8 +124,8 @@ pub(crate) struct Task<'a, W: Work> {
     pub(super) group: u32,
     /// Whether it counts against the bound on submitted jobs.
     pub(super) is_bounded: bool,
-    /// Whether it is one of several that a blocking call waits for. No company will come for the last
-    /// of those, and the call lasts as long as its slowest part.
+    /// Whether it is one of a blocking call's several, in the native lane. No company will come for the
+    /// last of those, and the call lasts as long as its slowest part.
     pub(super) is_awaited: bool,
     /// Whether it is to have a batch of its own, after one that failed as a whole.
     pub(super) is_isolated: bool,

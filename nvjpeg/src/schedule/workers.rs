@@ -13,7 +13,6 @@ use super::bell::{Bell, Ringer};
 use super::lock::lock_promptly;
 use super::state::State;
 use super::steps::Backends;
-use super::task::Tasks;
 use super::watchlist::Watch;
 use crate::Error;
 use crate::gpu::Gpu;
@@ -104,12 +103,6 @@ impl Shared {
 
     pub fn lock(&self) -> Locked<'_> {
         Locked { crew: lock_promptly(&self.crew), ringer: Ringer::new(&self.bell) }
-    }
-
-    pub fn push(&self, tasks: Tasks<'static>) {
-        let mut crew = self.lock();
-        crew.state.push(tasks);
-        self.wake_one(&mut crew);
     }
 
     /// Wakes a thread if there is a step for it, or if nobody would poll in time.
