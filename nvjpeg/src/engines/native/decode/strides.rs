@@ -1,6 +1,6 @@
-//! Copies a scan without its stuffing, at the speed of a plain copy.
+//! Copies a scan without its stuffing, at two thirds of the speed of a plain copy.
 //!
-//! A photo has a stuffed zero every 200 bytes or so. Searching for each and copying up to it leaves
+//! A photo has a stuffed zero every few hundred bytes. Searching for each and copying up to it leaves
 //! the core waiting for memory most of the time. Here all copies have one length, and the memory is
 //! asked for well ahead.
 
