@@ -18,7 +18,16 @@ use crate::job::{Footprint, Planner, Reply};
 use crate::process::exit;
 use crate::schedule::{Tasks, lock_promptly};
 
-type Jobs<J> = Vec<(J, Reply<<J as Job>::Output>)>;
+/// A job that the feeder has left for a worker.
+struct Slip<J: Job> {
+    job: J,
+    reply: Reply<J::Output>,
+    /// Taken as the job arrives. Workers overtake each other, and results are yielded in order, so a
+    /// job that queued behind younger ones would hold back all of theirs.
+    serial: u64,
+}
+
+type Jobs<J> = Vec<Slip<J>>;
 
 struct Tray<J: Job> {
     jobs: Jobs<J>,
@@ -77,8 +86,9 @@ impl<J: Job<Output: 'static> + 'static> Inbox<J> {
     /// Has a worker start `job`. Calling one takes the feeder as long as several jobs do, so it calls
     /// another only when those at work fall behind.
     pub fn leave(self: &Arc<Self>, job: J, reply: Reply<J::Output>, codec: &Shared) {
+        let serial = codec.scheduler.next_serial();
         let mut tray = lock_promptly(&self.tray);
-        tray.jobs.push((job, reply));
+        tray.jobs.push(Slip { job, reply, serial });
         if tray.hands > 0 && tray.jobs.len() != JOBS_PLANNED_AT_ONCE {
             return;
         }
@@ -94,10 +104,12 @@ impl<J: Job<Output: 'static> + 'static> Inbox<J> {
 
     fn start_all(&self, planner: &Arc<Planner>, jobs: Jobs<J>) -> Tasks<'static> {
         let mut tasks = Tasks::default();
-        for (job, reply) in jobs {
+        for Slip { job, reply, serial } in jobs {
             // A job that panics reports an error as it is dropped, and must not take the others along.
             let started = catch_unwind(AssertUnwindSafe(|| self.start(planner, job, reply).0));
-            tasks.append(started.unwrap_or_default());
+            let mut own = started.unwrap_or_default();
+            own.set_serial(serial);
+            tasks.append(own);
         }
         tasks
     }
@@ -122,5 +134,35 @@ impl<J: Job<Output: 'static> + 'static> Inbox<J> {
 
     pub fn has_used(&self, lane: DecodeLane) -> bool {
         self.lanes.load(Relaxed) & 1 << lane.index() != 0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc::channel;
+
+    use super::*;
+    use crate::job::Mailbox;
+    use crate::testing::noise_jpeg;
+    use crate::{Codec, Decode, EncodeOptions, Engine};
+
+    #[test]
+    fn a_job_that_starts_late_goes_before_younger_ones() {
+        let codec = Codec::builder().engine(Engine::Cpu).threads(1).build().unwrap();
+        let scheduler = &codec.0.scheduler;
+        let (release, gate) = channel::<()>();
+        scheduler.push_from(move || gate.recv().ok().map(|()| Tasks::default()));
+
+        // Each is large enough for a part of its own.
+        let jpeg = noise_jpeg(1024, 1024, &EncodeOptions::new(), 0);
+        let inbox = Inbox::new();
+        let (older, reply) = Mailbox::new();
+        inbox.leave(Decode::new(jpeg.clone()), reply, &codec.0);
+        let (younger, reply) = Mailbox::new();
+        scheduler.push(inbox.start(&codec.0.planner, Decode::new(jpeg), reply).0);
+        drop(release);
+
+        younger.wait().unwrap();
+        assert!(older.is_done());
     }
 }

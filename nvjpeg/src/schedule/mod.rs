@@ -27,6 +27,7 @@ mod on_stream;
 mod pace;
 mod queue;
 mod route;
+mod serials;
 mod state;
 mod steps;
 mod task;
@@ -44,6 +45,7 @@ use cuda_stream::Stream;
 pub(crate) use lock::lock_promptly;
 pub(crate) use on_stream::Report;
 pub(crate) use route::Policy;
+use serials::Serials;
 use state::{Scheduled, State};
 pub(crate) use steps::Backends;
 pub(crate) use task::{Conclusion, Made, Outcome, Task, TaskList, Tasks, Work};
@@ -59,6 +61,7 @@ use crate::{Error, Result};
 
 pub(crate) struct Scheduler {
     shared: Arc<Shared>,
+    serials: Serials,
     workers: Vec<JoinHandle<()>>,
 }
 
@@ -95,8 +98,9 @@ impl Scheduler {
         budget: Budget,
     ) -> Result<Self> {
         let state = State::new(&backends, threads, capacity, budget);
+        let serials = state.serials.clone();
         let shared = Arc::new(Shared::new(state, threads, backends, gpu));
-        let mut scheduler = Self { shared, workers: Vec::new() };
+        let mut scheduler = Self { shared, serials, workers: Vec::new() };
         for number in 0..threads {
             let shared = scheduler.shared.clone();
             let builder = thread::Builder::new().name(format!("nvjpeg {number}"));
@@ -118,6 +122,11 @@ impl Scheduler {
         let mut crew = self.shared.lock();
         crew.state.push(tasks);
         self.shared.wake_one(&mut crew);
+    }
+
+    /// A place in the order, for a job that has arrived and whose tasks [come later](Tasks::set_serial).
+    pub fn next_serial(&self) -> u64 {
+        self.serials.next()
     }
 
     /// Has a worker `start` some jobs and queue their tasks, again and again until there are none.

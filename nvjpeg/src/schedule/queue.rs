@@ -37,6 +37,12 @@ pub(super) struct Part<W: Work> {
     pub load: Load,
 }
 
+impl<W: Work> Part<W> {
+    fn serial(&self) -> u64 {
+        self.tasks[0].serial
+    }
+}
+
 /// Parts that are enqueued together.
 pub(super) struct Batch<W: Work> {
     pub tasks: TaskList<'static, W>,
@@ -80,6 +86,7 @@ pub(super) struct Queue<W: Work + 'static> {
     /// Of the parts and batches that have been begun.
     pub begun_weight: u64,
     pub preparing: usize,
+    /// Oldest job first, whichever was ready first.
     prepared: VecDeque<Part<W>>,
     pub in_flight: usize,
 }
@@ -201,7 +208,8 @@ impl<W: Work> Queue<W> {
     }
 
     pub fn push_prepared(&mut self, part: Part<W>) {
-        self.prepared.push_back(part);
+        let place = self.prepared.partition_point(|other| other.serial() <= part.serial());
+        self.prepared.insert(place, part);
     }
 
     pub fn has_a_batch(&self) -> bool {

@@ -7,6 +7,7 @@ use std::time::Instant;
 use super::batch;
 use super::budget::Budget;
 use super::lanes::Lanes;
+use super::serials::Serials;
 use super::steps::{Backends, Steps};
 use super::task::{Task, TaskList, Tasks, Work};
 use super::waiting_room::{Arrival, WaitingRoom};
@@ -23,7 +24,7 @@ pub(crate) struct State {
     pub(super) watchlist: Watchlist,
     /// Steps that go before all others: the ends of batches, and help for a caller who waits.
     pub(super) urgent: VecDeque<Step>,
-    last_serial: u64,
+    pub(super) serials: Serials,
     threads: usize,
 }
 
@@ -88,7 +89,7 @@ impl State {
             waiting_room: WaitingRoom::new(capacity),
             watchlist: Watchlist::default(),
             urgent: VecDeque::new(),
-            last_serial: 0,
+            serials: Serials::default(),
             threads,
         }
     }
@@ -100,8 +101,7 @@ impl State {
 
     fn push_task<W: Scheduled>(&mut self, mut task: Box<Task<'static, W>>) {
         if task.serial == 0 {
-            self.last_serial += 1;
-            task.serial = self.last_serial;
+            task.serial = self.serials.next();
         }
         if task.gate.is_empty() {
             let threads = self.threads;

@@ -221,8 +221,7 @@ impl<'a, W: Work> Task<'a, W> {
         let mut followers = Tasks::default();
         conclusion(work, outcome, &mut followers);
         // They keep their job's place in the order, and so go before every younger job.
-        followers.decodes.iter_mut().for_each(|task| task.serial = serial);
-        followers.encodes.iter_mut().for_each(|task| task.serial = serial);
+        followers.set_serial(serial);
         next.append(followers);
     }
 }
@@ -244,6 +243,12 @@ impl Tasks<'_> {
     pub fn weight(&self) -> u64 {
         let decodes = self.decodes.iter().map(|task| task.weight);
         decodes.chain(self.encodes.iter().map(|task| task.weight)).sum()
+    }
+
+    /// Gives them their job's place in the order of arrival.
+    pub fn set_serial(&mut self, serial: u64) {
+        self.decodes.iter_mut().for_each(|task| task.serial = serial);
+        self.encodes.iter_mut().for_each(|task| task.serial = serial);
     }
 
     pub fn append(&mut self, mut other: Self) {

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use super::lanes::{Assignment, Lanes};
+use super::queue::{Load, Part};
 use super::*;
 use crate::engines::{
     Admission, Backend, DecodeLane, Decoder, Encoder, Lane as _, Prepared, Progress, Target,
@@ -321,6 +322,23 @@ fn the_last_pictures_of_a_call_do_not_wait_for_company() {
         queue.wants_a_part()
     };
     assert_eq!([false, true].map(is_wanted), [false, true]);
+}
+
+#[test]
+fn parts_are_enqueued_oldest_first_whichever_was_ready_first() {
+    let mut lanes = lanes_with(Tasks::default());
+    let queue = lanes.queue(Lane::Native);
+    queue.limits.images = 2;
+    queue.limits.in_flight = 2;
+    for serial in [3, 1, 4, 2] {
+        let mut tasks = tasks([8], &channel().0);
+        tasks.set_serial(serial);
+        let load = Load { pictures: 1, ..Load::default() };
+        queue.push_prepared(Part { tasks: tasks.decodes, staged: Box::new(()), load });
+    }
+    let batches = std::iter::from_fn(|| queue.take_batch());
+    let serials = batches.map(|batch| Vec::from_iter(batch.tasks.iter().map(|task| task.serial)));
+    assert_eq!(Vec::from_iter(serials), [[1, 2], [3, 4]]);
 }
 
 #[test]
