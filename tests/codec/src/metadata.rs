@@ -89,3 +89,31 @@ pub fn with_iptc(jpeg: &[u8]) -> Vec<u8> {
         b"Photoshop 3.0\08BIM\x04\x0c\0\0\0\0\0\x05SMALL\08BIM\x04\x04\0\0\0\0\0\x09COPYRIGHT\0";
     with_segment(jpeg, 0xED, resources)
 }
+
+/// `jpeg` with an ICC profile that fits in one segment.
+pub fn with_profile(jpeg: &[u8], profile: &[u8]) -> Vec<u8> {
+    with_segment(jpeg, 0xE2, &[b"ICC_PROFILE\0\x01\x01", profile].concat())
+}
+
+/// A CMYK profile whose one table has two nodes a side: each ink darkens, and moves the hue its own way.
+pub fn press_profile() -> Vec<u8> {
+    let ramp = Vec::from_iter(0..=255);
+    let node = |index: i32| {
+        let [cyan, magenta, yellow, black] = [3, 2, 1, 0].map(|bit| index >> bit & 1);
+        let light = 255 - 50 * cyan - 60 * magenta - 15 * yellow - 110 * black;
+        [light, 128 - 25 * cyan + 40 * magenta, 128 - 25 * cyan + 45 * yellow]
+            .map(|value| value as u8)
+    };
+    let identity = [1, 0, 0, 0, 1, 0, 0, 0, 1].map(|one: u32| (one << 16).to_be_bytes()).concat();
+    let nodes = Vec::from_iter((0..16).flat_map(node));
+    let table =
+        [b"mft1\0\0\0\0\x04\x03\x02\0", &identity[..], &ramp.repeat(4), &nodes, &ramp.repeat(3)]
+            .concat();
+    let mut header =
+        [&(144 + table.len() as u32).to_be_bytes(), &b"\0\0\0\0\x02\x10\0\0prtrCMYKLab "[..]]
+            .concat();
+    header.resize(36, 0);
+    header.extend(b"acsp");
+    header.resize(128, 0);
+    [&header[..], b"\0\0\0\x01A2B0\0\0\0\x90", &(table.len() as u32).to_be_bytes(), &table].concat()
+}

@@ -5,6 +5,7 @@ use nvjpeg::{
     ColorSpace, Convert, Decode, EncodeOptions, Engine, ErrorKind, Filter, KeepMetadata, Metadata,
     PixelFormat, Resize, TensorOptions,
 };
+use nvjpeg_tests::metadata::{press_profile, with_profile};
 use nvjpeg_tests::pictures::{Kind, deep_lossless};
 
 use crate::geometry::Grid;
@@ -77,11 +78,6 @@ fn windows_are_dicoms(setup: &Setup) {
     }
 }
 
-fn with_profile(jpeg: &[u8], profile: &[u8]) -> Vec<u8> {
-    let length = (profile.len() as u16 + 16).to_be_bytes();
-    [&jpeg[..2], &[0xFF, 0xE2], &length, b"ICC_PROFILE\0\x01\x01", profile, &jpeg[2..]].concat()
-}
-
 fn profiles_are_applied(setup: &Setup) {
     let srgb = ColorProfile::new_srgb();
     let cases = [
@@ -130,35 +126,12 @@ fn profiles_are_applied(setup: &Setup) {
     }
 }
 
-/// A CMYK profile whose one table has two nodes a side: each ink darkens, and moves the hue its own way.
-fn press() -> Vec<u8> {
-    let ramp = Vec::from_iter(0..=255);
-    let node = |index: i32| {
-        let [cyan, magenta, yellow, black] = [3, 2, 1, 0].map(|bit| index >> bit & 1);
-        let light = 255 - 50 * cyan - 60 * magenta - 15 * yellow - 110 * black;
-        [light, 128 - 25 * cyan + 40 * magenta, 128 - 25 * cyan + 45 * yellow]
-            .map(|value| value as u8)
-    };
-    let identity = [1, 0, 0, 0, 1, 0, 0, 0, 1].map(|one: u32| (one << 16).to_be_bytes()).concat();
-    let nodes = Vec::from_iter((0..16).flat_map(node));
-    let table =
-        [b"mft1\0\0\0\0\x04\x03\x02\0", &identity[..], &ramp.repeat(4), &nodes, &ramp.repeat(3)]
-            .concat();
-    let mut header =
-        [&(144 + table.len() as u32).to_be_bytes(), &b"\0\0\0\0\x02\x10\0\0prtrCMYKLab "[..]]
-            .concat();
-    header.resize(36, 0);
-    header.extend(b"acsp");
-    header.resize(128, 0);
-    [&header[..], b"\0\0\0\x01A2B0\0\0\0\x90", &(table.len() as u32).to_be_bytes(), &table].concat()
-}
-
 fn inks_are_printed_as_on_the_cpu(setup: &Setup) {
     if setup.uses_nvjpeg() {
         return;
     }
     let cpu = Setup::new(Some(Engine::Cpu)).codec;
-    let jpeg = with_profile(&Kind::named("cmyk").jpeg((61, 41), 3), &press());
+    let jpeg = with_profile(&Kind::named("cmyk").jpeg((61, 41), 3), &press_profile());
     for kind in [ColorSpace::Cmyk, ColorSpace::Ycck] {
         let job = Decode::new(&jpeg).color_space(kind);
         let plain = cpu.run(job.clone()).unwrap();
