@@ -16,6 +16,14 @@ const REMEMBERED_PROFILES: usize = 16;
 const SAME_COLOR: u8 = 1;
 /// Where a profile names its colour space.
 const SPACE: std::ops::Range<usize> = 16..20;
+/// Where its table of tags begins: a count, and then each tag's name, offset and size.
+const TAG_TABLE: usize = 128;
+const TAG_ENTRY_BYTES: usize = 12;
+/// The tags that say what a picture's colours are.
+const COLOR_TAGS: [&[u8; 4]; 14] = [
+    b"rXYZ", b"gXYZ", b"bXYZ", b"rTRC", b"gTRC", b"bTRC", b"kTRC", b"A2B0", b"A2B1", b"A2B2",
+    b"wtpt", b"bkpt", b"chad", b"cicp",
+];
 
 type Known = (Vec<u8>, Option<Arc<ColorTable>>);
 
@@ -65,6 +73,21 @@ fn grid<const INPUTS: usize>() -> impl Iterator<Item = [u8; INPUTS]> {
     })
 }
 
+/// A copy that lists only the first of each tag of colour. moxcms reads every tag that is listed, so
+/// a damaged description would spoil the profile, and tags or texts that share their bytes would take
+/// time and memory by the square of its size.
+fn with_only_color_tags(profile: &[u8]) -> Option<Vec<u8>> {
+    let (count, rest) = profile.get(TAG_TABLE..)?.split_first_chunk()?;
+    let entries = rest.as_chunks::<TAG_ENTRY_BYTES>().0;
+    let entries = entries.get(..u32::from_be_bytes(*count) as usize)?;
+    let first_of = |name: &[u8; 4]| entries.iter().find(|entry| entry.starts_with(name)).copied();
+    let kept = Vec::from_iter(COLOR_TAGS.into_iter().filter_map(first_of));
+    let table = [&(kept.len() as u32).to_be_bytes(), kept.as_flattened()].concat();
+    let mut copy = profile.to_vec();
+    copy[TAG_TABLE..][..table.len()].copy_from_slice(&table);
+    Some(copy)
+}
+
 fn make_table(bytes: &[u8]) -> Result<Option<ColorTable>, CmsError> {
     let widen = |level: u8| u16::from(level) * 257;
     let (layout, inputs, levels): (_, _, Vec<u16>) = match &bytes[SPACE] {
@@ -77,7 +100,8 @@ fn make_table(bytes: &[u8]) -> Result<Option<ColorTable>, CmsError> {
         _ => (Layout::Rgb, 3, grid::<3>().flatten().map(widen).collect()),
     };
     let options = TransformOptions { prefer_fixed_point: false, ..TransformOptions::default() };
-    let profile = ColorProfile::new_from_slice(bytes)?;
+    let bytes = with_only_color_tags(bytes).ok_or(CmsError::InvalidProfile)?;
+    let profile = ColorProfile::new_from_slice(&bytes)?;
     let transform =
         profile.create_transform_16bit(layout, &ColorProfile::new_srgb(), Layout::Rgb, options)?;
     let mut colors = vec![[0; 3]; levels.len() / layout.channels()];

@@ -10,6 +10,7 @@ use nvjpeg::{
     HostImage, Job, Layout, Limits, PipelineOptions, PixelFormat, Region, Subsampling,
     TensorOptions, ToTensor,
 };
+use nvjpeg_tests::metadata::with_profile;
 use nvjpeg_tests::pictures::{
     KINDS, Kind, claiming, deep_lossless, lossless, oriented, scene, turbo,
 };
@@ -204,4 +205,30 @@ fn a_tensor_counts_by_its_allocation() {
         assert_eq!(codec.run(tensor(1000, 100)).unwrap_err().kind(), ErrorKind::OutOfMemory);
     });
     assert!(peak < 1 << 20);
+}
+
+#[test]
+fn a_profiles_description_takes_no_memory_for_its_languages() {
+    let _turn = turn();
+    // Each language names the same text, which follows the last of them.
+    let (languages, text_bytes) = (2500u32, 30_000u32);
+    let language = [*b"enUS", text_bytes.to_be_bytes(), (16 + 12 * languages).to_be_bytes()];
+    let description = [
+        [*b"mluc", [0; 4], languages.to_be_bytes(), 12u32.to_be_bytes()].concat(),
+        language.concat().repeat(languages as usize),
+        b"\0a".repeat(text_bytes as usize / 2),
+    ]
+    .concat();
+    let clean = moxcms::ColorProfile::new_adobe_rgb().encode().unwrap();
+    let entry = clean.windows(4).position(|name| name == b"desc").unwrap();
+    let place = [clean.len(), description.len()].map(|number| (number as u32).to_be_bytes());
+    let wordy =
+        [&clean[..entry + 4], place.as_flattened(), &clean[entry + 12..], &description].concat();
+
+    let codec = on_the_cpu().build().unwrap();
+    let [clean, wordy] = [clean, wordy].map(|profile| {
+        let jpeg = with_profile(&Kind::named("420").jpeg((8, 8), 0), &profile);
+        peak_of(|| drop(codec.run(Decode::new(&jpeg).to_srgb(true)).unwrap()))
+    });
+    assert!(wordy < 2 * clean, "{wordy} bytes against {clean}");
 }

@@ -126,6 +126,32 @@ fn profiles_are_applied(setup: &Setup) {
     }
 }
 
+#[test]
+fn only_a_profiles_first_tags_of_colour_are_read() {
+    let codec = Setup::new(Some(Engine::Cpu)).codec;
+    let plain = Kind::named("420").jpeg((60, 40), 3);
+    let decode = |profile: &[u8]| {
+        let jpeg = with_profile(&plain, profile);
+        codec.run(Decode::new(&jpeg).to_srgb(true)).map(|image| image.as_bytes().to_vec())
+    };
+    let clean = ColorProfile::new_adobe_rgb().encode().unwrap();
+    let expected = decode(&clean).unwrap();
+    assert!(expected != codec.decode(&plain).unwrap().as_bytes());
+
+    // The last tag becomes one of this name that lies past the profile's end.
+    let last = 132 + 12 * (usize::from(clean[131]) - 1);
+    let with_broken = |name: &[u8; 4]| {
+        let entry = [*name, [0, 1, 0, 0], [0, 0, 1, 0]];
+        [&clean[..last], entry.as_flattened(), &clean[last + 12..]].concat()
+    };
+    for name in [b"desc", b"dmnd", b"B2A0", b"gamt", b"rTRC"] {
+        let pixels = decode(&with_broken(name)).unwrap();
+        assert!(pixels == expected, "{}", name.escape_ascii());
+    }
+    let error = decode(&with_broken(b"A2B0")).map(drop).unwrap_err();
+    assert!(error.to_string().contains("ICC profile"), "{error}");
+}
+
 fn inks_are_printed_as_on_the_cpu(setup: &Setup) {
     if setup.uses_nvjpeg() {
         return;
