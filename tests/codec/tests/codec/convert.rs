@@ -4,6 +4,7 @@ use nvjpeg::{
     Convert, Decode, EncodeOptions, Engine, ErrorKind, HostImage, Info, KeepMetadata, Layout,
     Metadata, Orientation, PixelFormat, TensorOptions, ToTensor,
 };
+use nvjpeg_tests::metadata::with_profile;
 use nvjpeg_tests::pictures::{Kind, oriented, psnr, reference, with_segment};
 
 use crate::Setup;
@@ -38,11 +39,7 @@ fn metadata_is_kept_as_asked() {
     let codec = Setup::new(Some(Engine::Cpu)).codec;
     let convert = |kind, space: &[u8], keep, upright| {
         let mut jpeg = oriented(&Kind::named(kind).jpeg((20, 10), 1), 6);
-        jpeg = with_segment(
-            &jpeg,
-            0xE2,
-            &[b"ICC_PROFILE\0\x01\x01".as_slice(), &[0; 16], space].concat(),
-        );
+        jpeg = with_profile(&jpeg, &[&[0; 16], space].concat());
         jpeg =
             with_segment(&jpeg, 0xE1, b"http://ns.adobe.com/xap/1.0/\0<x tiff:Orientation=\"6\"/>");
         let job =
