@@ -1,4 +1,7 @@
 //! The one primitive that all work on a stream goes through.
+//!
+//! It first makes the context current and checks that the stream captures no graph. A caller's
+//! `Into` could undo either, so every method converts its arguments before it gets here.
 
 use std::cell::RefCell;
 use std::ffi::c_void;

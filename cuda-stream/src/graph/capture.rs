@@ -136,7 +136,9 @@ impl Capture<'_> {
         source: impl Into<DeviceSlice<'a, T>>,
         destination: impl Into<DeviceSliceMut<'a, T>>,
     ) -> Result<()> {
-        self.enqueue(|op| op.copy(source.into(), destination.into()))
+        let source = source.into();
+        let destination = destination.into();
+        self.enqueue(|op| op.copy(source, destination))
     }
 
     /// As [`Stream::copy_rows`].
@@ -150,7 +152,9 @@ impl Capture<'_> {
         destination: impl Into<DeviceSliceMut<'a, T>>,
         rows: &Rows,
     ) -> Result<()> {
-        self.enqueue(|op| op.copy_rows(source.into(), destination.into(), rows))
+        let source = source.into();
+        let destination = destination.into();
+        self.enqueue(|op| op.copy_rows(source, destination, rows))
     }
 
     /// As [`Stream::fill`].
@@ -163,7 +167,8 @@ impl Capture<'_> {
         destination: impl Into<DeviceSliceMut<'a, T>>,
         value: T,
     ) -> Result<()> {
-        self.enqueue(|op| op.fill(destination.into(), value))
+        let destination = destination.into();
+        self.enqueue(|op| op.fill(destination, value))
     }
 
     /// Copies what `source` holds at each replay into `destination`.

@@ -89,6 +89,7 @@ impl Timeline {
     ///
     /// If the driver fails.
     pub fn span(&self, stream: &Stream, name: impl Into<String>) -> Result<Span> {
+        let name = name.into();
         let context = &stream.lane.context;
         let mut recording = self.recording.lock();
         if let std::collections::hash_map::Entry::Vacant(origin) =
@@ -101,7 +102,7 @@ impl Timeline {
             origin.insert((event, Instant::now()));
         }
         drop(recording);
-        Ok(self.open(name.into(), Start::Stream(stream.record_with(EventFlags::TIMING)?)))
+        Ok(self.open(name, Start::Stream(stream.record_with(EventFlags::TIMING)?)))
     }
 
     /// Opens a span of the host's own work. It is shown on the track of the thread that drops it.

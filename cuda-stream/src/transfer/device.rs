@@ -14,7 +14,9 @@ impl Stream {
         source: impl Into<DeviceSlice<'a, T>>,
         destination: impl Into<DeviceSliceMut<'a, T>>,
     ) -> Result<()> {
-        self.enqueue(|op| op.copy(source.into(), destination.into()))
+        let source = source.into();
+        let destination = destination.into();
+        self.enqueue(|op| op.copy(source, destination))
     }
 
     /// Copies `rows` from `source` into `destination`. Padding is left as it is.
@@ -28,7 +30,9 @@ impl Stream {
         destination: impl Into<DeviceSliceMut<'a, T>>,
         rows: &Rows,
     ) -> Result<()> {
-        self.enqueue(|op| op.copy_rows(source.into(), destination.into(), rows))
+        let source = source.into();
+        let destination = destination.into();
+        self.enqueue(|op| op.copy_rows(source, destination, rows))
     }
 
     /// Sets every element of `destination` to `value`.
@@ -41,7 +45,8 @@ impl Stream {
         destination: impl Into<DeviceSliceMut<'a, T>>,
         value: T,
     ) -> Result<()> {
-        self.enqueue(|op| op.fill(destination.into(), value))
+        let destination = destination.into();
+        self.enqueue(|op| op.fill(destination, value))
     }
 }
 

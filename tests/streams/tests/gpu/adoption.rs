@@ -125,3 +125,40 @@ fn an_event_of_the_whole_device_follows_another_librarys_stream() -> TestResult 
     assert!(before.is_done()?);
     Ok(())
 }
+
+/// Begins a capture as it is converted, which is safe code.
+struct Capturing<'a>(&'a cudarc::driver::CudaStream, &'a mut DeviceBuffer<u32>);
+
+impl<'a> From<Capturing<'a>> for cuda_stream::DeviceSliceMut<'a, u32> {
+    fn from(Capturing(stream, buffer): Capturing<'a>) -> Self {
+        stream.begin_capture(CU_STREAM_CAPTURE_MODE_RELAXED).unwrap();
+        buffer.as_mut_slice()
+    }
+}
+
+/// The graph would write the buffer whenever it is launched, also after that is freed.
+#[test]
+#[ignore = "needs a GPU"]
+fn a_capture_that_an_argument_begins_takes_no_work() -> TestResult {
+    let (gpu, theirs) = (Gpu::open()?, CudaContext::new(0)?.new_stream()?);
+    let stream = Stream::from_cudarc(&gpu.device, &theirs)?;
+    let source = stream.zeros::<u32>(4)?;
+    let mut buffer = stream.zeros::<u32>(4)?;
+    for call in 0..3 {
+        let destination = Capturing(&theirs, &mut buffer);
+        let outcome = match call {
+            0 => stream.fill(destination, 1),
+            1 => stream.copy(&source, destination),
+            _ => stream.copy_rows(&source, destination, &cuda_stream::Rows::new(2, 2)),
+        };
+        theirs.end_capture(
+            CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH,
+        )?;
+        assert_eq!(
+            outcome.map_err(|error| error.kind()),
+            Err(ErrorKind::InvalidArgument),
+            "{call}"
+        );
+    }
+    Ok(())
+}
