@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::path::Path;
 use std::sync::Arc;
 
 /// The result of a call into this crate.
@@ -11,6 +12,7 @@ pub struct Error {
     kind: ErrorKind,
     message: Cow<'static, str>,
     io: Option<Arc<std::io::Error>>,
+    path: Option<Arc<Path>>,
 }
 
 /// The kinds of [`Error`].
@@ -19,7 +21,7 @@ pub struct Error {
 pub enum ErrorKind {
     /// The input is empty or of another format.
     NotJpeg,
-    /// The input breaks the JPEG standard.
+    /// The input breaks the JPEG standard, or is damaged.
     Malformed,
     /// The input ends before the picture does.
     Truncated,
@@ -60,7 +62,7 @@ impl ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<Cow<'static, str>>) -> Self {
-        Self { kind, message: message.into(), io: None }
+        Self { kind, message: message.into(), io: None, path: None }
     }
 
     pub(crate) fn malformed(what: impl std::fmt::Display) -> Self {
@@ -96,6 +98,11 @@ impl Error {
         )
     }
 
+    pub(crate) fn damaged(sign: &str) -> Self {
+        let advice = "`allow_damaged` gives what can be decoded";
+        Self::new(ErrorKind::Malformed, format!("the file is damaged: {sign}; {advice}"))
+    }
+
     /// For the way out of a closure of `cuda_stream`'s, after which `?` gives this error back.
     pub(crate) fn wrapped(self) -> cuda_stream::Error {
         cuda_stream::Error::other(self)
@@ -115,6 +122,15 @@ impl Error {
     /// The I/O error that this was made from, if any.
     pub fn as_io(&self) -> Option<&std::io::Error> {
         self.io.as_deref()
+    }
+
+    /// The [named file](crate::Decode::from_file) that could not be read, if any.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    pub(crate) fn with_path(self, path: &Path) -> Self {
+        Self { path: Some(path.into()), ..self }
     }
 }
 

@@ -73,7 +73,7 @@
 //! | `bytes-1` | `bytes::Bytes` as an [`Input`], or as the pixels of an [`EncodeInput`] |
 //! | `cudarc-019` | streams and device memory to and from cudarc, without a copy |
 //! | `half-2` | `half::f16` and `half::bf16` as tensor [`Element`]s |
-//! | `icc` | `Decode::to_srgb`, which converts colours through a file's ICC profile |
+//! | `icc`, the only default one | conversion to sRGB through a file's ICC profile: by `Decode::to_srgb`, and where an output cannot carry the profile |
 //! | `image-025` | conversions to and from the `image` crate's buffers |
 //! | `ndarray-017` | host tensors as `ndarray` arrays |
 //! | `tracing` | a debug event that says why a file took a slower engine |
@@ -90,6 +90,7 @@ mod image;
 mod job;
 mod pixels;
 mod process;
+mod profile;
 mod request;
 mod schedule;
 mod software;
@@ -100,8 +101,8 @@ mod testing;
 pub use cuda_stream;
 
 pub use self::image::{
-    DeviceImage, HostImage, ImageView, ImageViewMut, Layout, PixelFormat, Plane, Region,
-    SampleType, Subsampling, YuvSpace,
+    DeviceImage, HostImage, ImageView, ImageViewMut, Layout, Orientation, PixelFormat, Plane,
+    Region, SampleType, Subsampling, YuvSpace,
 };
 pub use codec::{
     Codec, CodecBuilder, NvjpegInfo, OnDevice, Outcomes, Overloaded, Pending, Pipeline,
@@ -113,8 +114,8 @@ pub use job::{
     Element, Encode, EncodeInput, Encoded, Job, KeepMetadata, Member, RandomCrop, Resize, Tensor,
     TensorInput, TensorLayout, TensorMemory, TensorOptions, ToTensor,
 };
-pub use request::{Chroma, EncodeOptions, Engine, Filter, Framing, Input, Rotation};
-pub use syntax::{ColorSpace, Info, Limits, Metadata, Orientation, Process};
+pub use request::{Chroma, Density, EncodeOptions, Engine, Filter, Framing, Input, Rotation};
+pub use syntax::{ColorSpace, Info, Limits, Metadata, Process};
 
 const _: () = {
     const fn shareable<T: Send + Sync>() {}

@@ -60,8 +60,9 @@ impl CodecBuilder {
         Self { require_gpu, ..self }
     }
 
-    /// Chooses the engine by the file alone, never by the load. Engines round differently, so only
-    /// this gives the same bytes on every run, on one kind of machine.
+    /// Chooses the engine by the file alone. A picture for which the GPU has no room, or on which it
+    /// fails, is then an error, and does not go to the CPU. The pixels that the two decode are the same
+    /// either way, but their resizing and their encoded bytes may differ.
     pub fn reproducible(self, reproducible: bool) -> Self {
         Self { reproducible, ..self }
     }
@@ -142,12 +143,8 @@ impl CodecBuilder {
         }
 
         let tuning = Tuning::new(properties.as_ref(), self.device_memory);
-        let platform = Arc::new(Platform {
-            painter: Painter::new(gpu.clone()),
-            gpu: gpu.clone(),
-            tuning,
-            is_engine_demanded: self.engine.is_some(),
-        });
+        let platform =
+            Arc::new(Platform { painter: Painter::new(gpu.clone()), gpu: gpu.clone(), tuning });
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let threads = self.threads.unwrap_or_else(cores);
         let policy = Policy {
@@ -155,7 +152,6 @@ impl CodecBuilder {
             has_gpu,
             require_gpu: self.require_gpu,
             reproducible: self.reproducible,
-            threads,
         };
         let backends = Backends::new(&platform);
         backends.decoders[policy.decode_lanes()[0].index()].check()?;

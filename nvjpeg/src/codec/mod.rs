@@ -23,7 +23,7 @@ pub use pending::Pending;
 pub use pipeline::{Pipeline, PipelineOptions};
 use readers::Readers;
 
-use crate::engines::{self, DecodeLane, Lane};
+use crate::engines::{self, Lane};
 use crate::gpu::tuning::JOBS_PLANNED_AT_ONCE;
 use crate::handle::{Backend, Handle, Installation};
 use crate::job::{
@@ -278,9 +278,8 @@ impl Codec {
         if is_full { Err(Overloaded::new(job)) } else { Ok(self.submit(job)) }
     }
 
-    /// Pays the set-up costs now, instead of with the first pictures: it loads the kernels and makes
-    /// nvJPEG's states. It takes up to a few seconds. Only after it does the hardware decoder help
-    /// the native engine out, in a codec of four threads or more.
+    /// Pays the set-up costs now, instead of with the first pictures: it loads the kernels and, for
+    /// one of nvJPEG's engines, makes its states. It takes up to a few seconds.
     ///
     /// # Errors
     ///
@@ -291,18 +290,13 @@ impl Codec {
         let Shared { scheduler, planner, is_gpu_demanded, .. } = &*self.0;
         let policy = &planner.policy;
         let backends = scheduler.backends();
-        // The hybrid engine's states take much memory, and by default it gets hardly any file.
-        let is_wanted =
-            |lane: &&DecodeLane| policy.forced.is_some() || lane.engine() != Engine::Hybrid;
-        let decode_lanes =
-            policy.decode_lanes().iter().filter(is_wanted).copied().chain(policy.helper());
         let warm_up = |engine: Engine, backend: &dyn engines::Backend| {
             let is_needed =
                 policy.forced.is_some() || (*is_gpu_demanded && engine == Engine::Native);
             let outcome = exit::delay_for(|| backend.warm_up(scheduler.threads()));
             if is_needed { outcome } else { Ok(()) }
         };
-        for lane in decode_lanes {
+        for lane in policy.decode_lanes() {
             warm_up(lane.engine(), &*backends.decoders[lane.index()])?;
         }
         for lane in policy.encode_lanes() {

@@ -83,7 +83,7 @@ impl Codec {
     ///
     /// The images can be used at once, by later work on any stream. A file that is refused by what the
     /// host can see has its error in its place, and zeros in a borrowed destination. Damage inside a
-    /// scan is found only by the GPU, and comes with the [`Outcomes`]; such an image holds what could
+    /// scan is found only by the GPU, and is an error in the [`Outcomes`]; such an image holds what could
     /// be decoded, and nothing of any other picture.
     ///
     /// ```

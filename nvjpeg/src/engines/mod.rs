@@ -30,8 +30,6 @@ pub(crate) struct Platform {
     pub painter: Painter,
     pub gpu: Arc<Gpu>,
     pub tuning: Tuning,
-    /// Whether the caller asked for one engine, which may then use an outdated nvJPEG.
-    pub is_engine_demanded: bool,
 }
 
 /// What preparing made of one picture.
@@ -74,11 +72,6 @@ pub(crate) enum Progress<Flight, Product> {
 
 pub(crate) trait Backend: Send + Sync + 'static {
     fn limits(&self) -> BatchLimits;
-
-    /// Whether it has paid its set-up costs. Only then does it help out with another lane's queue.
-    fn is_warm(&self) -> bool {
-        false
-    }
 
     /// Fails if the GPU lacks what it needs.
     fn check(&self) -> Result<()> {

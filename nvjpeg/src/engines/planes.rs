@@ -75,16 +75,22 @@ pub(super) struct Planes {
 }
 
 impl Planes {
-    /// Each work comes with its [memory](Uploads::memories).
+    /// Each work comes with its [memory](Uploads::memories). `layout` says what it becomes.
     pub fn enqueue<'a>(
         platform: &Platform,
         stream: &Stream,
         sources: impl Iterator<Item = (&'a EncodeWork<'a>, DeviceSlice<'a, u8>)>,
+        layout: fn(&EncodeWork<'_>) -> Result<Layout>,
     ) -> Result<Self> {
         let mut planned = Vec::new();
         for (work, memory) in sources {
-            let surface = Surface::of_image(&work.pixels.view().layout().clone().rebased());
-            planned.push((memory, surface, Output::plain(layout_of(work)?, Place::NewDevice)));
+            let given = work.pixels.view().layout().clone().rebased();
+            let surface = Surface::on_background(&given, work.options.background);
+            planned.push((
+                memory,
+                surface,
+                Output::plain(layout(work)?.made_from(&given), Place::NewDevice),
+            ));
         }
         if planned.is_empty() {
             return Ok(Self { images: Vec::new(), _delivery: None });

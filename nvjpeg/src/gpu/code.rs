@@ -31,8 +31,14 @@ impl Code {
         // SAFETY: it is a whole file that NVIDIA's packer wrote.
         let binary = unsafe { device.load_binary(self.fatbin) };
         match binary {
-            Err(error) if error.kind() == ErrorKind::Compile => Ok(device.load_ptx(self.ptx)?),
-            binary => Ok(binary?),
+            Ok(module) => Ok(module),
+            // The PTX would fail in the same way, and only after seconds of compiling.
+            Err(error)
+                if matches!(error.kind(), ErrorKind::OutOfMemory | ErrorKind::DeviceFailed) =>
+            {
+                Err(error.into())
+            }
+            Err(_) => Ok(device.load_ptx(self.ptx)?),
         }
     }
 }

@@ -37,19 +37,8 @@ pub(crate) const LONG_STEP_WEIGHT: u64 = 8 * M;
 /// How many batches' worth of a queue is searched for pictures of one group.
 pub(crate) const LOOK_AHEAD_BATCHES: usize = 4;
 
-/// A helping lane's batch has set-up costs that fewer pictures than this do not repay.
-pub(crate) const FEWEST_HELPED: usize = 16;
-/// A helper relieves the GPU, and costs the host more. With fewer threads, the host is the limit.
-pub(crate) const FEWEST_HELPED_THREADS: usize = 4;
-/// A helper that was too slow is tried again after this many times as long as its last batch took,
-/// so that trials cost 2 % at most; and then half as often each time, this many times.
-pub(crate) const HELPER_RETRY_FACTOR: u32 = 50;
-pub(crate) const HELPER_BACKOFFS: u32 = 8;
-/// A stall, such as a first allocation, counts as at most this many times a lane's usual pace, and
-/// moves the usual pace by this share. A quicker batch is believed sooner.
-pub(crate) const LONGEST_STALL: f64 = 4.0;
-pub(crate) const SLOWDOWN_SHARE: f64 = 1.0 / 8.0;
-
+/// With fewer threads than this, the CPU has none to spare for a share of large progressive files.
+pub(crate) const FEWEST_SHARING_THREADS: usize = 4;
 /// The GPU takes about as long over a progressive file as a thread takes over this many, so the CPU
 /// is done sooner while it has fewer for each thread.
 pub(crate) const CPU_TURNS: u64 = 2;

@@ -92,7 +92,7 @@ impl BatchDecoder {
         destinations: impl IntoIterator<Item: Into<ImageViewMut<'a>>>,
     ) -> Result<Pending<Taken>, Refused<Taken>> {
         let handle = self.state.handle.clone();
-        let views = destinations.into_iter().map(Into::into);
+        let views = Vec::from_iter(destinations.into_iter().map(Into::into)).into_iter();
         let checked =
             handle.check_stream(stream).and_then(|()| Checked::new(&handle, &files, views));
         let Checked { format, destinations } = match checked {

@@ -94,7 +94,7 @@ impl<'a> Request<'a> {
             layout: layout.clone().rebased(),
             rgb_format,
             settings,
-            segments: options.segments()?,
+            segments: options.segments(layout)?,
         })
     }
 

@@ -209,12 +209,12 @@ impl Filler {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::request::Excerpt;
+
     use crate::syntax::write::rewrite_with;
     use crate::testing::{noise_jpeg, source};
     use crate::{EncodeOptions, Subsampling, software};
 
-    /// The software decoder reports a scan that runs out, which is when the hardware would leak.
+    /// The hardware would leak where a scan runs out.
     #[test]
     fn no_cut_lets_the_data_run_out() {
         let mut random = fastrand::Rng::with_seed(1);
@@ -238,14 +238,9 @@ mod tests {
                 filler.write(scan, whole.frame(), out)
             })
             .unwrap();
-            // Without the end marker, running out is an error.
-            file.truncate(file.len() - 2);
-            let filled = source(file);
-            let whole = Excerpt::whole((filled.frame().width, filled.frame().height));
-            assert!(
-                software::decode::<u8>(&filled, &filled.structure().unwrap(), &whole, &[]).is_ok(),
-                "round {round}: {filler:?}"
-            );
+            // One more byte is left unread only if the data before it was enough.
+            file.insert(file.len() - 2, 0);
+            assert!(software::leaves_bytes_unread(&source(file)), "round {round}: {filler:?}");
             checked += 1;
         }
         assert!(checked > 200, "only {checked} files had a filler");

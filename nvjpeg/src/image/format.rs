@@ -54,7 +54,8 @@ pub enum PixelFormat {
     Rgb,
     /// Blue, green and red, interleaved, as OpenCV has them.
     Bgr,
-    /// As `Rgb`, with an alpha that is written as opaque and ignored when read.
+    /// As `Rgb`, with an alpha that is not premultiplied. It is written as opaque. Such pixels are read
+    /// as if they lay on a [background](crate::EncodeOptions::background).
     Rgba,
     /// Luma alone.
     Gray,
@@ -72,6 +73,12 @@ pub enum PixelFormat {
     Yuyv,
     /// A file's own 1 to 4 components, interleaved, with no conversion of colour. The CPU decodes to it.
     Components(u8),
+    /// As `Bgr`, with the alpha of `Rgba`.
+    Bgra,
+    /// As `Rgb`, with a fourth sample that means nothing. It is written as an opaque alpha is.
+    Rgbx,
+    /// As `Bgr`, with the fourth sample of `Rgbx`, as screen captures have it.
+    Bgrx,
 }
 
 /// Where a channel's samples lie: in which plane, from which sample of a row, and how many apart.
@@ -83,7 +90,10 @@ impl PixelFormat {
         match self {
             Self::Rgb | Self::Components(3) => &[(0, 0, 3), (0, 1, 3), (0, 2, 3)],
             Self::Bgr => &[(0, 2, 3), (0, 1, 3), (0, 0, 3)],
-            Self::Rgba | Self::Components(4) => &[(0, 0, 4), (0, 1, 4), (0, 2, 4), (0, 3, 4)],
+            Self::Bgra | Self::Bgrx => &[(0, 2, 4), (0, 1, 4), (0, 0, 4), (0, 3, 4)],
+            Self::Rgba | Self::Rgbx | Self::Components(4) => {
+                &[(0, 0, 4), (0, 1, 4), (0, 2, 4), (0, 3, 4)]
+            }
             Self::Gray | Self::Components(1) => &[(0, 0, 1)],
             Self::Components(2) => &[(0, 0, 2), (0, 1, 2)],
             Self::Components(_) => &[],
@@ -93,6 +103,10 @@ impl PixelFormat {
             Self::Nv12 => &[(0, 0, 1), (1, 0, 2), (1, 1, 2)],
             Self::Yuyv => &[(0, 0, 2), (0, 1, 4), (0, 3, 4)],
         }
+    }
+
+    pub(crate) fn has_alpha(self) -> bool {
+        matches!(self, Self::Rgba | Self::Bgra | Self::RgbaPlanar)
     }
 
     /// The number of channels.
@@ -120,9 +134,9 @@ impl PixelFormat {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SampleType {
-    /// What 8-bit lossy files decode to.
+    /// What 8-bit files decode to.
     U8,
-    /// What 12-bit and lossless files decode to, with their values unscaled.
+    /// What files of any other precision decode to, with their values unscaled.
     U16,
     /// Half precision, in tensors.
     F16,

@@ -1,7 +1,9 @@
 use std::ops::Range;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use super::Appearance;
 use crate::{Error, PixelFormat, Result, SampleType, YuvSpace};
 
 /// A rectangle of pixels.
@@ -84,6 +86,9 @@ pub(crate) struct Channel {
 }
 
 /// An image's size, format and sample type, and where its planes lie in its memory.
+///
+/// That of a decoded image also has its file's [colour profile](Self::icc_profile), and knows whether
+/// the picture is upright. Encoding keeps both. Neither counts when layouts are compared.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Layout {
     width: u32,
@@ -94,6 +99,28 @@ pub struct Layout {
     yuv_space: YuvSpace,
     planes: [Plane; 4],
     plane_count: u8,
+    appearance: SharedAppearance,
+}
+
+/// `None` for the plain one, which nearly every image has.
+#[derive(Clone, Default)]
+struct SharedAppearance(Option<Arc<Appearance>>);
+
+impl PartialEq for SharedAppearance {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for SharedAppearance {}
+
+impl std::fmt::Debug for SharedAppearance {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let profile = self.0.as_ref().and_then(|own| own.icc_profile.as_ref());
+        f.debug_struct("Appearance")
+            .field("icc_profile_bytes", &profile.map(|own| own.len()))
+            .finish()
+    }
 }
 
 impl Layout {
@@ -158,6 +185,7 @@ impl Layout {
             yuv_space: YuvSpace::default(),
             planes,
             plane_count,
+            appearance: SharedAppearance::default(),
         })
     }
 
@@ -218,6 +246,34 @@ impl Layout {
     #[must_use]
     pub fn with_yuv_space(self, yuv_space: YuvSpace) -> Self {
         Self { yuv_space, ..self }
+    }
+
+    /// States the ICC profile of the samples. With `None`, they are sRGB.
+    #[must_use]
+    pub fn with_icc_profile(self, icc_profile: Option<Arc<[u8]>>) -> Self {
+        let appearance = Appearance { icc_profile, ..self.appearance().clone() };
+        self.with_appearance(appearance)
+    }
+
+    /// States that the pixels were made from those of `original`, as by a kernel of your own. They
+    /// take over its colour profile, and what it knows of the orientation.
+    #[must_use]
+    pub fn made_from(self, original: &Self) -> Self {
+        Self { appearance: original.appearance.clone(), ..self }
+    }
+
+    pub(crate) fn with_appearance(self, appearance: Appearance) -> Self {
+        let shared = (appearance != Appearance::PLAIN).then(|| Arc::new(appearance));
+        Self { appearance: SharedAppearance(shared), ..self }
+    }
+
+    pub(crate) fn appearance(&self) -> &Appearance {
+        self.appearance.0.as_deref().unwrap_or(const { &Appearance::PLAIN })
+    }
+
+    /// The ICC profile that the samples are in. With none, they are sRGB.
+    pub fn icc_profile(&self) -> Option<&[u8]> {
+        self.appearance().icc_profile.as_deref()
     }
 
     /// The width in pixels.
@@ -297,7 +353,8 @@ impl Layout {
     /// The same picture without padding.
     pub(crate) fn to_packed(&self) -> Result<Self> {
         Ok(Self::packed(self.width, self.height, self.format, self.sample_type, self.precision)?
-            .with_yuv_space(self.yuv_space))
+            .with_yuv_space(self.yuv_space)
+            .made_from(self))
     }
 
     pub(crate) fn is_packed(&self) -> bool {
@@ -327,7 +384,8 @@ impl Layout {
         }
         let mut window =
             Self::packed(width, height, self.format, self.sample_type, self.precision)?
-                .with_yuv_space(self.yuv_space);
+                .with_yuv_space(self.yuv_space)
+                .made_from(self);
         for (channel, &(plane, _, step)) in self.format.arrangement().iter().enumerate() {
             let ((across, down), outer) = (self.format.ratios(channel), self.planes[plane]);
             window.planes[plane].offset = outer.row((y / down) as usize).start

@@ -1,13 +1,14 @@
 //! Pixels in host or device memory, and how they are laid out.
 
+mod appearance;
 mod device;
 mod format;
 mod host;
-#[cfg(feature = "image-025")]
-mod interop;
 mod layout;
 mod view;
 
+pub(crate) use appearance::Appearance;
+pub use appearance::Orientation;
 pub use device::DeviceImage;
 pub use format::{PixelFormat, SampleType, Subsampling, YuvSpace};
 pub use host::HostImage;

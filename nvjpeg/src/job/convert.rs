@@ -2,22 +2,24 @@ use std::iter::once;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use super::coloring::Carrier;
 use super::decode::named;
 use super::gather::Gather;
 use super::{Decode, Decoded, Encode, Encoded, Footprint, Job, Planner, Reply, Start, Started};
+use crate::image::Appearance;
 use crate::request::{Framing, Output, Place};
 use crate::schedule::Tasks;
 use crate::syntax::carry::{self, Carried};
-use crate::{ColorSpace, EncodeOptions, Engine, Error, Layout, Metadata, PixelFormat, Result};
+use crate::{ColorSpace, EncodeOptions, Engine, Error, Limits, Metadata, PixelFormat, Result};
 
 /// What a [`Convert`] carries over from its input.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum KeepMetadata {
-    /// Nothing.
+    /// Nothing. The colours go to sRGB, unless the stored ones are asked for.
     None,
-    /// The ICC profile, where it still describes the pixels: not that of a CMYK file, nor one that
-    /// has been applied.
+    /// What it takes to show the picture rightly: the ICC profile and the orientation, unless they
+    /// have been applied.
     #[default]
     Color,
     /// EXIF with its GPS position, XMP, IPTC, comments and the density too. What is kept is whole and
@@ -69,7 +71,17 @@ impl Converted {
 
     /// Whether the input was cut off; see [`Decode::allow_truncated`].
     pub fn is_truncated(&self) -> bool {
-        self.0.truncated
+        self.0.is_truncated()
+    }
+
+    /// Whether the input was damaged; see [`Decode::allow_damaged`].
+    pub fn is_damaged(&self) -> bool {
+        self.0.marks.flaws.is_damaged
+    }
+
+    /// Whether the input's ICC profile could not be used; see [`Decoded::is_profile_ignored`].
+    pub fn is_profile_ignored(&self) -> bool {
+        self.0.marks.is_profile_ignored
     }
 
     /// Whether the input's colour space was a guess; see [`Info::is_color_space_guessed`](crate::Info::is_color_space_guessed).
@@ -77,7 +89,8 @@ impl Converted {
         self.0.is_color_space_guessed()
     }
 
-    /// What [`KeepMetadata::All`] could not keep, in words for people, such as "the EXIF thumbnail".
+    /// What could not be kept, in words for people, such as "the EXIF thumbnail". With
+    /// [`KeepMetadata::Color`], that is only what changes the look, such as a gain map.
     pub fn lost_metadata(&self) -> impl Iterator<Item = &str> {
         self.1.iter().map(String::as_str)
     }
@@ -153,31 +166,53 @@ impl<'a> Convert<'a> {
         &self,
         framing: &Framing,
         output: &Output<'_>,
+        limits: &Limits,
     ) -> Result<(EncodeOptions, Vec<String>)> {
-        let jpeg = self.decode.jpeg.as_bytes();
-        let format = output.layout.format();
-        let mut given = Metadata::clone(&self.options.metadata);
-        if self.keep == KeepMetadata::All {
-            let change = self.decode.change(framing, output)?;
-            let Carried { metadata, mut extras, mut losses } =
-                carry::all(jpeg, &change, format, given)?;
-            // A lossless file holds RGB, and a JFIF header would declare it YCbCr.
-            if self.options.lossless && format == PixelFormat::Rgb && !extras.jfif.is_empty() {
-                extras.jfif.clear();
-                losses.push("the JFIF density".into());
-            }
-            let options = self.options.clone().metadata(metadata);
-            return Ok((EncodeOptions { extras: Some(Arc::new(extras)), ..options }, losses));
+        let mut losses = self.losses_of_look(output)?;
+        if self.keep != KeepMetadata::All {
+            return Ok((self.options.clone(), losses));
         }
-        if self.keep == KeepMetadata::Color && given.icc_profile.is_none() && !self.decode.to_srgb {
-            given.icc_profile = Metadata::read(jpeg).for_format(format).icc_profile;
+        let change = self.decode.change(framing, output)?;
+        let given = Metadata::clone(&self.options.metadata);
+        let Carried { metadata, mut extras, losses: others } =
+            carry::all(self.decode.jpeg.as_bytes(), &change, given, limits)?;
+        losses.extend(others);
+        // A lossless file holds RGB, and a JFIF header would declare it YCbCr.
+        let is_rgb = self.options.lossless && output.layout.format() == PixelFormat::Rgb;
+        if is_rgb && !extras.jfif.is_empty() {
+            extras.jfif.clear();
+            losses.push("the JFIF density".into());
         }
-        Ok((self.options.clone().metadata(given), Vec::new()))
+        let mut options = self.options.clone().metadata(metadata);
+        options.extras = Some(Arc::new(extras));
+        Ok((options, losses))
     }
 
-    fn output(&self, framing: &Framing, format: PixelFormat) -> Result<Output<'a>> {
-        let output = self.decode.output(framing, None)?;
-        let (width, height) = output.layout.size();
+    /// What was to be kept and is not, of all that changes how the picture looks.
+    fn losses_of_look(&self, output: &Output<'_>) -> Result<Vec<String>> {
+        let mut losses = Vec::new();
+        if self.keep == KeepMetadata::None {
+            return Ok(losses);
+        }
+        let Appearance { icc_profile, former_profile, .. } = output.layout.appearance();
+        let is_accounted_for = icc_profile.is_some()
+            || former_profile.is_some()
+            || self.options.metadata.icc_profile.is_some();
+        if self.decode.header()?.has_icc_profile() && !is_accounted_for {
+            losses.push("the ICC profile, which is unusable or of other colours".into());
+        }
+        if carry::has_gain_map(self.decode.jpeg.as_bytes()) {
+            losses.push("the gain map, which makes the picture HDR".into());
+        }
+        Ok(losses)
+    }
+
+    fn output(&self, framing: &Framing) -> Result<Output<'a>> {
+        let has_no_place =
+            self.keep == KeepMetadata::None && self.options.metadata.icc_profile.is_none();
+        let carrier = if has_no_place { Carrier::Fixed(None) } else { Carrier::Image };
+        let mut output = self.decode.output(framing, None, carrier)?;
+        let format = output.layout.format();
         let precision = output.layout.precision();
         if !matches!(format, PixelFormat::Gray | PixelFormat::Rgb) {
             return Err(Error::invalid(format!("a conversion is to Gray or Rgb, not {format:?}")));
@@ -190,16 +225,18 @@ impl<'a> Convert<'a> {
         if output.gives_signed() {
             return Err(Error::invalid("signed samples cannot be encoded"));
         }
-        let layout = match precision {
-            8 => Layout::new(width, height, format)?,
-            _ => Layout::new_u16(width, height, format, precision)?,
-        };
-        Ok(Output { layout, anywhere: true, ..output })
+        if self.keep == KeepMetadata::None {
+            let own = output.layout.appearance().clone();
+            let bare =
+                Appearance { icc_profile: None, pending_orientation: Default::default(), ..own };
+            output.layout = output.layout.with_appearance(bare);
+        }
+        Ok(Output { anywhere: true, ..output })
     }
 
     /// Replies with what `shape` makes of the files, of which there is one for each of `framings`.
     fn start_for<T: Send + 'a>(
-        self,
+        mut self,
         framings: &[Framing],
         planner: &Arc<Planner>,
         reply: Reply<T>,
@@ -207,14 +244,17 @@ impl<'a> Convert<'a> {
         shape: fn(Vec<Converted>) -> T,
     ) -> Footprint {
         let is_gray = self.decode.header().is_ok_and(|info| info.color_space() == ColorSpace::Gray);
-        let format = self.decode.format.unwrap_or(if is_gray {
+        self.decode.format.get_or_insert(if is_gray {
             PixelFormat::Gray
         } else {
             PixelFormat::Rgb
         });
+        self.decode.background.get_or_insert(self.options.background);
         let planned = framings.iter().map(|framing| {
-            let output = self.output(framing, format)?;
-            let options = self.options_for(framing, &output)?;
+            // The limits come before any copy of the metadata.
+            self.decode.check(planner, &[])?;
+            let output = self.output(framing)?;
+            let options = self.options_for(framing, &output, &planner.limits)?;
             Ok((output, options))
         });
         let (outputs, (options, losses)): (_, (Vec<_>, Vec<_>)) = match planned.collect() {

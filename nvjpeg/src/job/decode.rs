@@ -2,20 +2,21 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use super::shaping::Crop;
-use super::{Decoded, EncodeInput, Footprint, Planner};
+use super::decoded::Marks;
+use super::{Decoded, EncodeInput, Footprint, Planner, RandomCrop};
 use crate::request::{
-    Abandoned, DecodeWork, FileLimits, Framing, NamedFile, Output, Pixels, Source, Treatment,
+    Abandoned, DecodeWork, FileLimits, Framing, NamedFile, Output, Pixels, Source, Tolerance,
+    Treatment, WHITE,
 };
 use crate::schedule::{Conclusion, Outcome, Tasks};
-use crate::{Chroma, ColorSpace, Error, Info, Input, PixelFormat, Result, YuvSpace};
+use crate::{Chroma, ColorSpace, Error, Info, Input, PixelFormat, Region, Result, YuvSpace};
 
 /// One JPEG to decode, and what to make of it. As a [`Job`](crate::Job) it gives a
 /// [`HostImage`](crate::HostImage): by default upright, in RGB, at full size.
 ///
 /// The steps apply in this order, whatever the order of the calls:
 ///
-/// 1. [`reduce`](Self::reduce), the orientation, and [`crop`](Self::crop) or [`random_crop`](Self::random_crop);
+/// 1. [`reduce`](Self::reduce), the orientation, [`crop`](Self::crop), and [`random_crop`](Self::random_crop);
 /// 2. [`rotate`](Self::rotate), then [`mirror`](Self::mirror) and [`flip`](Self::flip);
 /// 3. a [`window`](Self::window) or, with the `icc` feature, `to_srgb`;
 /// 4. the last named of [`fit`](Self::fit), [`cover`](Self::cover) and [`resize`](Self::resize), with its [`filter`](Self::filter);
@@ -47,16 +48,20 @@ pub struct Decode<'a> {
     pub(super) format: Option<PixelFormat>,
     pub(super) yuv_space: YuvSpace,
     pub(super) chroma: Chroma,
-    pub(super) strict: bool,
-    pub(super) allow_truncated: bool,
+    pub(super) tolerance: Tolerance,
+    pub(super) has_plain_inks: bool,
+    pub(super) background: Option<[u8; 3]>,
     pub(super) is_signed: bool,
     pub(super) apply_orientation: bool,
     pub(super) reduce: u32,
-    pub(super) crop: Option<Crop>,
+    pub(super) crop: Option<Region>,
+    /// With its seed.
+    pub(super) random_crop: Option<(RandomCrop, u64)>,
     pub(super) framing: Framing,
     /// Its centre and width.
     pub(super) window: Option<(f32, f32)>,
-    pub(super) to_srgb: bool,
+    /// `None` leaves it to the output.
+    pub(super) to_srgb: Option<bool>,
 }
 
 impl<'a> Decode<'a> {
@@ -89,7 +94,8 @@ impl<'a> Decode<'a> {
 
     /// Takes a picture that is decoded already, on the host or the device, through the same steps. So
     /// one PNG among a dataset's JPEGs gets the same crop and resizing. Its [`info`](Self::info) has its
-    /// size, precision and colour space. On the device it cannot be [`signed`](Self::signed), or be wanted
+    /// size, precision and colour space. An alpha is laid on the [`background`](Self::background). On the device
+    /// it cannot be [`signed`](Self::signed), or be wanted
     /// as components.
     ///
     /// ```
@@ -126,15 +132,17 @@ impl<'a> Decode<'a> {
             format: None,
             yuv_space: YuvSpace::Bt601Full,
             chroma: Chroma::Smooth,
-            strict: false,
-            allow_truncated: false,
+            tolerance: Tolerance::default(),
+            has_plain_inks: false,
+            background: None,
             is_signed: false,
             apply_orientation: true,
             reduce: 1,
             crop: None,
+            random_crop: None,
             framing: Framing::new(),
             window: None,
-            to_srgb: false,
+            to_srgb: None,
         }
     }
 
@@ -151,14 +159,28 @@ impl<'a> Decode<'a> {
         self.header().map_err(|error| named(self.name.as_deref(), error))
     }
 
-    pub(super) fn header(&self) -> Result<&Info> {
-        let read = || {
-            let info = Info::read(self.jpeg.try_bytes()?)?;
-            match self.color_space {
-                Some(color_space) => info.with_color_space(color_space),
-                None => Ok(info),
-            }
+    /// As [`info`](Self::info), but of a named file only the header is read, and nothing is kept.
+    ///
+    /// # Errors
+    ///
+    /// As for [`info`](Self::info).
+    pub fn peek(&self) -> Result<Info> {
+        let Some(file) = self.jpeg.file().filter(|file| file.outcome().is_none()) else {
+            return self.info().cloned();
         };
+        let info = file.read_info().and_then(|info| self.with_stated_colors(info));
+        info.map_err(|error| named(self.name.as_deref(), error))
+    }
+
+    fn with_stated_colors(&self, info: Info) -> Result<Info> {
+        match self.color_space {
+            Some(color_space) => info.with_color_space(color_space),
+            None => Ok(info),
+        }
+    }
+
+    pub(super) fn header(&self) -> Result<&Info> {
+        let read = || self.with_stated_colors(Info::read(self.jpeg.try_bytes()?)?);
         self.info.get_or_init(read).as_ref().map_err(Error::clone)
     }
 
@@ -202,16 +224,28 @@ impl<'a> Decode<'a> {
         Self { chroma, ..self }
     }
 
-    /// Makes damage inside a scan an error. By default it is tolerated, as libjpeg-turbo does.
-    /// JPEG has no checksum, so only damage that breaks the coding can be found.
-    pub fn strict(self, strict: bool) -> Self {
-        Self { strict, ..self }
+    /// Refuses even the oddities that lose no pixels: stray bytes, padding and odd markers in a scan.
+    pub fn strict(mut self, strict: bool) -> Self {
+        self.tolerance.is_strict = strict;
+        self
+    }
+
+    /// Decodes what it can of a damaged or cut-off file, as libjpeg-turbo does, and
+    /// [marks](Decoded::is_damaged) the result. By default such a file is an error. JPEG has no
+    /// checksum, so only damage that breaks the coding can be found.
+    ///
+    /// [On a stream](crate::Codec::decode_on), the mark must be known before the GPU runs, so the
+    /// host does the entropy decoding.
+    pub fn allow_damaged(mut self, allow_damaged: bool) -> Self {
+        self.tolerance.allows_damage = allow_damaged;
+        self
     }
 
     /// Decodes what there is of a cut-off file, and marks the result. The rest is mid-gray, or
     /// lacks detail in a progressive file. By default such a file is an error.
-    pub fn allow_truncated(self, allow_truncated: bool) -> Self {
-        Self { allow_truncated, ..self }
+    pub fn allow_truncated(mut self, allow_truncated: bool) -> Self {
+        self.tolerance.allows_truncation = allow_truncated;
+        self
     }
 
     /// What its input holds until the job is over.
@@ -221,7 +255,8 @@ impl<'a> Decode<'a> {
     }
 
     /// Checks all that the header tells, and returns it.
-    fn check(&self, planner: &Planner, outputs: &[Output<'_>]) -> Result<Info> {
+    pub(super) fn check(&self, planner: &Planner, outputs: &[Output<'_>]) -> Result<Info> {
+        self.tolerance.check()?;
         let info = self.header()?.clone();
         if self.pixels.is_some() && self.color_space.is_some() {
             return Err(Error::invalid("decoded pixels have the colour space of their format"));
@@ -265,7 +300,9 @@ impl<'a> Decode<'a> {
             _ if self.is_signed => Treatment::Signed,
             _ => Treatment::Colors,
         };
-        let Self { jpeg, pixels, name, tables, chroma, strict, allow_truncated, .. } = self;
+        let Self {
+            jpeg, pixels, name, tables, chroma, tolerance, has_plain_inks, background, ..
+        } = self;
         let info = match checked {
             Ok(info) => info,
             Err(error) => {
@@ -286,8 +323,9 @@ impl<'a> Decode<'a> {
             tables,
             info,
             chroma,
-            strict,
-            allow_truncated,
+            tolerance,
+            has_plain_inks,
+            background: background.unwrap_or(WHITE),
             limits,
             treatment,
             abandoned: abandoned.clone(),
@@ -296,7 +334,7 @@ impl<'a> Decode<'a> {
             let (outputs, decoded) = conclude(*work, outcome);
             then(outputs, decoded, tasks);
         });
-        let work = DecodeWork { source, outputs, name, truncated: false, is_lone: false };
+        let work = DecodeWork { source, outputs, name, flaws: Default::default(), is_lone: false };
         planner.add_decode(work, abandoned, conclusion, tasks);
         footprint
     }
@@ -309,9 +347,10 @@ fn conclude<'t>(
 ) -> (Vec<Output<'t>>, Result<Decoded<()>>) {
     let is_guess =
         work.source.info.is_color_space_guessed() && work.source.treatment == Treatment::Colors;
-    let DecodeWork { outputs, name, truncated, .. } = work;
-    let decoded =
-        outcome.map(|made| Decoded { image: (), method: made.method, truncated, is_guess });
+    let DecodeWork { outputs, name, flaws, .. } = work;
+    let is_profile_ignored = outputs.iter().any(|output| output.is_profile_ignored);
+    let marks = Marks { flaws, is_guess, is_profile_ignored };
+    let decoded = outcome.map(|made| Decoded { image: (), method: made.method, marks });
     (outputs, decoded.map_err(|error| named(name.as_deref(), error)))
 }
 

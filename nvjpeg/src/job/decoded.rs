@@ -1,15 +1,22 @@
 use std::ops::{Deref, DerefMut};
 
 use crate::Engine;
-use crate::request::Method;
+use crate::request::{Flaws, Method};
+
+/// What a result says of its file.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Marks {
+    pub flaws: Flaws,
+    pub is_guess: bool,
+    pub is_profile_ignored: bool,
+}
 
 /// A decoded image, and how it came about. It dereferences to the image.
 #[derive(Clone, Debug)]
 pub struct Decoded<I> {
     pub(super) image: I,
     pub(super) method: Method,
-    pub(super) truncated: bool,
-    pub(super) is_guess: bool,
+    pub(super) marks: Marks,
 }
 
 impl<I> Decoded<I> {
@@ -26,12 +33,23 @@ impl<I> Decoded<I> {
 
     /// Whether the file was cut off; see [`Decode::allow_truncated`](crate::Decode::allow_truncated).
     pub fn is_truncated(&self) -> bool {
-        self.truncated
+        self.marks.flaws.is_truncated
+    }
+
+    /// Whether some of its pixels are wrong; see [`Decode::allow_damaged`](crate::Decode::allow_damaged).
+    pub fn is_damaged(&self) -> bool {
+        self.marks.flaws.is_damaged
+    }
+
+    /// Whether the file's ICC profile is incomplete or could not be used. The pixels are then the
+    /// stored ones, as viewers show them.
+    pub fn is_profile_ignored(&self) -> bool {
+        self.marks.is_profile_ignored
     }
 
     /// Whether its colours rest on a guess; see [`Info::is_color_space_guessed`](crate::Info::is_color_space_guessed).
     pub fn is_color_space_guessed(&self) -> bool {
-        self.is_guess
+        self.marks.is_guess
     }
 
     /// The image alone.
@@ -42,7 +60,7 @@ impl<I> Decoded<I> {
 
 impl Decoded<()> {
     pub(super) fn with<I>(&self, image: I) -> Decoded<I> {
-        Decoded { image, method: self.method, truncated: self.truncated, is_guess: self.is_guess }
+        Decoded { image, method: self.method, marks: self.marks }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::iter::once;
 use std::sync::Arc;
 
+use super::coloring::Carrier;
 use super::{Decode, Decoded, Footprint, Job, Planner, Reply, Start, Started};
 use crate::request::{Output, Place};
 use crate::schedule::Tasks;
@@ -54,6 +55,9 @@ impl<'a> Decode<'a> {
     /// Writes the picture into `destination`, in its format and with its row pitch. The sizes must
     /// be the same. Device memory is written after its earlier uses on any stream.
     ///
+    /// An owned image gets the picture's [profile](crate::Layout::icc_profile). A view cannot pass one on to
+    /// its image, so by default its colours are sRGB, unless it has the picture's profile already.
+    ///
     /// After an error, a borrowed destination may hold part of this picture, and an owned one is dropped.
     ///
     /// ```
@@ -72,11 +76,8 @@ impl<'a> Decode<'a> {
     }
 
     fn image_bytes(&self) -> Option<usize> {
-        // Planning would read the profile twice.
-        if self.to_srgb {
-            return None;
-        }
-        Some(self.output(&self.framing, None).ok()?.layout.byte_len())
+        let (_, layout) = self.shape(&self.framing, None).ok()?;
+        Some(layout.byte_len())
     }
 
     fn start_for<D: Placed<'a>>(
@@ -91,7 +92,13 @@ impl<'a> Decode<'a> {
         let stream = planner.stream.clone();
         let clear =
             move |mut place: Place<'_>| stream.iter().for_each(|stream| drop(place.clear(stream)));
-        let outputs = match self.output(&self.framing, place.layout_mut()) {
+        // The image behind a view does not learn of a new profile.
+        let fixed = match &place {
+            Place::View(view) => Some(view.layout().appearance().icc_profile.clone()),
+            _ => None,
+        };
+        let carrier = fixed.as_ref().map_or(Carrier::Image, |own| Carrier::Fixed(own.as_deref()));
+        let outputs = match self.output(&self.framing, place.layout_mut(), carrier) {
             Ok(output) => Ok(vec![Output { place, ..output }]),
             Err(error) => {
                 clear(place);

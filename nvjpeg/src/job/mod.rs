@@ -1,5 +1,6 @@
 //! What a codec can be asked to do. Each job turns itself into tasks, and their outcome into a result.
 
+mod coloring;
 mod convert;
 mod decode;
 mod decoded;

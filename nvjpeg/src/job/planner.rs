@@ -22,7 +22,8 @@ pub(crate) struct Planner {
 impl Planner {
     /// The policy for a job that starts now. While the GPU cannot be opened, the CPU has all that it may.
     fn present_policy(&self) -> Policy {
-        let may_do_without = self.policy.forced.is_none() && !self.policy.require_gpu;
+        let may_do_without =
+            self.policy.forced.is_none() && !self.policy.require_gpu && !self.policy.reproducible;
         let is_there = || !may_do_without || self.platform.gpu.device_unless_failing().is_ok();
         Policy { has_gpu: self.policy.has_gpu && is_there(), ..self.policy }
     }

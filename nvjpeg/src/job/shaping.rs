@@ -1,21 +1,18 @@
-//! A decode's geometry and colours: the options, and the output that they plan.
+//! A decode's geometry: the options, and the output that they plan.
 
+use super::coloring::Carrier;
 use super::{Decode, RandomCrop};
-use crate::request::{Framing, Geometry, Output, Place, Recoloring, Tone, Window};
+use crate::image::Appearance;
+use crate::request::{Framing, Geometry, Output, Place, Tone};
 use crate::syntax::carry::Change;
 use crate::{
-    ColorSpace, Error, Filter, Info, Layout, Orientation, PixelFormat, Process, Region, Result,
-    Rotation, SampleType,
+    ColorSpace, Error, Filter, Info, Layout, Orientation, PixelFormat, Region, Result, Rotation,
+    SampleType,
 };
 
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Crop {
-    Fixed(Region),
-    Random(RandomCrop, u64),
-}
-
 impl Decode<'_> {
-    /// Whether to apply the [orientation](Info::orientation). The default is to do so.
+    /// Whether to apply the [orientation](Info::orientation). The default is to do so. If not, the
+    /// image remembers it and an encode states it again, unless you [`rotate`](Self::rotate) it yourself.
     pub fn apply_orientation(self, apply_orientation: bool) -> Self {
         Self { apply_orientation, ..self }
     }
@@ -29,14 +26,15 @@ impl Decode<'_> {
     /// Keeps only `region` of the upright, and perhaps reduced, picture. It must lie inside it. This
     /// comes before any resizing; [`crop_resized`](Self::crop_resized) comes after.
     pub fn crop(self, region: Region) -> Self {
-        Self { crop: Some(Crop::Fixed(region)), ..self }
+        Self { crop: Some(region), ..self }
     }
 
     /// As [`crop`](Self::crop), with the region that `seed` gives. In a tensor that stretches its
     /// pictures, this is torchvision's `RandomResizedCrop`. The size need not be known yet, so a
-    /// [named file](Self::from_file) is still read by the codec.
+    /// [named file](Self::from_file) is still read by the codec. Beside a `crop`, the region is
+    /// chosen within that.
     pub fn random_crop(self, crop: RandomCrop, seed: u64) -> Self {
-        Self { crop: Some(Crop::Random(crop, seed)), ..self }
+        Self { random_crop: Some((crop, seed)), ..self }
     }
 
     /// Turns the upright and cropped picture.
@@ -59,12 +57,12 @@ impl Decode<'_> {
         Self { framing: self.framing.fit(width, height), ..self }
     }
 
-    /// As [`fit`](Self::fit), with any height.
+    /// As [`fit`](Self::fit), for the width alone. A bound on the height stays.
     pub fn fit_width(self, width: u32) -> Self {
         Self { framing: self.framing.fit_width(width), ..self }
     }
 
-    /// As [`fit`](Self::fit), with any width.
+    /// As [`fit`](Self::fit), for the height alone. A bound on the width stays.
     pub fn fit_height(self, height: u32) -> Self {
         Self { framing: self.framing.fit_height(height), ..self }
     }
@@ -90,104 +88,92 @@ impl Decode<'_> {
         Self { framing: self.framing.crop_resized(region), ..self }
     }
 
-    /// Spreads the samples from `center - width / 2` to `center + width / 2` over 8 bits, or from 0 to
-    /// 1 in a tensor of floats. It is DICOM's linear window, on the samples as they are stored, which
-    /// may be [`signed`](Self::signed). The width must be at least 1.
-    ///
-    /// With a rescale slope and intercept, pass `(center - intercept) / slope` and `width / slope`.
-    pub fn window(self, center: f32, width: f32) -> Self {
-        Self { window: Some((center, width)), ..self }
-    }
-
-    /// Converts the colours to sRGB through the file's ICC profile, with the perceptual intent. A file
-    /// without one is taken as sRGB already or, if it is CMYK, converted as by default. A profile
-    /// that cannot be used is an error, as is one on samples of more than 8 bits.
-    #[cfg(feature = "icc")]
-    pub fn to_srgb(self, to_srgb: bool) -> Self {
-        Self { to_srgb, ..self }
-    }
-
     /// Plans one picture. The caller's own memory brings its layout; the place is set by whoever
     /// owns that.
     pub(super) fn output<'p>(
         &self,
         framing: &Framing,
         given: Option<&mut Layout>,
+        carrier: Carrier<'_>,
     ) -> Result<Output<'p>> {
         let info = self.header()?;
-        let stored = (info.width(), info.height());
-        let region = |(width, height)| match self.crop {
-            None => Ok(Region::new(0, 0, width, height)),
-            Some(Crop::Fixed(region)) => Ok(region),
-            Some(Crop::Random(crop, seed)) => crop.region(width, height, seed),
-        };
-        let geometry = Geometry::new(stored, self.reduce, self.turn(info), region, framing)?;
-        let is_float = given.as_ref().is_some_and(|given| given.sample_type().is_float());
-        let precision = match self.window {
-            None => info.precision(),
-            // Floats keep the levels that 8 bits would merge.
-            Some(_) if is_float && is_deep(info) => 16,
-            Some(_) => 8,
-        };
-        let layout = if let Some(given) = given {
-            self.check_destination(given, geometry.size, precision)?;
-            *given = given.clone().with_precision(precision);
-            given.to_packed()?
-        } else {
-            let (width, height) = geometry.size;
-            let is_wide = is_deep(info) && self.window.is_none();
-            let sample_type = if is_wide { SampleType::U16 } else { SampleType::U8 };
-            let format = self.format.unwrap_or_default();
-            Layout::packed(width, height, format, sample_type, precision)?
-                .with_yuv_space(self.yuv_space)
-        };
-        self.check_format(info, layout.format())?;
+        let (geometry, layout) = self.shape(framing, given.as_deref())?;
+        let coloring = self.coloring(info, &layout, carrier)?;
+        let mut appearance = self.turned(info, framing);
+        appearance.icc_profile = coloring.icc_profile;
+        appearance.former_profile = coloring.former_profile.or(appearance.former_profile);
+        let layout = layout.with_appearance(appearance);
+        if let Some(given) = given {
+            *given = given.clone().with_precision(layout.precision()).made_from(&layout);
+        }
         Ok(Output {
-            recoloring: self.recoloring(info, &layout)?,
+            recoloring: coloring.recoloring,
             layout,
             geometry,
             tone: Tone::default(),
             place: Place::NewHost,
             anywhere: false,
             is_signed: self.is_signed,
+            is_profile_ignored: coloring.is_profile_ignored,
         })
+    }
+
+    /// All of an output that the header alone decides.
+    pub(super) fn shape(
+        &self,
+        framing: &Framing,
+        given: Option<&Layout>,
+    ) -> Result<(Geometry, Layout)> {
+        let info = self.header()?;
+        let stored = (info.width(), info.height());
+        let region = |size| self.region(size);
+        let geometry = Geometry::new(stored, self.reduce, self.turn(info), region, framing)?;
+        let is_float = given.is_some_and(|given| given.sample_type().is_float());
+        let precision = match self.window {
+            None => info.precision(),
+            // Floats keep the levels that 8 bits would merge.
+            Some(_) if is_float && info.precision() != 8 => 16,
+            Some(_) => 8,
+        };
+        let layout = if let Some(given) = given {
+            self.check_destination(given, geometry.size, precision)?;
+            given.to_packed()?.with_precision(precision)
+        } else {
+            let (width, height) = geometry.size;
+            let sample_type = if precision == 8 { SampleType::U8 } else { SampleType::U16 };
+            let format = self.format.unwrap_or_default();
+            Layout::packed(width, height, format, sample_type, precision)?
+                .with_yuv_space(self.yuv_space)
+        };
+        self.check_format(info, layout.format())?;
+        Ok((geometry, layout))
+    }
+
+    /// What is kept of a reduced and upright picture of this size.
+    fn region(&self, (width, height): (u32, u32)) -> Result<Region> {
+        let outer = self.crop.unwrap_or(Region::new(0, 0, width, height));
+        let Some((random, seed)) = self.random_crop else { return Ok(outer) };
+        outer.check_within((width, height))?;
+        let inner = random.region(outer.width, outer.height, seed)?;
+        Ok(Region { x: outer.x + inner.x, y: outer.y + inner.y, ..inner })
     }
 
     fn turn(&self, info: &Info) -> Orientation {
         if self.apply_orientation { info.orientation() } else { Orientation::Normal }
     }
 
-    fn recoloring(&self, info: &Info, layout: &Layout) -> Result<Option<Recoloring>> {
-        let has_components = matches!(layout.format(), PixelFormat::Components(_));
-        if self.to_srgb && (self.window.is_some() || self.is_signed || has_components) {
-            return Err(Error::invalid(
-                "samples that are windowed, signed or wanted as components cannot be made sRGB",
-            ));
-        }
-        if let Some(window) = self.window {
-            let window = Window::new(window, info.precision(), self.is_signed, layout.precision())?;
-            return Ok(Some(Recoloring::Window(window)));
-        }
-        #[cfg(feature = "icc")]
-        if self.to_srgb && info.has_icc_profile() {
-            return self.table_to_srgb(info);
-        }
-        Ok(None)
-    }
-
-    #[cfg(feature = "icc")]
-    fn table_to_srgb(&self, info: &Info) -> Result<Option<Recoloring>> {
-        let profile = crate::Metadata::read(self.jpeg.as_bytes()).icc_profile;
-        let profile = profile.ok_or_else(|| Error::malformed("its ICC profile is incomplete"))?;
-        let Some(table) = crate::pixels::table_to_srgb(profile, info.components())? else {
-            return Ok(None);
+    /// The appearance of the input, once it has been turned. Whoever rotates a stored picture has
+    /// settled its orientation.
+    fn turned(&self, info: &Info, framing: &Framing) -> Appearance {
+        let mut appearance = match &self.pixels {
+            Some(pixels) => pixels.view().layout().appearance().clone(),
+            None => Appearance { pending_orientation: info.orientation(), ..Appearance::PLAIN },
         };
-        if info.precision() != 8 || is_deep(info) {
-            return Err(Error::unsupported(
-                "the ICC profile of a 12-bit or lossless file cannot be applied",
-            ));
+        let is_settled = self.turn(info) != Orientation::Normal || framing.is_rotated();
+        if is_settled && appearance.pending_orientation != Orientation::Normal {
+            appearance.applied_orientation = std::mem::take(&mut appearance.pending_orientation);
         }
-        Ok(Some(Recoloring::Table { table, is_ycck: info.color_space() == ColorSpace::Ycck }))
+        appearance
     }
 
     /// How `output`, which was planned with `framing`, differs from the stored picture.
@@ -201,17 +187,19 @@ impl Decode<'_> {
             // The sides are rounded each by itself, and the longer tells the scale better.
             scale = [scale[usize::from(geometry.size.1 > geometry.size.0)]; 2];
         }
-        let turn = self.turn(info);
+        let appearance = output.layout.appearance();
         Ok(Change {
             size: geometry.size,
+            stored_size: (info.width(), info.height()),
             scale,
-            turn,
-            swaps_axes: turn.swaps_axes() != framing.swaps_axes(),
+            turn: appearance.applied_orientation,
+            swaps_axes: self.turn(info).swaps_axes() != framing.swaps_axes(),
             is_cropped: area(geometry.window) < area(whole)
                 || geometry.resize.is_some_and(|scaling| scaling.is_cropped),
             is_moved: framing.swaps_axes() || framing.reverses() != [false; 2],
             is_recolored: output.layout.format().channels() != info.components(),
-            is_made_srgb: self.to_srgb && info.has_icc_profile(),
+            is_made_srgb: appearance.former_profile.is_some(),
+            has_profile: appearance.icc_profile.is_some(),
         })
     }
 
@@ -253,19 +241,11 @@ impl Decode<'_> {
                 given.format()
             )));
         }
-        // A window's floats are between 0 and 1, which any kind holds.
-        let must_keep_levels = precision > 8 && self.window.is_none();
-        if must_keep_levels && !matches!(given.sample_type(), SampleType::U16 | SampleType::F32) {
+        if precision > 8 && given.sample_type() == SampleType::U8 {
             return Err(Error::invalid(format!(
-                "{precision}-bit samples do not fit {:?}; use 16-bit integers, a tensor of f32, or a window",
-                given.sample_type()
+                "{precision}-bit samples do not fit bytes; use 16-bit integers, a tensor of floats, or a window"
             )));
         }
         Ok(())
     }
-}
-
-/// Whether its samples are kept in 16 bits.
-fn is_deep(info: &Info) -> bool {
-    info.precision() > 8 || info.process() == Process::Lossless
 }

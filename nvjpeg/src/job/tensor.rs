@@ -2,6 +2,8 @@ use std::sync::Arc;
 
 use cuda_stream::DeviceBuffer;
 
+use super::coloring::Carrier;
+use super::decoded::Marks;
 use super::gather::Gather;
 use super::tensor_memory::{Lent, Storage, TensorMemory};
 use super::{Decode, Decoded, Footprint, Job, Planner, Reply, Start, Started, TensorOptions};
@@ -14,7 +16,7 @@ pub(crate) trait Typed: bytemuck::Pod + Send + Sync {
 
 /// What a tensor can hold: `u8`, `u16`, `f32` or, with the `half-2` feature, `f16` and `bf16`.
 ///
-/// Integers are the samples as they are. A file of more than 8 bits needs `u16` or `f32`.
+/// Integers are the samples as they are. A file of more than 8 bits needs `u16` or floats.
 #[expect(private_bounds, reason = "it seals the trait")]
 pub trait Element: Typed {}
 
@@ -36,8 +38,7 @@ elements!(half::f16 => F16, half::bf16 => Bf16);
 #[derive(Clone, Debug)]
 pub struct Member {
     method: Method,
-    truncated: bool,
-    is_guess: bool,
+    marks: Marks,
     scale: [f64; 2],
     offset: [f64; 2],
     swaps_axes: bool,
@@ -46,9 +47,9 @@ pub struct Member {
 impl Member {
     fn new(decoded: &Decoded<()>, output: &Output<'_>) -> Self {
         let [(across, left), (down, top)] = output.geometry.placement;
-        let Decoded { method, truncated, is_guess, .. } = *decoded;
+        let Decoded { method, marks, .. } = *decoded;
         let swaps_axes = output.geometry.swaps_axes;
-        Self { method, truncated, is_guess, scale: [across, down], offset: [left, top], swaps_axes }
+        Self { method, marks, scale: [across, down], offset: [left, top], swaps_axes }
     }
 
     /// The engine that decoded it.
@@ -63,12 +64,22 @@ impl Member {
 
     /// Whether its file was cut off; see [`Decode::allow_truncated`].
     pub fn is_truncated(&self) -> bool {
-        self.truncated
+        self.marks.flaws.is_truncated
+    }
+
+    /// Whether its file was damaged; see [`Decode::allow_damaged`].
+    pub fn is_damaged(&self) -> bool {
+        self.marks.flaws.is_damaged
+    }
+
+    /// Whether its file's ICC profile could not be used; see [`Decoded::is_profile_ignored`].
+    pub fn is_profile_ignored(&self) -> bool {
+        self.marks.is_profile_ignored
     }
 
     /// Whether its colours rest on a guess; see [`Decoded::is_color_space_guessed`].
     pub fn is_color_space_guessed(&self) -> bool {
-        self.is_guess
+        self.marks.is_guess
     }
 
     /// Across and down: `tensor = scale * picture + offset`, between the edges of pixels in the
@@ -250,7 +261,8 @@ fn output_in<'a>(
             "a tensor's picture cannot have its own format or size; set the `TensorOptions`",
         ));
     }
-    let output = decode.output(&options.frame(decode.framing), Some(slot.layout_mut()))?;
+    let output =
+        decode.output(&options.frame(decode.framing), Some(slot.layout_mut()), Carrier::Tensor)?;
     let tone = options.tone(output.layout.precision());
     Ok(Output { tone, place: Place::View(slot), ..output })
 }
@@ -304,13 +316,14 @@ impl<'a, M: TensorMemory + 'a> Start<Tensor<M>> for ToTensor<'a, M> {
         queue.collect(|tasks| {
             for (index, picture) in pictures.into_iter().enumerate() {
                 let members = members.clone();
-                let decode = match picture {
+                let mut decode = match picture {
                     Ok(decode) => decode,
                     Err(error) => {
                         members.put(index, Err(error));
                         continue;
                     }
                 };
+                decode.background.get_or_insert(options.background);
                 #[allow(unsafe_code)]
                 // SAFETY: each index is used once, and the view goes into a task that holds `members`,
                 // which keeps the memory until the last task has let go of its view.

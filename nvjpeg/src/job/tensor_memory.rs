@@ -113,7 +113,7 @@ impl<M: Storage> Lent<M> {
             .byte_len()
             .checked_mul(count)
             .ok_or_else(|| Error::invalid("the tensor is too large to address"))?;
-        planner.limits.check_resize(slot.size(), slot.size())?;
+        planner.limits.check_resize((1, 1), slot.size())?;
         let is_past = |&cap: &u64| M::IS_ON_HOST && memory.is_none() && needed as u64 > cap;
         if let Some(cap) = planner.host_cap.filter(is_past) {
             return Err(Error::past_host_memory("the tensor", needed as u64, cap));

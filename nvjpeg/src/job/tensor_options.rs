@@ -1,4 +1,4 @@
-use crate::request::{Framing, Rounding, Sizing, Tone};
+use crate::request::{Framing, Rounding, Sizing, Tone, WHITE};
 use crate::{Error, Filter, Layout, PixelFormat, Result, SampleType};
 
 /// The order of a tensor's axes.
@@ -39,6 +39,7 @@ pub struct TensorOptions {
     format: PixelFormat,
     resize: Resize,
     filter: Filter,
+    pub(super) background: [u8; 3],
     normalization: Option<([f32; 3], [f32; 3])>,
 }
 
@@ -52,6 +53,7 @@ impl TensorOptions {
             format: PixelFormat::Rgb,
             resize: Resize::Stretch,
             filter: Filter::Bilinear,
+            background: WHITE,
             normalization: None,
         }
     }
@@ -74,6 +76,11 @@ impl TensorOptions {
     /// Sets the filter for the pictures that have none of their own. The default is [`Filter::Bilinear`].
     pub fn filter(self, filter: Filter) -> Self {
         Self { filter, ..self }
+    }
+
+    /// Sets the red, green and blue on which pixels with an alpha are laid. The default is white.
+    pub fn background(self, background: [u8; 3]) -> Self {
+        Self { background, ..self }
     }
 
     /// Makes each float `(x - mean) / deviation`, where `x` runs from 0 to 1. The arrays are for red,

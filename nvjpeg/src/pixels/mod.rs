@@ -6,11 +6,9 @@
 mod color;
 pub(crate) mod cpu;
 pub(crate) mod gpu;
-#[cfg(feature = "icc")]
-mod profile;
+#[cfg(feature = "image-025")]
+mod interop;
 mod surface;
 
 pub(crate) use color::Matrix;
-#[cfg(feature = "icc")]
-pub(crate) use profile::table_to_srgb;
 pub(crate) use surface::{ALIGNMENT, Surface};

@@ -23,6 +23,10 @@ pub(crate) struct Surface {
     /// Of the first three components, after any ink has been applied.
     pub space: Space,
     pub ink: Ink,
+    /// Whether the inks are stored as they are, and not inverted.
+    pub has_plain_inks: bool,
+    /// If the fourth channel is an alpha, the samples of what the picture is laid on.
+    pub background: Option<[u16; 3]>,
     pub precision: u8,
     pub sample_bytes: usize,
     pub smooth: bool,
@@ -70,6 +74,8 @@ impl Surface {
             size: (frame.width, frame.height),
             space,
             ink,
+            has_plain_inks: source.has_plain_inks,
+            background: None,
             precision: frame.precision,
             sample_bytes,
             smooth: source.chroma == Chroma::Smooth && unit == 8,
@@ -77,13 +83,15 @@ impl Surface {
         }
     }
 
-    /// An image that is laid out already. Alpha is ignored.
+    /// An image that is laid out already. A fourth channel is ignored.
     pub fn of_image(layout: &Layout) -> Self {
         Self {
             channels: layout.channels().into_iter().take(3).collect(),
             size: layout.size(),
             space: Space::of(layout),
             ink: Ink::None,
+            has_plain_inks: false,
+            background: None,
             precision: layout.precision(),
             sample_bytes: layout.sample_type().size(),
             // The CPU interpolates in 16 bits.
@@ -92,10 +100,20 @@ impl Surface {
         }
     }
 
-    /// Pixels that came decoded, from their first sample on.
-    pub fn of_given(view: &ImageView<'_>, chroma: Chroma) -> Self {
-        let surface = Self::of_image(&view.layout().clone().rebased());
-        Self { smooth: surface.smooth && chroma == Chroma::Smooth, ..surface }
+    /// The caller's image, with any alpha laid on `background`.
+    pub fn on_background(layout: &Layout, background: [u8; 3]) -> Self {
+        if !layout.format().has_alpha() {
+            return Self::of_image(layout);
+        }
+        let max = u32::from(u16::MAX >> (16 - layout.precision()));
+        let background = background.map(|level| ((u32::from(level) * max + 127) / 255) as u16);
+        Self { channels: layout.channels(), background: Some(background), ..Self::of_image(layout) }
+    }
+
+    /// The pixels of a `source` that came decoded, from their first sample on.
+    pub fn of_given(view: &ImageView<'_>, source: &Source<'_>) -> Self {
+        let surface = Self::on_background(&view.layout().clone().rebased(), source.background);
+        Self { smooth: surface.smooth && source.chroma == Chroma::Smooth, ..surface }
     }
 
     /// Of four components: the first three as they are, in the place of RGB, and the last as gray.

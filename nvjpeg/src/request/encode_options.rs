@@ -2,7 +2,21 @@ use std::sync::Arc;
 
 use crate::syntax::carry::Extras;
 use crate::syntax::frame::MAX_SIDE;
+use crate::syntax::marker::{APP0, jfif_header, write_segment};
 use crate::{Error, Layout, Metadata, PixelFormat, Result, SampleType, Subsampling};
+
+/// What transparent pixels are laid on, unless another colour is named.
+pub(crate) const WHITE: [u8; 3] = [255; 3];
+
+/// How large the pixels are, across and down.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Density {
+    /// So many are in an inch.
+    PerInch(u16, u16),
+    /// So many are in some length, which gives only their shape.
+    Relative(u16, u16),
+}
 
 /// How to encode: by default baseline, at quality 90, 4:2:0, with the standard Huffman tables.
 #[derive(Clone, Debug)]
@@ -13,6 +27,8 @@ pub struct EncodeOptions {
     pub(crate) optimize: bool,
     pub(crate) progressive: bool,
     pub(crate) lossless: bool,
+    pub(crate) background: [u8; 3],
+    density: Option<Density>,
     pub(crate) metadata: Arc<Metadata>,
     /// What else a conversion carries over.
     pub(crate) extras: Option<Arc<Extras>>,
@@ -26,6 +42,8 @@ impl Default for EncodeOptions {
             optimize: false,
             progressive: false,
             lossless: false,
+            background: WHITE,
+            density: None,
             metadata: Arc::default(),
             extras: None,
         }
@@ -65,7 +83,21 @@ impl EncodeOptions {
         Self { lossless, ..self }
     }
 
-    /// Embeds an ICC profile, EXIF or XMP. XMP must fit one segment of 64 kB.
+    /// Sets the red, green and blue on which pixels with an alpha are laid. The default is white.
+    pub fn background(self, background: [u8; 3]) -> Self {
+        Self { background, ..self }
+    }
+
+    /// States the size of the pixels, for printing. A lossless colour file has no place for it.
+    pub fn density(self, density: Density) -> Self {
+        Self { density: Some(density), ..self }
+    }
+
+    /// Embeds an ICC profile, EXIF or XMP. XMP must fit one segment of 64 kB. Without a profile here,
+    /// the file gets [that of the pixels](Layout::icc_profile).
+    ///
+    /// It may be the metadata of the file that the pixels were decoded from. An orientation or a
+    /// profile that the decode has applied is then not stated again.
     pub fn metadata(self, metadata: Metadata) -> Self {
         Self { metadata: Arc::new(metadata), ..self }
     }
@@ -79,11 +111,20 @@ impl EncodeOptions {
         self.optimize || self.progressive
     }
 
-    /// All its metadata, ready to insert.
-    pub(crate) fn segments(&self) -> Result<Vec<u8>> {
+    /// All the metadata for pixels of `layout`, ready to insert.
+    pub(crate) fn segments(&self, layout: &Layout) -> Result<Vec<u8>> {
         let Extras { jfif, others } = self.extras.as_deref().unwrap_or(const { &Extras::NONE });
-        let mut segments = jfif.clone();
-        self.metadata.write(&mut segments)?;
+        let mut segments = Vec::new();
+        match self.density {
+            Some(Density::PerInch(x, y)) => {
+                write_segment(&mut segments, APP0, &[&jfif_header(1, [x, y])])?
+            }
+            Some(Density::Relative(x, y)) => {
+                write_segment(&mut segments, APP0, &[&jfif_header(0, [x, y])])?
+            }
+            None => segments.extend_from_slice(jfif),
+        }
+        Metadata::clone(&self.metadata).true_of(layout).write(&mut segments)?;
         segments.extend_from_slice(others);
         Ok(segments)
     }
@@ -112,6 +153,10 @@ impl EncodeOptions {
             return Err(Error::invalid(
                 "a lossless or 12-bit file is made of gray or RGB pixels, not of YUV",
             ));
+        }
+        // It would take a JFIF header, which declares the components YCbCr.
+        if self.lossless && self.density.is_some() && layout.format() != PixelFormat::Gray {
+            return Err(Error::invalid("a lossless colour file cannot state a density"));
         }
         if let PixelFormat::Components(count) = layout.format() {
             return Err(Error::invalid(format!(

@@ -8,7 +8,14 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use crate::error::try_zeros;
-use crate::{Error, Limits, Result};
+use crate::syntax::info::{TAIL_BYTES, has_dnl};
+use crate::{Error, ErrorKind, Info, Limits, Result};
+
+/// A longer name is no path that anyone reads, and more likely a file's content.
+const LONGEST_NAME: usize = 512;
+const SHORTENED_NAME: usize = 48;
+/// Most headers end within this, and the rest are read in steps that double.
+const FIRST_READ_BYTES: usize = 16 << 10;
 
 /// How long a file may be.
 #[derive(Clone, Default)]
@@ -44,6 +51,9 @@ impl NamedFile {
         if name.contains(char::is_control) {
             name = format!("{:?}", self.path);
         }
+        if name.len() > LONGEST_NAME || name.starts_with("data:") && name.len() > SHORTENED_NAME {
+            name = format!("{name:.SHORTENED_NAME$}...");
+        }
         match &self.range {
             Some(range) => format!("{name}, bytes {range:?}"),
             None => name,
@@ -57,7 +67,7 @@ impl NamedFile {
 
     /// Reads the file, or waits for the thread that does.
     pub fn read(&self, limits: &FileLimits) {
-        self.bytes.get_or_init(|| self.open(limits)?.read());
+        self.keep(|| self.open(limits)?.read());
     }
 
     /// As [`read`](Self::read), if `has_room` for its length.
@@ -67,13 +77,48 @@ impl NamedFile {
         }
         let extent = self.open(limits);
         if extent.as_ref().map_or(true, |extent| has_room(extent.len)) {
-            self.bytes.get_or_init(|| extent?.read());
+            self.keep(|| extent?.read());
         }
     }
 
+    fn keep(&self, read: impl FnOnce() -> Result<Vec<u8>>) {
+        self.bytes.get_or_init(|| read().map_err(|error| error.with_path(&self.path)));
+    }
+
+    /// Reads no more of the file than its header takes, and keeps none of it.
+    pub fn read_info(&self) -> Result<Info> {
+        let read = || self.locate()?.read_info();
+        read().map_err(|error| error.with_path(&self.path))
+    }
+
     fn open(&self, limits: &FileLimits) -> Result<Extent> {
+        let extent = self.locate()?;
+        let len = extent.len as u64;
+        limits.limits.check_input_bytes(len)?;
+        if let Some(cap) = limits.host_cap.filter(|&cap| len > cap) {
+            return Err(Error::past_host_memory("the file", len, cap));
+        }
+        Ok(extent)
+    }
+
+    /// Says so if the name is a URL, and not a path at all.
+    fn explain(&self, error: io::Error) -> io::Error {
+        let name = self.path.as_os_str().as_encoded_bytes();
+        let cause = if name.starts_with(b"data:") {
+            "it is a data URL, and no path: decode its base64, and pass the bytes"
+        } else if name.starts_with(b"/9j/") {
+            "it is a JPEG in base64, and no path: decode it, and pass the bytes"
+        } else if name.starts_with(b"http://") || name.starts_with(b"https://") {
+            "it is a URL, and no path: download it, and pass the bytes"
+        } else {
+            return error;
+        };
+        io::Error::new(io::ErrorKind::InvalidInput, cause)
+    }
+
+    fn locate(&self) -> Result<Extent> {
         // Before it is opened, because opening a pipe waits for its writer.
-        if !fs::metadata(&self.path)?.is_file() {
+        if !fs::metadata(&self.path).map_err(|error| self.explain(error))?.is_file() {
             let cause = "it is not a regular file";
             return Err(io::Error::new(io::ErrorKind::InvalidInput, cause).into());
         }
@@ -87,15 +132,11 @@ impl NamedFile {
         if range.end > metadata.len() {
             return Err(ends_after(metadata.len()));
         }
-        limits.limits.check_input_bytes(len)?;
-        if let Some(cap) = limits.host_cap.filter(|&cap| len > cap) {
-            return Err(Error::past_host_memory("the file", len, cap));
-        }
-        Ok(Extent { file, start: range.start, len: len as usize })
+        Ok(Extent { file, start: range.start, len: usize::try_from(len).unwrap_or(usize::MAX) })
     }
 }
 
-/// Bytes that the file has, and that are within the limits.
+/// Bytes that the file has.
 struct Extent {
     file: File,
     start: u64,
@@ -104,12 +145,37 @@ struct Extent {
 
 impl Extent {
     fn read(self) -> Result<Vec<u8>> {
-        let Self { mut file, start, len } = self;
+        // A file that has just been opened is at its start.
+        if self.start > 0 {
+            (&self.file).seek(SeekFrom::Start(self.start))?;
+        }
+        self.read_next(self.len)
+    }
+
+    fn read_info(&self) -> Result<Info> {
+        let read_at = |offset: usize, len: usize| {
+            Limits::new().check_input_bytes(len as u64)?;
+            (&self.file).seek(SeekFrom::Start(self.start + offset as u64))?;
+            self.read_next(len)
+        };
+        let tail_bytes = self.len.min(TAIL_BYTES);
+        let mut needs_all = has_dnl(&read_at(self.len - tail_bytes, tail_bytes)?);
+        let mut wanted = FIRST_READ_BYTES;
+        while wanted < self.len && !needs_all {
+            match Info::read_start(&read_at(0, wanted)?) {
+                Ok((info, false)) => return Ok(info),
+                Err(error) if error.kind() == ErrorKind::Truncated => wanted *= 2,
+                Err(error) if error.kind() == ErrorKind::NotJpeg => return Err(error),
+                _ => needs_all = true,
+            }
+        }
+        Info::read(&read_at(0, self.len)?)
+    }
+
+    fn read_next(&self, len: usize) -> Result<Vec<u8>> {
+        let mut file = &self.file;
         // A zeroed buffer is filled by one read, where `read_to_end` makes several growing ones.
         let mut bytes = try_zeros(len)?;
-        if start > 0 {
-            file.seek(SeekFrom::Start(start))?;
-        }
         match file.read_exact(&mut bytes) {
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
                 Err(ends_after(file.stream_position()?))

@@ -100,12 +100,12 @@ impl Framing {
 
     /// See [`Decode::fit_width`](crate::Decode::fit_width).
     pub fn fit_width(self, width: u32) -> Self {
-        self.fit(width, u32::MAX)
+        self.fit(width, self.bounds().1)
     }
 
     /// See [`Decode::fit_height`](crate::Decode::fit_height).
     pub fn fit_height(self, height: u32) -> Self {
-        self.fit(u32::MAX, height)
+        self.fit(self.bounds().0, height)
     }
 
     /// See [`Decode::cover`](crate::Decode::cover).
@@ -126,6 +126,18 @@ impl Framing {
     /// See [`Decode::crop_resized`](crate::Decode::crop_resized).
     pub fn crop_resized(self, region: Region) -> Self {
         Self { cut: Some(region), ..self }
+    }
+
+    /// What it is to fit within so far.
+    fn bounds(&self) -> (u32, u32) {
+        match self.sizing {
+            Sizing::Fit(width, height) => (width, height),
+            _ => (u32::MAX, u32::MAX),
+        }
+    }
+
+    pub(crate) fn is_rotated(&self) -> bool {
+        self.rotation != Rotation::None
     }
 
     pub(crate) fn has_a_size(&self) -> bool {

@@ -56,8 +56,10 @@ pub(crate) fn encoding_bytes(layout: &Layout, options: &EncodeOptions) -> u64 {
     // For gray it reserves the most that a block can take.
     let file = if is_gray { 9 * samples } else { 5 * samples * tenths / 10 };
     let planes = if is_gray { pixels } else { 3 * pixels };
-    let is_interleaved =
-        matches!(layout.format(), PixelFormat::Rgb | PixelFormat::Bgr | PixelFormat::Rgba);
+    let is_interleaved = matches!(
+        layout.format(),
+        PixelFormat::Rgb | PixelFormat::Bgr | PixelFormat::Rgbx | PixelFormat::Bgrx
+    );
     let converted =
         if layout.is_packed() && (is_gray || is_interleaved) { 0 } else { planes + samples };
     let coefficients = match options {

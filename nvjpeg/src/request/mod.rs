@@ -1,6 +1,7 @@
 //! What is to be done, as plain data: the input, the options, the geometry and the outputs.
 
 mod abandoned;
+mod damage;
 mod encode_options;
 mod engine;
 mod excerpt;
@@ -15,10 +16,13 @@ mod recoloring;
 mod scaling;
 mod source;
 mod space;
+mod tagging;
 mod work;
 
 pub(crate) use abandoned::Abandoned;
-pub use encode_options::EncodeOptions;
+pub(crate) use damage::{Flaws, Tolerance};
+pub(crate) use encode_options::WHITE;
+pub use encode_options::{Density, EncodeOptions};
 pub use engine::Engine;
 pub(crate) use engine::Method;
 pub(crate) use excerpt::Excerpt;
@@ -30,7 +34,7 @@ pub(crate) use host_memory::{encoding_bytes, is_encoded_from_planes, smoothing_b
 pub use input::Input;
 pub(crate) use output::{Output, Place, Tone};
 pub(crate) use pixels::Pixels;
-pub(crate) use recoloring::{ColorTable, Recoloring, Window};
+pub(crate) use recoloring::{Recoloring, Window};
 pub(crate) use scaling::Scaling;
 pub use source::Chroma;
 pub(crate) use source::{Source, Treatment};

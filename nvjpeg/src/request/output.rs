@@ -43,6 +43,8 @@ pub(crate) struct Output<'a> {
     pub anywhere: bool,
     /// Whether the file's samples are in two's complement.
     pub is_signed: bool,
+    /// Whether the file's ICC profile was needed, and could not be used.
+    pub is_profile_ignored: bool,
 }
 
 impl<'a> Output<'a> {
@@ -56,6 +58,7 @@ impl<'a> Output<'a> {
             place,
             anywhere: false,
             is_signed: false,
+            is_profile_ignored: false,
         }
     }
 

@@ -1,6 +1,6 @@
 //! A file to decode, and how to treat it.
 
-use super::{Abandoned, Input, Pixels};
+use super::{Abandoned, Input, Pixels, Tolerance};
 use crate::syntax::frame::Frame;
 use crate::syntax::scan::ScanReader;
 use crate::syntax::structure::Structure;
@@ -34,8 +34,11 @@ pub(crate) struct Source<'a> {
     pub tables: Option<Input<'a>>,
     pub info: Info,
     pub chroma: Chroma,
-    pub strict: bool,
-    pub allow_truncated: bool,
+    pub tolerance: Tolerance,
+    /// Whether four inks are stored as they are, and not inverted.
+    pub has_plain_inks: bool,
+    /// What pixels with an alpha are laid on.
+    pub background: [u8; 3],
     pub limits: Limits,
     pub treatment: Treatment,
     pub abandoned: Abandoned,
@@ -55,12 +58,7 @@ impl Source<'_> {
     }
 
     pub fn structure(&self) -> Result<Structure<'_>> {
-        match Structure::read(self.scans()?, self.frame(), &self.limits)? {
-            Structure { damage: Some(damage), has_end: true, .. } if self.strict => {
-                Err(Error::malformed(damage))
-            }
-            structure => Ok(structure),
-        }
+        Structure::read(self.scans()?, self.frame(), &self.limits)
     }
 
     /// The structure, if a decoder that checks nothing can be trusted with it.

@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use super::{EncodeOptions, Excerpt, Geometry, Output, Pixels, Source};
+use super::{EncodeOptions, Excerpt, Flaws, Geometry, Output, Pixels, Source};
 use crate::image::Memory;
 use crate::{Process, Result};
 
@@ -22,7 +22,7 @@ pub(crate) struct DecodeWork<'a> {
     /// What the caller calls the file.
     pub name: Option<Arc<str>>,
     /// Set by the engine, as it prepares.
-    pub truncated: bool,
+    pub flaws: Flaws,
     /// Set by the scheduler, if a blocking call waits for it and the codec has nothing else to do.
     pub is_lone: bool,
 }
@@ -88,7 +88,7 @@ impl<'a> EncodeWork<'a> {
     pub fn new(pixels: Pixels<'a>, options: EncodeOptions) -> Result<Self> {
         options.check(pixels.view().layout())?;
         pixels.view().check_aligned()?;
-        Ok(Self { segments: options.segments()?, pixels, options })
+        Ok(Self { segments: options.segments(pixels.view().layout())?, pixels, options })
     }
 
     pub fn pixel_count(&self) -> u64 {

@@ -1,7 +1,6 @@
 //! A batch's three steps, and how each picture's failure is kept to itself.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Instant;
 
 use cuda_stream::Stream;
 
@@ -96,23 +95,20 @@ pub(super) fn stage<W: Scheduled>(
 
 /// The first step, for one part. If its lane has room on the GPU, the second follows at once.
 pub(super) fn prepare<W: Scheduled>(shared: &Shared, assignment: Assignment<W>) -> Option<Watch> {
-    let Assignment { lane, mut tasks, mut load } = assignment;
+    let Assignment { lane, mut tasks, load } = assignment;
     let abandoned = Vec::from_iter(tasks.extract_if(.., |task| task.abandoned.is_set()));
-    let start = Instant::now();
     let (part, verdicts) = stage(shared, lane, tasks, load);
-    let now = Instant::now();
-    load.took = now - start;
 
     let mut crew = shared.lock();
     let (lanes, budget) = W::lanes(&mut crew.state);
     lanes.queue(lane).preparing -= 1;
     let batch = match part {
         Some(part) => {
-            lanes.queue(lane).push_prepared(Part { load, ..part });
+            lanes.queue(lane).push_prepared(part);
             lanes.queue(lane).take_batch()
         }
         None => {
-            lanes.settle(lane, &load, budget, now);
+            lanes.settle(lane, &load, budget);
             None
         }
     };
@@ -130,7 +126,6 @@ struct InFlight<W: Scheduled> {
     lane: W::Lane,
     tasks: TaskList<'static, W>,
     load: Load,
-    enqueued: Instant,
     /// Whether it counts among its lane's batches in flight.
     is_counted: bool,
 }
@@ -142,7 +137,7 @@ pub(super) fn enqueue<W: Scheduled>(
     batch: Batch<W>,
 ) -> Option<Watch> {
     let Batch { tasks, parts, load } = batch;
-    let mut batch = InFlight { lane, tasks, load, enqueued: Instant::now(), is_counted: true };
+    let mut batch = InFlight { lane, tasks, load, is_counted: true };
     let queued = attempt(shared, lane, || {
         let stream = shared.gpu.take_stream()?;
         let target = Target { stream: &stream, is_callers: false };
@@ -204,13 +199,11 @@ impl<W: Scheduled> InFlight<W> {
     }
 
     /// Gives back what the batch counted for, and reports. Nothing follows it.
-    fn end(mut self, shared: &Shared, outcomes: Result<Vec<Result<W::Product>>>) -> Option<Watch> {
-        let now = Instant::now();
-        self.load.took += now - self.enqueued;
+    fn end(self, shared: &Shared, outcomes: Result<Vec<Result<W::Product>>>) -> Option<Watch> {
         let mut crew = shared.lock();
         let (lanes, budget) = W::lanes(&mut crew.state);
         lanes.queue(self.lane).in_flight -= usize::from(self.is_counted);
-        lanes.settle(self.lane, &self.load, budget, now);
+        lanes.settle(self.lane, &self.load, budget);
         shared.wake_one(&mut crew);
         drop(crew);
 

@@ -1,14 +1,13 @@
 //! The choice, among the lanes of decoding or of encoding, of what to prepare next.
 
 use std::sync::Arc;
-use std::time::Instant;
 
 use super::budget::Budget;
 use super::queue::{Load, Queue, Wanted};
 use super::steps::Steps;
 use super::task::{Task, TaskList, Work};
 use crate::engines::Lane;
-use crate::gpu::tuning::{FEWEST_HELPED, FEWEST_HELPED_THREADS, LONG_STEP_WEIGHT};
+use crate::gpu::tuning::{FEWEST_SHARING_THREADS, LONG_STEP_WEIGHT};
 
 pub(super) struct Lanes<W: Work + 'static>(Vec<Queue<W>>);
 
@@ -50,7 +49,7 @@ impl<W: Work> Lanes<W> {
         if task.route.depends_on_load {
             // The GPU has room for few large pictures at once, so the CPU keeps its share of those
             // however many there are.
-            let is_shared = task.weight > LONG_STEP_WEIGHT && threads >= FEWEST_HELPED_THREADS;
+            let is_shared = task.weight > LONG_STEP_WEIGHT && threads >= FEWEST_SHARING_THREADS;
             let rivals = task.route.lanes.iter().take(2).skip(is_shared.into());
             let load = rivals
                 .map(|lane| &self.0[lane.index()])
@@ -93,12 +92,8 @@ impl<W: Work> Lanes<W> {
         lane: W::Lane,
         free_threads: usize,
         budget: &mut Budget,
-        now: Instant,
     ) -> Assignment<W> {
-        let (lane, mut tasks) = self
-            .take_for_helper(lane, budget, now)
-            .unwrap_or_else(|| (lane, self.take_own(lane, free_threads, budget)));
-        tasks.iter_mut().for_each(|task| task.route.helper = None);
+        let tasks = self.take(lane, free_threads, budget);
         let weight = tasks.iter().map(|task| task.weight).sum();
         let bulk = tasks.iter().map(|task| task.bulk).sum();
         let host_bytes = tasks.iter().map(|task| task.host_bytes).sum();
@@ -107,14 +102,10 @@ impl<W: Work> Lanes<W> {
         queue.begun_weight += weight;
         budget.device.take(weight * queue.limits.scratch);
         budget.host.take(host_bytes);
-        Assignment {
-            lane,
-            load: Load { pictures: tasks.len(), weight, bulk, host_bytes, ..Load::default() },
-            tasks,
-        }
+        Assignment { lane, load: Load { pictures: tasks.len(), weight, bulk, host_bytes }, tasks }
     }
 
-    fn take_own(
+    fn take(
         &mut self,
         lane: W::Lane,
         free_threads: usize,
@@ -133,69 +124,14 @@ impl<W: Work> Lanes<W> {
             weight: share.min(limits.part_weight).min(most_weight),
             most_weight,
             most_host_bytes: budget.host.left(),
-            group: &|task| Some(task.group),
-            from_the_end: false,
         })
     }
 
-    /// Tasks from the end of `lane`'s queue for their helper, if it is no slower than a batch of the
-    /// lane's own, and is done well before the lane would have come to them: results are often taken
-    /// in order, so a late one holds up all the others.
-    fn take_for_helper(
-        &mut self,
-        lane: W::Lane,
-        budget: &Budget,
-        now: Instant,
-    ) -> Option<(W::Lane, TaskList<'static, W>)> {
-        let queue = &self.0[lane.index()];
-        let helper = queue.waiting.back()?.route.helper?;
-        let helping = &self.0[helper.index()];
-        let is_free = helping.backend.is_warm() && helping.under_way() == 0;
-        let is_affordable = budget.host.admits(queue.waiting.back()?.host_bytes);
-        if !is_free || !is_affordable || queue.waiting.len() < 2 * FEWEST_HELPED {
-            return None;
-        }
-
-        let typical = queue.waiting_weight / queue.waiting.len() as u64;
-        let own_pace = queue.paces.usual(typical)?;
-        let batches_at_once = queue.under_way().min(queue.limits.in_flight) + 1;
-        let backlog = queue.waiting_weight as f64 * own_pace / batches_at_once as f64;
-        let least = FEWEST_HELPED as u64 * typical;
-        let wanted = match helping.paces.as_helper(typical, now) {
-            None => least,
-            Some(pace) if pace <= own_pace => (backlog / 2.0 / pace) as u64,
-            Some(_) => return None,
-        };
-        let backend = helping.backend.clone();
-        let limits = backend.limits();
-        let most_weight = limits.weight.min(budget.device.affordable(limits.scratch));
-        let weight = wanted.min(queue.waiting_weight / 2).min(most_weight);
-        if weight < least {
-            return None;
-        }
-
-        let group = |task: &Task<'static, W>| {
-            (task.route.helper == Some(helper)).then(|| backend.group(&task.work))
-        };
-        let wanted = Wanted {
-            limits: &limits,
-            weight,
-            most_weight,
-            most_host_bytes: budget.host.left(),
-            group: &group,
-            from_the_end: true,
-        };
-        let mut tasks = self.queue(lane).take_tasks(&wanted);
-        tasks.iter_mut().for_each(|task| task.route.lanes.insert(0, helper));
-        Some((helper, tasks))
-    }
-
     /// Notes the end of a part or a batch.
-    pub fn settle(&mut self, lane: W::Lane, load: &Load, budget: &mut Budget, now: Instant) {
+    pub fn settle(&mut self, lane: W::Lane, load: &Load, budget: &mut Budget) {
         let queue = self.queue(lane);
         queue.begun_weight -= load.weight;
         budget.device.give_back(load.weight * queue.limits.scratch);
         budget.host.give_back(load.host_bytes);
-        queue.paces.observe(load.pictures, load.weight, load.took, now);
     }
 }

@@ -24,7 +24,6 @@ mod lanes;
 mod lock;
 mod lookout;
 mod on_stream;
-mod pace;
 mod queue;
 mod route;
 mod serials;

@@ -2,9 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Duration;
 
-use super::pace::Paces;
 use super::steps::{Opaque, Steps};
 use super::task::{Task, TaskList, Work};
 use crate::gpu::tuning::{BatchLimits, EAGER_BATCHES, LEAST_SHARED_WEIGHT, LOOK_AHEAD_BATCHES};
@@ -16,8 +14,6 @@ pub(super) struct Load {
     pub weight: u64,
     pub bulk: u64,
     pub host_bytes: u64,
-    /// The time that has been spent on it, without that in queues.
-    pub took: Duration,
 }
 
 impl Load {
@@ -26,7 +22,6 @@ impl Load {
         self.weight += other.weight;
         self.bulk += other.bulk;
         self.host_bytes += other.host_bytes;
-        self.took += other.took;
     }
 }
 
@@ -63,21 +58,17 @@ impl<W: Work> Batch<W> {
 }
 
 /// Which tasks to take for a part.
-pub(super) struct Wanted<'a, W: Work> {
+pub(super) struct Wanted<'a> {
     pub limits: &'a BatchLimits,
     /// The part stops here, unless it needs more to fill a round.
     pub weight: u64,
     pub most_weight: u64,
     pub most_host_bytes: u64,
-    /// A task's group, or `None` if the part cannot have it.
-    pub group: &'a dyn Fn(&Task<'static, W>) -> Option<u32>,
-    pub from_the_end: bool,
 }
 
 pub(super) struct Queue<W: Work + 'static> {
     pub backend: Arc<dyn Steps<W>>,
     pub limits: BatchLimits,
-    pub paces: Paces,
     /// Oldest job first.
     pub waiting: VecDeque<Box<Task<'static, W>>>,
     pub waiting_weight: u64,
@@ -96,7 +87,7 @@ impl<W: Work> Queue<W> {
         Self {
             limits: backend.limits(),
             backend,
-            paces: Paces::default(),
+
             waiting: VecDeque::new(),
             waiting_weight: 0,
             is_remainder: false,
@@ -158,7 +149,7 @@ impl<W: Work> Queue<W> {
     }
 
     /// Takes at least one task, and more of its group.
-    pub fn take_tasks(&mut self, wanted: &Wanted<'_, W>) -> TaskList<'static, W> {
+    pub fn take_tasks(&mut self, wanted: &Wanted<'_>) -> TaskList<'static, W> {
         let BatchLimits { images, round, .. } = *wanted.limits;
         let mut tasks = TaskList::new();
         let mut passed = Vec::new();
@@ -166,12 +157,7 @@ impl<W: Work> Queue<W> {
         let mut host_bytes = 0;
         let mut group = None;
         while tasks.len() < images && passed.len() < LOOK_AHEAD_BATCHES * images {
-            let next = if wanted.from_the_end {
-                self.waiting.pop_back()
-            } else {
-                self.waiting.pop_front()
-            };
-            let Some(mut task) = next else { break };
+            let Some(task) = self.waiting.pop_front() else { break };
             let limit =
                 if tasks.len().is_multiple_of(round) { wanted.weight } else { wanted.most_weight };
             let fits = weight + task.weight <= limit
@@ -180,12 +166,9 @@ impl<W: Work> Queue<W> {
                 passed.push(task);
                 break;
             }
-            match (wanted.group)(&task) {
-                Some(own) if *group.get_or_insert(own) == own => task.group = own,
-                _ => {
-                    passed.push(task);
-                    continue;
-                }
+            if *group.get_or_insert(task.group) != task.group {
+                passed.push(task);
+                continue;
             }
             weight += task.weight;
             host_bytes += task.host_bytes;
@@ -196,11 +179,7 @@ impl<W: Work> Queue<W> {
             }
         }
         for task in passed.into_iter().rev() {
-            if wanted.from_the_end {
-                self.waiting.push_back(task)
-            } else {
-                self.waiting.push_front(task)
-            }
+            self.waiting.push_front(task);
         }
         self.waiting_weight -= weight;
         self.is_remainder = true;

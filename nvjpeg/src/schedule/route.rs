@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::engines::{DecodeLane, EncodeLane, Lane};
-use crate::gpu::tuning::{CPU_TURNS, FEWEST_HELPED_THREADS};
+use crate::gpu::tuning::CPU_TURNS;
 use crate::handle::{self, Backend};
 use crate::request::{EncodeWork, Source, Treatment};
 use crate::{Engine, Error, Process, Result};
@@ -14,17 +14,16 @@ pub(crate) struct Policy {
     pub has_gpu: bool,
     pub require_gpu: bool,
     pub reproducible: bool,
-    pub threads: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Route<L> {
     /// To be tried in this order. Never empty while the picture is queued.
     pub lanes: SmallVec<[L; 4]>,
-    /// A lane that may take it from the first one's queue.
-    pub helper: Option<L>,
     /// Whether the first lane is worth its wait only if the second has much to do.
     pub depends_on_load: bool,
+    /// Whether only what is in the file may send it on to another engine.
+    pub is_reproducible: bool,
 }
 
 impl<L> Route<L> {
@@ -63,7 +62,9 @@ fn objection_to_file(lane: DecodeLane, source: &Source<'_>) -> Option<&'static s
         NativeFromHost => is_lossless.then_some("it is lossless"),
         _ if frame.arithmetic => Some("it uses arithmetic coding"),
         Native | NativeProgressive => None,
-        _ if source.strict => Some("nvJPEG cannot tell damage, as strict decoding must"),
+        _ if source.tolerance.is_strict => {
+            Some("nvJPEG cannot tell damage, as strict decoding must")
+        }
         _ if frame.components().len() == 4 => Some("it has four components"),
         Hardware => Backend::Hardware.refusal(&source.info),
         Gpu => Backend::GpuHybrid.refusal(&source.info),
@@ -89,7 +90,8 @@ impl Policy {
         use DecodeLane::*;
         match self.forced {
             _ if !self.has_gpu => &[Cpu],
-            None => &[Native, NativeProgressive, NativeFromHost, Hybrid, Cpu],
+            // nvJPEG's engines cannot tell damage, and round in their own way.
+            None => &[Native, NativeProgressive, NativeFromHost, Cpu],
             Some(Engine::Native) => &[Native, NativeProgressive, NativeFromHost],
             Some(Engine::Hardware) => &[Hardware],
             Some(Engine::Gpu) => &[Gpu],
@@ -110,21 +112,6 @@ impl Policy {
         }
     }
 
-    /// The lane that may take work off the native decoder's queue.
-    pub fn helper(&self) -> Option<DecodeLane> {
-        let may_help = self.has_gpu && self.forced.is_none() && !self.reproducible;
-        (may_help && self.threads >= FEWEST_HELPED_THREADS).then_some(DecodeLane::Hardware)
-    }
-
-    pub fn route_decode(&self, source: &Source<'_>) -> Result<Route<DecodeLane>> {
-        let objection = |lane| objection_to_file(lane, source);
-        let mut route = self.route_among(self.decode_lanes().iter().copied(), source)?;
-        if route.lanes[0] == DecodeLane::Native {
-            route.helper = self.helper().filter(|&lane| objection(lane).is_none());
-        }
-        Ok(route)
-    }
-
     /// nvJPEG's engines have a few states, each of which they need back before the next picture. So
     /// they cannot wait behind a caller's work.
     pub fn route_decode_on_a_stream(&self, source: &Source<'_>) -> Result<Route<DecodeLane>> {
@@ -133,15 +120,17 @@ impl Policy {
                 "the codec's {engine} engine does not work on a caller's stream; use `nvjpeg::handle`"
             )));
         }
-        let lanes = self.decode_lanes().iter().copied().filter(|&lane| lane != DecodeLane::Hybrid);
-        self.route_among(lanes, source)
+        let mut route = self.route_decode(source)?;
+        // The result is handed out before the GPU has run, so only the host can mark it as damaged.
+        let is_on_host = |lane: &DecodeLane| !lane.method().entropy_on_gpu;
+        if source.tolerance.allows_damage && route.lanes.iter().any(is_on_host) {
+            route.lanes.retain(|lane| is_on_host(lane));
+            route.depends_on_load = false;
+        }
+        Ok(route)
     }
 
-    fn route_among(
-        &self,
-        lanes: impl Iterator<Item = DecodeLane>,
-        source: &Source<'_>,
-    ) -> Result<Route<DecodeLane>> {
+    pub fn route_decode(&self, source: &Source<'_>) -> Result<Route<DecodeLane>> {
         if let Some(pixels) = &source.pixels {
             // There is nothing for a demanded decoder to do.
             let may_use_gpu = self.has_gpu || pixels.is_on_device();
@@ -155,7 +144,7 @@ impl Policy {
             Process::Progressive => DecodeLane::Native,
             _ => DecodeLane::NativeProgressive,
         };
-        let lanes = lanes.filter(|&lane| lane != other);
+        let lanes = self.decode_lanes().iter().copied().filter(|&lane| lane != other);
         let mut route = self.route(lanes, |lane| objection_to_file(lane, source))?;
         // Whoever demands the native engine gets all that the GPU can do.
         route.depends_on_load =
@@ -189,7 +178,7 @@ impl Policy {
             None if lanes.is_empty() => return Err(Error::internal("the codec has no engine")),
             None => {}
         }
-        Ok(Route { lanes, helper: None, depends_on_load: false })
+        Ok(Route { lanes, depends_on_load: false, is_reproducible: self.reproducible })
     }
 }
 
@@ -213,7 +202,7 @@ mod tests {
     use crate::{EncodeOptions, ErrorKind, HostImage, Layout, PixelFormat};
 
     const AUTO: Policy =
-        Policy { forced: None, has_gpu: true, require_gpu: false, reproducible: false, threads: 4 };
+        Policy { forced: None, has_gpu: true, require_gpu: false, reproducible: false };
 
     fn route(
         policy: Policy,
@@ -228,18 +217,12 @@ mod tests {
     #[test]
     fn the_fastest_engine_comes_first_and_the_cpu_last() {
         let plain = route(AUTO, EncodeOptions::new(), |_| {}).unwrap();
-        assert_eq!(
-            (plain.lanes[0], plain.lanes.last(), plain.helper),
-            (Lane::Native, Some(&Lane::Cpu), Some(Lane::Hardware))
-        );
+        assert_eq!(plain.lanes[..], [Lane::Native, Lane::NativeFromHost, Lane::Cpu]);
         let progressive = route(AUTO, EncodeOptions::new().progressive(true), |_| {}).unwrap();
-        assert_eq!((progressive.lanes[0], progressive.helper), (Lane::NativeProgressive, None));
+        assert_eq!(progressive.lanes[0], Lane::NativeProgressive);
         let deep =
             route(AUTO, EncodeOptions::new(), |source| source.info.frame.precision = 12).unwrap();
-        assert_eq!(
-            (&deep.lanes[..], deep.helper),
-            (&[Lane::Native, Lane::NativeFromHost, Lane::Cpu][..], None)
-        );
+        assert_eq!(deep.lanes, plain.lanes);
         assert_eq!(
             route(Policy { has_gpu: false, ..AUTO }, EncodeOptions::new(), |_| {}).unwrap().lanes[..],
             [Lane::Cpu]
@@ -259,27 +242,6 @@ mod tests {
         assert_eq!(first_lane(AUTO, 100, 100, 2), Lane::NativeFromHost);
         let native = Policy { forced: Some(Engine::Native), ..AUTO };
         assert_eq!(first_lane(native, 10, 0, 1), Lane::NativeProgressive);
-    }
-
-    #[test]
-    fn the_hardware_does_not_help_a_codec_of_few_threads() {
-        assert_eq!(AUTO.helper(), Some(Lane::Hardware));
-        assert_eq!(Policy { threads: 3, ..AUTO }.helper(), None);
-    }
-
-    #[test]
-    fn strict_and_reproducible_work_avoids_the_hardware() {
-        let strict = route(AUTO, EncodeOptions::new(), |source| source.strict = true).unwrap();
-        assert_eq!(
-            (&strict.lanes[..], strict.helper),
-            (&[Lane::Native, Lane::NativeFromHost, Lane::Cpu][..], None)
-        );
-        assert_eq!(
-            route(Policy { reproducible: true, ..AUTO }, EncodeOptions::new(), |_| {})
-                .unwrap()
-                .helper,
-            None
-        );
     }
 
     #[test]

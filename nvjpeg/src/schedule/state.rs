@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::Instant;
 
 use super::batch;
 use super::budget::Budget;
@@ -185,7 +184,7 @@ impl State {
         let (lanes, budget) = W::lanes(self);
         // The busy threads have small parts too, and will soon be back for more.
         let sharing = if lanes.queue(lane).is_awaited() { threads } else { free_threads };
-        let mut assignment = lanes.assign(lane, sharing, budget, Instant::now());
+        let mut assignment = lanes.assign(lane, sharing, budget);
         let bounded = assignment.tasks.iter_mut().map(|task| std::mem::take(&mut task.is_bounded));
         self.leave_waiting_room(bounded.map(usize::from).sum());
         Box::new(move |shared| batch::prepare(shared, assignment))

@@ -196,6 +196,9 @@ impl<'a, W: Work> Task<'a, W> {
             ErrorKind::Malformed => lane.knows_damage(),
             _ => false,
         };
+        if self.route.is_reproducible && !error.kind().is_bad_input() {
+            self.route.lanes.retain(|next| next.engine() == lane.engine());
+        }
         if !is_final && !self.route.lanes.is_empty() {
             note_detour(lane.engine(), &error);
             if !error.kind().is_bad_input() {

@@ -1,7 +1,6 @@
 //! Routing and fallback, with engines that fail on demand.
 
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -28,10 +27,6 @@ impl Backend for Fake {
     fn limits(&self) -> BatchLimits {
         let cpu = Tuning::new(None, None).cpu();
         BatchLimits { images: 64, weight: u64::MAX, part_weight: u64::MAX, scratch: 1, ..cpu }
-    }
-
-    fn is_warm(&self) -> bool {
-        true
     }
 }
 
@@ -97,7 +92,7 @@ fn all_succeed(widths: &[u32]) -> Verdicts {
 }
 
 const AUTO: Policy =
-    Policy { forced: None, has_gpu: true, require_gpu: false, reproducible: false, threads: 4 };
+    Policy { forced: None, has_gpu: true, require_gpu: false, reproducible: false };
 
 type Report = (u32, Result<Engine, ErrorKind>);
 
@@ -110,8 +105,13 @@ fn decode_task(
     let mut source = source(jpeg.to_vec());
     source.info.frame.width = width;
     let route = policy.route_decode(&source).unwrap();
-    let work =
-        DecodeWork { source, outputs: Vec::new(), name: None, truncated: false, is_lone: false };
+    let work = DecodeWork {
+        source,
+        outputs: Vec::new(),
+        name: None,
+        flaws: Default::default(),
+        is_lone: false,
+    };
     Task::new(work, route, Abandoned::default(), conclusion)
 }
 
@@ -177,6 +177,22 @@ fn each_failure_harms_only_its_own_picture() {
 }
 
 #[test]
+fn only_its_file_sends_a_reproducible_picture_to_another_engine() {
+    let backends = fakes(|lane, widths| match (lane, widths[0]) {
+        (Lane::Cpu, _) => all_succeed(widths),
+        (_, 1) => Err(Error::new(ErrorKind::OutOfMemory, "on demand")),
+        _ => Err(Error::unsupported("on demand")),
+    });
+    let scheduler = one_thread(backends, 8);
+    let (sender, reports) = channel();
+    let outcomes = [1, 2].map(|width| {
+        scheduler.push(tasks_under(&Policy { reproducible: true, ..AUTO }, [width], &sender));
+        collect(&reports, 1).remove(0)
+    });
+    assert_eq!(outcomes, [Err(ErrorKind::OutOfMemory), Ok(Engine::Cpu)]);
+}
+
+#[test]
 fn a_lost_device_is_not_asked_again() {
     let calls = Arc::new(Mutex::new(0));
     let counted = calls.clone();
@@ -222,8 +238,11 @@ fn a_full_queue_refuses_or_parks_and_waiting_jobs_share_a_batch() {
 #[test]
 fn the_first_cause_is_named_rather_than_a_missing_engine() {
     let backends = fakes(|lane, _| {
-        let kind =
-            if lane == Lane::Hybrid { ErrorKind::Unavailable } else { ErrorKind::OutOfMemory };
+        let kind = if lane == Lane::NativeFromHost {
+            ErrorKind::Unavailable
+        } else {
+            ErrorKind::OutOfMemory
+        };
         Err(Error::new(kind, "on demand"))
     });
     let scheduler = one_thread(backends, 8);
@@ -246,7 +265,7 @@ fn an_encode_that_follows_a_decode_goes_before_younger_decodes() {
             let report = Box::new(move |_, _, _: &mut Tasks<'_>| sender.send("encoded").unwrap());
             next.encodes.push(Task::new(work, route, Abandoned::default(), report));
         });
-        decode_task(&jpeg, 8, &Policy { reproducible: true, ..AUTO }, encode)
+        decode_task(&jpeg, 8, &AUTO, encode)
     };
     let scheduler = one_thread(fakes(|_, widths| all_succeed(widths)), 8);
     scheduler.push(Tasks { decodes: (0..640).map(convert).collect(), encodes: Vec::new() });
@@ -263,33 +282,9 @@ fn lanes_with(tasks: Tasks<'static>) -> Lanes<DecodeWork<'static>> {
 fn assign(
     lanes: &mut Lanes<DecodeWork<'static>>,
     budget: &mut Budget,
-    now: Instant,
 ) -> Option<Assignment<DecodeWork<'static>>> {
     let candidate = lanes.candidate(budget).filter(|candidate| candidate.is_affordable)?;
-    Some(lanes.assign(candidate.lane, 1, budget, now))
-}
-
-/// The lanes of 40 batches from a long queue, when a picture takes these microseconds on each.
-fn lanes_chosen(native: u64, hardware: u64) -> Vec<Lane> {
-    let mut lanes = lanes_with(tasks([8; 4000], &channel().0));
-    let mut budget = Budget::new(u64::MAX, u64::MAX);
-    let now = Instant::now();
-    let next = |_| {
-        let Assignment { lane, mut load, .. } = assign(&mut lanes, &mut budget, now).unwrap();
-        let each = if lane == Lane::Native { native } else { hardware };
-        load.took = Duration::from_micros(each * load.pictures as u64);
-        lanes.queue(lane).preparing -= 1;
-        lanes.settle(lane, &load, &mut budget, now);
-        lane
-    };
-    (0..40).map(next).collect()
-}
-
-#[test]
-fn the_hardware_helps_where_it_has_been_faster() {
-    let share = |lanes: Vec<Lane>| lanes.iter().filter(|&&lane| lane == Lane::Hardware).count();
-    assert_eq!(share(lanes_chosen(10_000, 50_000)), 1, "it is tried once");
-    assert_eq!(share(lanes_chosen(50_000, 10_000)), 39);
+    Some(lanes.assign(candidate.lane, 1, budget))
 }
 
 #[test]
@@ -350,10 +345,9 @@ fn batches_stay_within_the_memory_budget() {
 
 fn check_three_at_a_time(mut budget: Budget) {
     let mut lanes = lanes_with(tasks([8; 10], &channel().0));
-    let now = Instant::now();
-    let first = assign(&mut lanes, &mut budget, now).unwrap();
+    let first = assign(&mut lanes, &mut budget).unwrap();
     assert_eq!(first.tasks.len(), 3);
-    assert!(assign(&mut lanes, &mut budget, now).is_none());
-    lanes.settle(first.lane, &first.load, &mut budget, now);
-    assert_eq!(assign(&mut lanes, &mut budget, now).unwrap().tasks.len(), 3);
+    assert!(assign(&mut lanes, &mut budget).is_none());
+    lanes.settle(first.lane, &first.load, &mut budget);
+    assert_eq!(assign(&mut lanes, &mut budget).unwrap().tasks.len(), 3);
 }

@@ -1,6 +1,6 @@
 //! Arithmetic-coded scans of DCT coefficients (ITU-T T.81, annexes D, F and G).
 
-use super::{Findings, walk};
+use super::{Findings, SURPLUS, walk};
 use crate::Process;
 use crate::syntax::frame::Frame;
 use crate::syntax::scan::Scan;
@@ -198,8 +198,8 @@ pub(super) fn decode(
             .position(|other| other.table_ids[class] == scan.parts[part].table_ids[class])
             .unwrap_or(part)
     };
-    walk::intervals(scan, frame, walk::Store::Whole, findings, |data, mcus, findings| {
-        let data = data.bytes();
+    walk::intervals(scan, frame, walk::Store::Whole, findings, |unstuffed, mcus, findings| {
+        let data = unstuffed.bytes();
         let mut decoder = Decoder::new(data);
         let (mut contexts, mut predictions, mut categories) =
             ([[[Context::default(); 256]; 2]; 4], [0i32; 4], [0; 4]);
@@ -231,8 +231,13 @@ pub(super) fn decode(
         {
         }
         findings.work += decoder.blind_work.saturating_sub(free_work);
-        if !sound {
+        let unread = decoder.data.len();
+        if !sound && unread == 0 {
+            findings.short = true;
+        } else if !sound {
             findings.damage = Some("a scan holds an invalid arithmetic code");
+        } else if unstuffed.has_surplus(data.len() - unread) {
+            findings.damage.get_or_insert(SURPLUS);
         }
     });
 }

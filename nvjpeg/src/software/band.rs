@@ -73,11 +73,6 @@ impl<'a, T: Sample> Band<'a, T> {
         })
     }
 
-    /// How many rows of MCUs it needs, from the top.
-    pub fn end_row(&self) -> usize {
-        self.needed_rows.end
-    }
-
     /// Finishes the rows of MCUs before `row`.
     #[inline(always)]
     pub fn reach(&mut self, row: usize) {
@@ -124,7 +119,7 @@ impl<'a, T: Sample> Band<'a, T> {
     pub fn take_from(&mut self, blocks: &[[i16; 64]]) -> Result<()> {
         let frame = self.frame;
         self.row = self.needed_rows.start;
-        while self.row < self.end_row() {
+        while self.row < self.needed_rows.end {
             self.abandoned.check()?;
             let mut groups = self.groups.iter_mut();
             for (index, component) in frame.components().iter().enumerate() {
@@ -147,7 +142,7 @@ impl<'a, T: Sample> Band<'a, T> {
 
     /// The picture in each space. Blocks that never came are mid-gray.
     pub fn finish(mut self) -> Result<Vec<Picture<T>>> {
-        while self.row < self.end_row() {
+        while self.row < self.needed_rows.end {
             self.abandoned.check()?;
             self.finish_row();
         }

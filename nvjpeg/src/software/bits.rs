@@ -2,8 +2,8 @@
 
 use std::hint::select_unpredictable;
 
-use super::Findings;
 use super::walk::{Mcus, Unstuffed};
+use super::{Findings, SURPLUS};
 use crate::syntax::huffman::HuffmanTable;
 
 const LOOKUP_BITS: u32 = 11;
@@ -47,7 +47,7 @@ pub(super) struct Bits<'a> {
     /// enough for a lookup.
     buffer: u64,
     count: u32,
-    pub damage: Option<&'static str>,
+    damage: Option<&'static str>,
 }
 
 impl<'a> Bits<'a> {
@@ -66,7 +66,7 @@ impl<'a> Bits<'a> {
                 |part, number| unit(&mut bits, part, number),
             )
         {}
-        bits.report(findings);
+        bits.report(data, findings);
     }
 
     #[inline(always)]
@@ -83,12 +83,26 @@ impl<'a> Bits<'a> {
     }
 
     #[inline(always)]
-    pub fn report(self, findings: &mut Findings) {
+    pub fn report(self, data: Unstuffed<'_>, findings: &mut Findings) {
         findings.short |= !self.goes_on();
-        findings.damage = findings
-            .damage
-            .or(self.damage)
-            .or((self.unread() >= 8).then_some("a scan has bytes after its last block"));
+        findings.damage = findings.damage.or(self.damage);
+        if self.unread() < 8 {
+            return;
+        }
+        let used = self.len() - self.unread() as usize / 8;
+        findings.short |= data.ends_in_padding(used);
+        findings.has_stray_bytes = true;
+        if data.has_surplus(used) {
+            findings.damage.get_or_insert(SURPLUS);
+        }
+    }
+
+    /// What is made of the zeros after the data is no damage: the data is only short.
+    #[inline(always)]
+    pub fn note_damage(&mut self, sign: &'static str) {
+        if self.unread() >= 0 {
+            self.damage = Some(sign);
+        }
     }
 
     #[inline(always)]
@@ -167,7 +181,7 @@ impl<'a> Bits<'a> {
         self.refill();
         let entry = codes.long_entry((self.buffer >> 48) as u16);
         if entry.is_none() {
-            self.damage = Some("a scan holds an invalid Huffman code");
+            self.note_damage("a scan holds an invalid Huffman code");
         }
         let coded = self.take_entry(entry.map_or(17, u32::from));
         self.refill();

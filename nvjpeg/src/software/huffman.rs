@@ -145,7 +145,7 @@ pub(super) fn stream<T: Sample>(
                     },
                 );
             }
-            bits.report(findings);
+            bits.report(data, findings);
         },
     );
 }
@@ -168,7 +168,7 @@ fn sequential_ac(bits: &mut Bits<'_>, codes: &Codes<'_>, mut set: impl FnMut(usi
     };
     while goes_on(bits.symbol(codes)) && goes_on(bits.second_symbol(codes)) {}
     if overruns {
-        bits.damage = Some(OVERRUN);
+        bits.note_damage(OVERRUN);
     }
 }
 
@@ -200,7 +200,7 @@ impl Spectrum<'_> {
             k += run;
             if size != 0 {
                 if k > self.last {
-                    bits.damage = Some(OVERRUN);
+                    bits.note_damage(OVERRUN);
                     k = k.min(63);
                 }
                 block[k as usize & 63] = (value << self.low_bit) as i16;
@@ -247,7 +247,7 @@ impl Spectrum<'_> {
             corrections = corrections << passed.count_ones() | bits.take_many(passed.count_ones());
             (ahead, zeros) = (ahead ^ passed, zeros ^ target);
             if size > 1 || (size == 1 && target == 0) {
-                bits.damage = Some(OVERRUN);
+                bits.note_damage(OVERRUN);
             }
             if size != 0 && target != 0 {
                 block[target.trailing_zeros() as usize & 63] = (2 * (sign & 1) as i16 - 1) * unit;

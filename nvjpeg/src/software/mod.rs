@@ -1,7 +1,7 @@
 //! The CPU's decoder, for every coding process. It checks every block.
 //!
 //! Others cannot tell a cut-off file from a whole one, treat damage each in their own way, and lack
-//! some processes. This one tolerates what libjpeg-turbo tolerates, and says what it met.
+//! some processes. This one goes on where libjpeg-turbo goes on, and says what it met.
 
 mod arithmetic;
 mod band;
@@ -17,22 +17,24 @@ use walk::Unstuffed;
 use crate::error::{try_with_capacity, try_zeros};
 use crate::pixels::Surface;
 use crate::pixels::cpu::{Picture, Sample, convert_excerpt};
-use crate::request::{Abandoned, Excerpt, Source, Space};
+use crate::request::{Abandoned, Excerpt, Flaws, Source, Space};
 use crate::syntax::structure::Structure;
-use crate::{Error, Process, Result};
+use crate::{Process, Result};
+
+const SURPLUS: &str = "a scan has coded data after its last block";
 
 /// What the scans' data turned out to be.
 pub(crate) struct Findings {
     /// A scan's data ended before its last block.
     short: bool,
+    /// A sign that pixels are lost.
     damage: Option<&'static str>,
+    has_stray_bytes: bool,
     /// The work so far, and its [limit](crate::Limits::max_work), past which decoding stops.
     work: u64,
     most_work: u64,
     /// Decoding stops within a row of MCUs after this is set.
     abandoned: Abandoned,
-    /// Each scan is left after this many of the frame's rows of MCUs.
-    end_row: usize,
     /// Room for the longest scan without its stuffing.
     unstuffed: Vec<u8>,
 }
@@ -46,40 +48,41 @@ impl Findings {
             work: structure.work,
             most_work: source.limits.work(),
             abandoned: source.abandoned.clone(),
-            end_row: structure.frame.mcus().1,
+            has_stray_bytes: false,
             unstuffed: try_with_capacity(longest + Unstuffed::PADDING)?,
         })
     }
 
-    /// Whether the file is cut off; or an error, if the caller does not accept what was found.
-    fn judge(self, source: &Source<'_>, structure: &Structure<'_>) -> Result<bool> {
+    /// The marks for the result; or an error, if the caller does not accept what was found.
+    fn judge(self, source: &Source<'_>, structure: &Structure<'_>) -> Result<Flaws> {
         source.abandoned.check()?;
         source.limits.check_work(self.work)?;
         // Arithmetic coding may rightly end early, so only the end marker shows that it is whole.
         let cut_off = !structure.has_end
             && (self.short || !structure.is_complete || structure.frame.arithmetic);
-        let damage = structure
-            .damage
-            .or(self.damage)
-            .or(self.short.then_some("a scan ends before its last block"));
-        match damage {
-            _ if cut_off && !source.allow_truncated => Err(Error::cut_off()),
-            Some(damage) if source.strict && !cut_off => Err(Error::malformed(damage)),
-            _ => Ok(cut_off),
-        }
+        let shortfall = (self.short && !cut_off).then_some("a scan ends before its last block");
+        let damage = structure.damage.or(self.damage).or(shortfall);
+        let strays = self.has_stray_bytes.then_some("a scan has bytes after its last block");
+        source.tolerance.judge(cut_off, damage, structure.oddity().or(strays))
     }
 }
 
 /// Decodes a DCT file's coefficients into the zeroed `blocks`: component by component, row by row,
-/// in whole MCUs, each block in zigzag order. Returns whether the file is cut off.
+/// in whole MCUs, each block in zigzag order.
 pub(crate) fn unpack(
     source: &Source<'_>,
     structure: &Structure<'_>,
     blocks: &mut [[i16; 64]],
-) -> Result<bool> {
+) -> Result<Flaws> {
     let mut findings = Findings::new(source, structure)?;
     unpack_scans(structure, blocks, &mut findings)?;
     findings.judge(source, structure)
+}
+
+/// As [`unpack`], for a caller who leaves the pixels to another decoder.
+pub(crate) fn inspect(source: &Source<'_>, structure: &Structure<'_>) -> Result<Flaws> {
+    let mut blocks = try_zeros((structure.frame.padded_samples() / 64) as usize)?;
+    unpack(source, structure, &mut blocks)
 }
 
 /// Whether each scan of a DCT file holds exactly its blocks, in valid codes.
@@ -87,7 +90,16 @@ pub(crate) fn has_sound_scans(source: &Source<'_>, structure: &Structure<'_>) ->
     let mut blocks = try_zeros((structure.frame.padded_samples() / 64) as usize)?;
     let mut findings = Findings::new(source, structure)?;
     unpack_scans(structure, &mut blocks, &mut findings)?;
-    Ok(!findings.short && findings.damage.is_none())
+    Ok(!findings.short && !findings.has_stray_bytes && findings.damage.is_none())
+}
+
+#[cfg(test)]
+pub(crate) fn leaves_bytes_unread(source: &Source<'_>) -> bool {
+    let structure = source.structure().unwrap();
+    let mut blocks = vec![[0; 64]; (structure.frame.padded_samples() / 64) as usize];
+    let mut findings = Findings::new(source, &structure).unwrap();
+    unpack_scans(&structure, &mut blocks, &mut findings).unwrap();
+    findings.has_stray_bytes
 }
 
 fn unpack_scans(
@@ -108,33 +120,29 @@ fn unpack_scans(
     Ok(())
 }
 
-/// Decodes `excerpt` of any file into a picture in each of `spaces`. Also returns whether the file
-/// is cut off.
+/// Decodes `excerpt` of any file into a picture in each of `spaces`. The scans are read to their
+/// ends, as damage above the excerpt may show only there.
 pub(crate) fn decode<T: Sample>(
     source: &Source<'_>,
     structure: &Structure<'_>,
     excerpt: &Excerpt,
     spaces: &[Space],
-) -> Result<(Vec<Picture<T>>, bool)> {
+) -> Result<(Vec<Picture<T>>, Flaws)> {
     let frame = structure.frame;
     if frame.process == Process::Lossless {
         let mut bytes = 0;
         let surface = Surface::of_components(source, size_of::<T>(), &mut bytes);
         let mut planes = try_zeros(bytes / size_of::<T>())?;
-        let cut_off =
+        let flaws =
             lossless::decode(source, structure, &surface, &mut planes)?.judge(source, structure)?;
         let pictures =
             spaces.iter().map(|&space| convert_excerpt(&planes, &surface, excerpt, space));
-        return Ok((pictures.collect::<Result<_>>()?, cut_off));
+        return Ok((pictures.collect::<Result<_>>()?, flaws));
     }
     let mut band = Band::new(source, structure, excerpt, spaces)?;
     let mut findings = Findings::new(source, structure)?;
-    // The rows below the excerpt matter only if they can make the file damaged or cut off.
-    if structure.has_end && !source.strict {
-        findings.end_row = band.end_row();
-    }
     let is_sequential = frame.process != Process::Progressive && !frame.arithmetic;
-    let cut_off = match &structure.scans[..] {
+    let flaws = match &structure.scans[..] {
         [scan] if is_sequential && scan.parts.len() == frame.components().len() => {
             huffman::stream(scan, frame, &mut band, &mut findings);
             findings.judge(source, structure)?
@@ -142,12 +150,12 @@ pub(crate) fn decode<T: Sample>(
         _ => {
             let mut blocks = try_zeros((frame.padded_samples() / 64) as usize)?;
             unpack_scans(structure, &mut blocks, &mut findings)?;
-            let cut_off = findings.judge(source, structure)?;
+            let flaws = findings.judge(source, structure)?;
             band.take_from(&blocks)?;
-            cut_off
+            flaws
         }
     };
-    Ok((band.finish()?, cut_off))
+    Ok((band.finish()?, flaws))
 }
 
 #[cfg(test)]

@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::Findings;
 use super::dct::LANES;
+use super::{Findings, SURPLUS};
 use crate::request::Abandoned;
-use crate::syntax::entropy::{Intervals, unstuff};
+use crate::syntax::entropy::{Intervals, STRAY_BYTES, padding, unstuff};
 use crate::syntax::frame::{Component, Frame};
 use crate::syntax::scan::Scan;
 
@@ -82,7 +82,11 @@ impl Mcus<'_> {
 
 /// An interval's data, followed by a word of zeros.
 #[derive(Clone, Copy)]
-pub(super) struct Unstuffed<'a>(&'a [u8]);
+pub(super) struct Unstuffed<'a> {
+    padded: &'a [u8],
+    /// Where the run of equal bytes at its end begins.
+    content_end: usize,
+}
 
 impl<'a> Unstuffed<'a> {
     pub const PADDING: usize = 8;
@@ -90,11 +94,22 @@ impl<'a> Unstuffed<'a> {
     #[inline(always)]
     pub fn padded(self) -> &'a [u8] {
         // Spelled out, so that the compiler drops the checks of each later read.
-        if self.0.len() < Self::PADDING { &[0; Self::PADDING] } else { self.0 }
+        if self.padded.len() < Self::PADDING { &[0; Self::PADDING] } else { self.padded }
     }
 
     pub fn bytes(self) -> &'a [u8] {
-        &self.0[..self.0.len() - Self::PADDING]
+        &self.padded[..self.padded.len() - Self::PADDING]
+    }
+
+    /// Whether more than padding and stray bytes come after the `used` ones.
+    pub fn has_surplus(self, used: usize) -> bool {
+        self.content_end > used + STRAY_BYTES
+    }
+
+    /// Whether the last blocks were made of padding, as in a download whose end stayed zeros. A flat
+    /// area is a run of equal bytes too, but that ends with its last block.
+    pub fn ends_in_padding(self, used: usize) -> bool {
+        used > self.content_end + STRAY_BYTES && self.bytes().len() > used + STRAY_BYTES
     }
 }
 
@@ -122,11 +137,6 @@ pub(super) fn intervals(
     }
 
     let ((across, down), (length, _)) = (scan.mcus(frame), scan.intervals(frame));
-    let rows_in_an_mcu = match &scan.parts[..] {
-        [part] => frame.components()[part.component].v.into(),
-        _ => 1,
-    };
-    let down = down.min(findings.end_row * rows_in_an_mcu);
     let mut stuffed = Intervals::new(scan.data);
     let mut data = std::mem::take(&mut findings.unstuffed);
     let abandoned = findings.abandoned.clone();
@@ -137,10 +147,11 @@ pub(super) fn intervals(
         };
         data.clear();
         unstuff(bytes, 0, |run| data.extend_from_slice(run));
+        let content_end = data.len().saturating_sub(padding(bytes));
         data.extend([0; Unstuffed::PADDING]);
         let remaining = start..(start + length).min(across * down);
         decode(
-            Unstuffed(&data),
+            Unstuffed { padded: &data, content_end },
             &mut Mcus {
                 slots: &slots,
                 across,
@@ -150,6 +161,9 @@ pub(super) fn intervals(
             },
             findings,
         );
+    }
+    if stuffed.has_surplus() {
+        findings.damage.get_or_insert(SURPLUS);
     }
     findings.unstuffed = data;
 }

@@ -2,6 +2,22 @@
 
 use super::marker::{self, Marker, RST0, next_escape, next_marker};
 
+/// Encoders leave up to this many bytes after a scan's last block, as when they flush a buffer of
+/// whole words. A hole in the data mostly leaves hundreds.
+pub(crate) const STRAY_BYTES: usize = 32;
+
+/// How many times the last byte of the `stuffed` data comes at its end, once that is unstuffed.
+/// Cameras pad their frames so.
+pub(crate) fn padding(stuffed: &[u8]) -> usize {
+    let Some(&last) = stuffed.last() else { return 0 };
+    if stuffed.ends_with(&[0xFF, 0]) {
+        return stuffed.rchunks_exact(2).take_while(|pair| *pair == [0xFF, 0]).count();
+    }
+    let run = stuffed.iter().rev().take_while(|&&byte| byte == last).count();
+    let begins_with_stuffing = last == 0 && stuffed[..stuffed.len() - run].ends_with(&[0xFF]);
+    run - usize::from(begins_with_stuffing)
+}
+
 /// Hands `emit` the data up to the next marker, without its stuffed zeros. Returns that marker.
 #[inline]
 pub(crate) fn unstuff(
@@ -60,11 +76,29 @@ pub(crate) struct Intervals<'a> {
     index: usize,
     /// The marker at which the last interval ended.
     stop: Option<Marker>,
+    /// The bytes that were passed over, without their padding.
+    skipped: usize,
 }
 
 impl<'a> Intervals<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, index: 0, stop: None }
+        Self { bytes, index: 0, stop: None, skipped: 0 }
+    }
+
+    /// Passes over the data between the present marker and the next, and returns its length.
+    fn pass_over(&mut self, marker: Marker) -> usize {
+        self.stop = next_marker(self.bytes, marker.end);
+        let skipped =
+            &self.bytes[marker.end..self.stop.map_or(self.bytes.len(), |next| next.start)];
+        skipped.len() - padding(skipped)
+    }
+
+    /// Whether more than stray bytes belong to none of the intervals so far.
+    pub fn has_surplus(mut self) -> bool {
+        while let Some(marker) = self.stop {
+            self.skipped += self.pass_over(marker);
+        }
+        self.skipped > STRAY_BYTES
     }
 }
 
@@ -80,10 +114,22 @@ impl<'a> Iterator for Intervals<'a> {
                 // It belongs to a later interval, so this one is lost.
                 1 | 2 if marker::is_restart(found.code) => return Some(&[]),
                 0 | 3..=5 if marker::is_restart(found.code) => start = found.end,
-                _ => self.stop = next_marker(self.bytes, found.end),
+                _ => self.skipped += self.pass_over(found),
             }
         }
         self.stop = next_marker(self.bytes, start);
         Some(&self.bytes[start..self.stop.map_or(self.bytes.len(), |marker| marker.start)])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn padding_is_counted_without_its_stuffing() {
+        let endings: [&[u8]; 6] =
+            [&[], &[1, 2], &[1, 0, 0, 0], &[0xFF, 0, 0, 0], &[7, 0xFF, 0, 0xFF, 0], b"a    "];
+        assert_eq!(endings.map(padding), [0, 1, 3, 2, 2, 4]);
     }
 }

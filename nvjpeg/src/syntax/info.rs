@@ -3,8 +3,8 @@ use std::fmt;
 use super::frame::{Component, Frame, MAX_SIDE};
 use super::marker::{self, APP0, APP1, APP2, APP14, Segments};
 use super::metadata::{Exif, ICC, XMP};
-use super::{Orientation, Process, sniff};
-use crate::{Error, ErrorKind, Layout, PixelFormat, Result, SampleType, Subsampling};
+use super::{Process, exif, sniff};
+use crate::{Error, ErrorKind, Layout, Orientation, PixelFormat, Result, SampleType, Subsampling};
 
 /// What a JPEG's components mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -57,6 +57,8 @@ pub struct Info {
     pub(crate) metadata_bytes: usize,
     /// Whether the first scan has all the components, so that a sequential file needs no other.
     pub(crate) interleaved: bool,
+    /// Whether EXIF says that the colours are Adobe RGB.
+    pub(crate) names_adobe_rgb: bool,
     is_color_space_guessed: bool,
     orientation: Orientation,
     has_icc_profile: bool,
@@ -86,9 +88,10 @@ impl Info {
             color_space,
             metadata_bytes: 0,
             interleaved: true,
+            names_adobe_rgb: false,
             is_color_space_guessed: false,
             orientation: Orientation::Normal,
-            has_icc_profile: false,
+            has_icc_profile: layout.icc_profile().is_some(),
         })
     }
 
@@ -98,11 +101,18 @@ impl Info {
     ///
     /// If it is no JPEG (the message says what it is), or its header is malformed or cut off.
     pub fn read(jpeg: &[u8]) -> Result<Self> {
+        Self::read_start(jpeg).map(|(info, _)| info)
+    }
+
+    /// As [`read`](Self::read), for bytes that may be only the start of a file. Also returns whether
+    /// the rest of the file could change the answer, a DNL segment near its end aside.
+    pub(crate) fn read_start(jpeg: &[u8]) -> Result<(Self, bool)> {
         let rest = jpeg.strip_prefix(&[0xFF, marker::SOI]).ok_or_else(|| sniff::not_jpeg(jpeg))?;
         let mut segments = Segments { rest };
         let (mut frame, mut adobe_transform) = (None, None);
         let (mut exif, mut xmp) = (Exif::default(), None);
         let (mut jfif, mut has_icc_profile, mut metadata_bytes) = (false, false, 0);
+        let mut may_be_a_thumbnail = false;
         let first_scan = loop {
             let (code, payload) = segments.next().ok_or_else(|| {
                 Error::new(ErrorKind::Truncated, "the file is cut off before the picture begins")
@@ -117,9 +127,12 @@ impl Info {
                 0xF7 if frame.is_none() => {
                     return Err(Error::unsupported("it is JPEG-LS, which is not supported"));
                 }
+                marker::SOI => may_be_a_thumbnail = true,
                 APP0 => jfif |= payload.len() >= 14 && payload.starts_with(b"JFIF\0"),
                 APP1 => {
-                    exif.add(payload);
+                    if metadata_bytes < MOST_SEARCHED_BYTES || exif.tiff.is_none() {
+                        exif.add(payload);
+                    }
                     xmp = payload.strip_prefix(XMP).or(xmp);
                 }
                 APP2 => has_icc_profile |= payload.starts_with(ICC),
@@ -134,11 +147,18 @@ impl Info {
             }
             if matches!(code, APP0..=marker::APP15 | marker::COM) {
                 metadata_bytes += payload.len() + 4;
+                may_be_a_thumbnail |= may_end_too_soon(payload, segments.rest);
             }
         };
 
         let mut frame =
             frame.ok_or_else(|| Error::malformed("a scan comes before the frame header"))?;
+        if may_be_a_thumbnail && another_frame_follows(Segments { rest: segments.rest }) {
+            return Err(Error::malformed(
+                "a segment states too short a length, so that a thumbnail stands in the picture's place",
+            ));
+        }
+        let needs_the_rest = may_be_a_thumbnail || !is_plausible(frame.height);
         let interleaved =
             first_scan.first().is_some_and(|&count| usize::from(count) == frame.components().len());
         frame.height = height_from_dnl(&frame, interleaved, segments).unwrap_or(frame.height);
@@ -151,7 +171,8 @@ impl Info {
                 "{width}x{height} pixels are more than {MAX_SIDE} on a side"
             )));
         }
-        Ok(Self {
+        let info = Self {
+            names_adobe_rgb: exif.tiff.as_deref().and_then(exif::names_adobe_rgb) == Some(true),
             color_space: guess_color_space(&frame, jfif, adobe_transform),
             is_color_space_guessed: is_ambiguous(&frame, jfif, adobe_transform),
             interleaved,
@@ -159,7 +180,8 @@ impl Info {
             frame,
             metadata_bytes,
             has_icc_profile,
-        })
+        };
+        Ok((info, needs_the_rest))
     }
 
     /// The same header, with components that mean `color_space`.
@@ -201,7 +223,8 @@ impl Info {
     }
 
     /// Whether the [colour space](Self::color_space) is a guess: such headers are written for others
-    /// too, as those of most lossless colour files are. [`Decode::color_space`](crate::Decode::color_space)
+    /// too, as those of most lossless colour files and of four components without an Adobe segment are.
+    /// [`Decode::color_space`](crate::Decode::color_space)
     /// settles it.
     pub fn is_color_space_guessed(&self) -> bool {
         self.is_color_space_guessed
@@ -243,6 +266,33 @@ impl Info {
     }
 }
 
+/// EXIF's further segments are joined in a copy, before any limit is known. Its directories come long
+/// before this much metadata.
+const MOST_SEARCHED_BYTES: usize = 4 << 20;
+/// The end of a file's only scan is within this many bytes of the end of the file.
+pub(crate) const TAIL_BYTES: usize = 64;
+
+/// Whether junk follows a segment of metadata, or a picture has just begun in it.
+fn may_end_too_soon(payload: &[u8], rest: &[u8]) -> bool {
+    let tail = &payload[payload.len().saturating_sub(TAIL_BYTES)..];
+    !rest.starts_with(&[0xFF]) || tail.windows(2).any(|pair| pair == [0xFF, marker::SOI])
+}
+
+/// Whether the file goes on after the picture's end marker, with a frame that has no start marker.
+fn another_frame_follows(mut segments: Segments<'_>) -> bool {
+    segments.find(|&(code, _)| code == marker::EOI);
+    let mut rest = segments.take_while(|&(code, _)| code != marker::SOI);
+    rest.any(|(code, payload)| marker::starts_frame(code) && Frame::parse(code, payload).is_ok())
+}
+
+fn is_plausible(height: u32) -> bool {
+    (1..MAX_SIDE).contains(&height)
+}
+
+pub(crate) fn has_dnl(tail: &[u8]) -> bool {
+    memchr::memchr_iter(0xFF, tail).any(|at| tail.get(at + 1) == Some(&marker::DNL))
+}
+
 fn starts_stream(bytes: &[u8]) -> bool {
     marker::next_marker(bytes, 0).is_some_and(|marker| marker.code == marker::SOI)
 }
@@ -250,16 +300,11 @@ fn starts_stream(bytes: &[u8]) -> bool {
 /// The height in a DNL segment after the first scan, whose data `segments` begin with. A scanner
 /// writes any height before it knows the page's.
 fn height_from_dnl(frame: &Frame, interleaved: bool, mut segments: Segments<'_>) -> Option<u32> {
-    const TAIL_BYTES: usize = 64;
-    // A search through every file would take longer than the GPU does. The end of a file's only
-    // scan is near the end of the file.
+    // A search through every file would take longer than the GPU does.
     let tail = &segments.rest[segments.rest.len().saturating_sub(TAIL_BYTES)..];
     let has_one_scan = interleaved && frame.process != Process::Progressive;
-    let is_plausible = (1..MAX_SIDE).contains(&frame.height);
-    let is_dnl = |at: usize| tail.get(at + 1) == Some(&marker::DNL);
-    let ends_plainly =
-        tail.ends_with(&[0xFF, marker::EOI]) && !memchr::memchr_iter(0xFF, tail).any(is_dnl);
-    if has_one_scan && is_plausible && ends_plainly {
+    let ends_plainly = tail.ends_with(&[0xFF, marker::EOI]) && !has_dnl(tail);
+    if has_one_scan && is_plausible(frame.height) && ends_plainly {
         return None;
     }
     let (_, lines) = segments.next().filter(|&(code, _)| code == marker::DNL)?;
@@ -274,6 +319,7 @@ fn is_ambiguous(frame: &Frame, jfif: bool, adobe_transform: Option<u8>) -> bool 
         ([_, _, _], Some(transform)) => jfif && transform == 0,
         (_, Some(_)) => false,
         ([r, g, b], None) if [r.id, g.id, b.id] == *b"RGB" => jfif,
+        ([_, _, _, _], None) => true,
         (_, None) => is_lossless,
     }
 }

@@ -1,3 +1,4 @@
+use super::frame::MAX_SIDE;
 use crate::{Error, ErrorKind, Info, Result};
 
 /// What a codec refuses to decode. Each refusal comes before any large allocation.
@@ -54,7 +55,8 @@ impl Limits {
         Self { work: Some(blocks), ..self }
     }
 
-    /// Limits the EXIF, ICC, XMP and other segments before the picture. The default is 64 MiB.
+    /// Limits the EXIF, ICC, XMP and other segments before the picture, and the comments that a
+    /// conversion keeps from after it. The default is 64 MiB.
     pub fn max_metadata_bytes(self, metadata_bytes: usize) -> Self {
         Self { metadata_bytes, ..self }
     }
@@ -71,18 +73,24 @@ impl Limits {
             "max_pixels",
             self.pixels,
         )?;
-        check(
-            "bytes of metadata",
-            info.metadata_bytes as u64,
-            "max_metadata_bytes",
-            self.metadata_bytes as u64,
-        )?;
+        self.check_metadata_bytes(info.metadata_bytes)?;
         self.check_scans(1)?;
         self.check_work(info.frame.padded_samples() / 64)
     }
 
-    /// Resizing goes one axis at a time, so the picture in between counts too.
+    pub(crate) fn check_metadata_bytes(&self, bytes: usize) -> Result<()> {
+        check("bytes of metadata", bytes as u64, "max_metadata_bytes", self.metadata_bytes as u64)
+    }
+
+    /// Resizing goes one axis at a time, so the picture in between counts too. Its weights and rows
+    /// take memory by the length of a side, however few the pixels.
     pub(crate) fn check_resize(&self, from: (u32, u32), to: (u32, u32)) -> Result<()> {
+        let side = [from.0, from.1, to.0, to.1].into_iter().fold(0, u32::max);
+        if from != to && side > MAX_SIDE {
+            let message =
+                format!("a side has {side} pixels, and resizing is for sides of up to {MAX_SIDE}");
+            return Err(Error::new(ErrorKind::Limit, message));
+        }
         let pixels = [(to.0, to.1), (from.0, to.1), (to.0, from.1)]
             .map(|(width, height)| u64::from(width) * u64::from(height));
         check(

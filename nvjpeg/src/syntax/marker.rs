@@ -26,6 +26,14 @@ pub(crate) const COM: u8 = 0xFE;
 /// JFIF 1.1, with square pixels and no thumbnail.
 pub(crate) const JFIF_HEADER: &[u8] = b"JFIF\0\x01\x01\0\0\x01\0\x01\0\0";
 
+/// As [`JFIF_HEADER`], with the pixels across and down in a `unit`: none (0), an inch or a centimetre.
+pub(crate) fn jfif_header(unit: u8, density: [u16; 2]) -> Vec<u8> {
+    let mut header = JFIF_HEADER.to_vec();
+    header[7] = unit;
+    header[8..12].copy_from_slice(density.map(|side| side.max(1).to_be_bytes()).as_flattened());
+    header
+}
+
 /// The most that a segment can hold.
 pub(crate) const MAX_PAYLOAD: usize = 65_533;
 

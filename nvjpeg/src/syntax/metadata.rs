@@ -1,5 +1,7 @@
 use std::borrow::Cow;
 
+use super::exif;
+use super::frame::Frame;
 use super::marker::{self, APP0, APP1, APP2, MAX_PAYLOAD, Segments, write_segment};
 use crate::{Error, Orientation, PixelFormat, Result};
 
@@ -45,36 +47,40 @@ pub struct Metadata {
     pub exif: Option<Vec<u8>>,
     /// The main XMP packet.
     pub xmp: Option<Vec<u8>>,
+    /// That of the file that it was read from.
+    stored_size: Option<(u32, u32)>,
+}
+
+/// The ICC profile of `jpeg`, unless parts of it are missing.
+pub(crate) fn icc_profile(jpeg: &[u8]) -> Option<Vec<u8>> {
+    let part = |(code, payload)| match (code, <[u8]>::strip_prefix(payload, ICC)?) {
+        (APP2, [number, count, part @ ..]) => Some((*number, *count, part)),
+        _ => None,
+    };
+    let mut parts = Vec::from_iter(header_segments(jpeg).filter_map(part).take(256));
+    parts.sort_by_key(|&(number, ..)| number);
+    let in_place = |(index, &(number, count, _)): (usize, &(u8, u8, _))| {
+        usize::from(number) == index + 1 && usize::from(count) == parts.len()
+    };
+    let is_whole = !parts.is_empty() && parts.iter().enumerate().all(in_place);
+    is_whole.then(|| Vec::from_iter(parts.iter().map(|&(.., part)| part)).concat())
 }
 
 impl Metadata {
     /// Reads what `jpeg` has. A profile with missing parts counts as none.
     pub fn read(jpeg: &[u8]) -> Self {
-        let mut metadata = Self::default();
-        let mut parts = Vec::new();
+        let mut metadata = Self { icc_profile: icc_profile(jpeg), ..Self::default() };
         let mut exif = Exif::default();
         for (code, payload) in header_segments(jpeg) {
-            match (code, payload.strip_prefix(ICC)) {
-                (APP1, _) => {
-                    exif.add(payload);
-                    metadata.xmp =
-                        metadata.xmp.or_else(|| Some(payload.strip_prefix(XMP)?.to_vec()));
-                }
-                (APP2, Some([number, count, part @ ..])) if parts.len() < 256 => {
-                    parts.push((*number, *count, part))
-                }
-                _ => {}
+            if code == APP1 {
+                exif.add(payload);
+                metadata.xmp = metadata.xmp.or_else(|| Some(payload.strip_prefix(XMP)?.to_vec()));
+            } else if marker::starts_frame(code) {
+                let frame = Frame::parse(code, payload).ok();
+                metadata.stored_size = frame.map(|frame| (frame.width, frame.height));
             }
         }
         metadata.exif = exif.tiff.map(Cow::into_owned);
-        parts.sort_by_key(|&(number, ..)| number);
-        let in_place = |(index, &(number, count, _)): (usize, &(u8, u8, _))| {
-            usize::from(number) == index + 1 && usize::from(count) == parts.len()
-        };
-        if !parts.is_empty() && parts.iter().enumerate().all(in_place) {
-            metadata.icc_profile =
-                Some(parts.iter().flat_map(|(.., part)| part.iter().copied()).collect());
-        }
         metadata
     }
 
@@ -96,7 +102,17 @@ impl Metadata {
         Orientation::find(self.tiff(), self.xmp.as_deref())
     }
 
-    fn tiff(&self) -> Option<&[u8]> {
+    /// The size of the stored picture that it describes, if that is known.
+    pub(crate) fn stored_size(&self) -> Option<(u32, u32)> {
+        self.stored_size.or_else(|| exif::pixel_dimensions(self.tiff()?))
+    }
+
+    #[cfg(feature = "icc")]
+    pub(crate) fn names_adobe_rgb(&self) -> bool {
+        self.tiff().and_then(exif::names_adobe_rgb) == Some(true)
+    }
+
+    pub(super) fn tiff(&self) -> Option<&[u8]> {
         self.exif.as_deref().map(|exif| exif.strip_prefix(EXIF).unwrap_or(exif))
     }
 

@@ -3,10 +3,10 @@
 
 pub(crate) mod carry;
 pub(crate) mod entropy;
-mod exif;
+pub(crate) mod exif;
 pub(crate) mod frame;
 pub(crate) mod huffman;
-mod info;
+pub(crate) mod info;
 mod limits;
 pub(crate) mod marker;
 pub(crate) mod metadata;
@@ -15,7 +15,6 @@ mod sniff;
 pub(crate) mod structure;
 pub(crate) mod write;
 
-pub use exif::Orientation;
 pub use frame::Process;
 pub use info::{ColorSpace, Info};
 pub use limits::Limits;

@@ -44,6 +44,8 @@ pub(crate) struct Structure<'a> {
     pub work: u64,
     /// Damage that shows without decoding.
     pub damage: Option<&'static str>,
+    /// Whether a scan is empty, or has missing or stray markers. Only decoding tells if that loses pixels.
+    pub has_odd_markers: bool,
 }
 
 impl<'a> Structure<'a> {
@@ -55,6 +57,7 @@ impl<'a> Structure<'a> {
             is_complete: false,
             work: 0,
             damage: None,
+            has_odd_markers: false,
         };
         let mut progress = Progress([[None; 64]; 4]);
         let mut after_scans: &[u8] = &[];
@@ -67,9 +70,7 @@ impl<'a> Structure<'a> {
             let (length, regular) = entropy::measure(scan.data, scan.intervals(frame).1);
             (scan.data, after_scans) = scan.data.split_at(length);
             reader.segments.rest = after_scans;
-            if !regular {
-                structure.damage = Some("a scan is empty, or has missing or stray markers");
-            }
+            structure.has_odd_markers |= !regular;
             if !progress.advance(&scan, frame) {
                 // An arithmetic scan visits every block even without data, so repeats are cheap to send.
                 if frame.arithmetic {
@@ -83,12 +84,16 @@ impl<'a> Structure<'a> {
             structure.scans.push(scan);
         }
         structure.has_end = memchr::memmem::find(after_scans, &[0xFF, EOI]).is_some();
-        if structure.damage.is_none()
-            && progress.0[..frame.components().len()].iter().any(|bits| bits[0].is_none())
-        {
-            structure.damage = Some("a component has no scan");
+        let lacks_a_component =
+            progress.0[..frame.components().len()].iter().any(|bits| bits[0].is_none());
+        if structure.has_end && lacks_a_component {
+            structure.damage.get_or_insert("a component has no scan");
         }
         Ok(structure)
+    }
+
+    pub fn oddity(&self) -> Option<&'static str> {
+        self.has_odd_markers.then_some("a scan is empty, or has missing or stray markers")
     }
 
     /// The quantization table of `component`, as of its first scan. Zeros if it has none.
@@ -125,7 +130,7 @@ impl<'a> Structure<'a> {
         {
             Some("it has an unusual quantization table")
         } else {
-            self.damage
+            self.damage.or(self.oddity())
         }
     }
 }

@@ -98,6 +98,7 @@ pub(crate) fn frame_header(
         is_complete: true,
         work: 0,
         damage: None,
+        has_odd_markers: false,
     };
 
     let mut out = Vec::with_capacity(256 + segments.len());

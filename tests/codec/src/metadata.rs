@@ -7,18 +7,32 @@ pub const XMP: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
 const EXTENSION: &[u8] = b"http://ns.adobe.com/xmp/extension/\0";
 const DIGEST: &str = "0123456789ABCDEF0123456789ABCDEF";
 
+/// Each entry is a tag, a type, a count and a value.
+fn directory(entries: &[(u16, u16, u32, u32)], next: u32) -> Vec<u8> {
+    let mut bytes = (entries.len() as u16).to_le_bytes().to_vec();
+    for (tag, kind, count, value) in entries {
+        bytes.extend([tag.to_le_bytes(), kind.to_le_bytes()].as_flattened());
+        bytes.extend([count.to_le_bytes(), value.to_le_bytes()].as_flattened());
+    }
+    [bytes, next.to_le_bytes().to_vec()].concat()
+}
+
+/// EXIF that marks Adobe RGB as cameras do: "uncalibrated", with a gamma and the index R03.
+pub fn adobe_rgb_exif() -> Vec<u8> {
+    [
+        b"II*\0\x08\0\0\0".to_vec(),
+        directory(&[(0x8769, 4, 1, 26)], 0),
+        directory(&[(0xA001, 3, 1, 0xFFFF), (0xA005, 4, 1, 68), (0xA500, 5, 1, 86)], 0),
+        directory(&[(1, 2, 4, u32::from_le_bytes(*b"R03\0"))], 0),
+        [22u32, 10].map(u32::to_le_bytes).concat(),
+    ]
+    .concat()
+}
+
 /// EXIF as a camera writes it for 64×48 pixels at 300×150 dots an inch, with a description of this length.
 ///
 /// Its maker's note is `NOTE+PREVIEW`, and its thumbnail `THUMBNAIL`.
 pub fn camera_exif(orientation: u16, description: usize) -> Vec<u8> {
-    let directory = |entries: &[(u16, u16, u32, u32)], next: u32| {
-        let mut bytes = (entries.len() as u16).to_le_bytes().to_vec();
-        for (tag, kind, count, value) in entries {
-            bytes.extend([tag.to_le_bytes(), kind.to_le_bytes()].as_flattened());
-            bytes.extend([count.to_le_bytes(), value.to_le_bytes()].as_flattened());
-        }
-        [bytes, next.to_le_bytes().to_vec()].concat()
-    };
     // The values come first, so that a long description puts the directories in a second segment.
     let mut values = [300u32, 1, 150, 1].map(u32::to_le_bytes).as_flattened().to_vec();
     values.extend(b"NOTE+PREVIEW");

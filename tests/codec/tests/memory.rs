@@ -169,7 +169,9 @@ fn the_budget_holds_whatever_the_thread_count() {
     let _turn = turn();
     let (fits, too_large) = (claiming("progressive", 2000), claiming("progressive", 8000));
     let codec = on_the_cpu().host_memory(BUDGET).build().unwrap();
-    let convert = |jpeg| Convert::new(Decode::new(jpeg).fit(64, 64), &EncodeOptions::new());
+    let convert = |jpeg| {
+        Convert::new(Decode::new(jpeg).allow_damaged(true).fit(64, 64), &EncodeOptions::new())
+    };
     let peak = peak_of(|| {
         let results =
             codec.batch((0..24).map(|index| convert(if index == 5 { &too_large } else { &fits })));
@@ -177,6 +179,24 @@ fn the_budget_holds_whatever_the_thread_count() {
         assert_eq!(results.iter().filter(|result| result.is_ok()).count(), 23);
     });
     assert!(peak <= BUDGET, "{peak}");
+}
+
+#[test]
+fn too_much_metadata_is_refused_before_it_is_copied() {
+    let _turn = turn();
+    let jpeg = Kind::named("420").jpeg((16, 16), 0);
+    let comments = [[0xFF, 0xFE, 0xFF, 0xFF].as_slice(), &[b'c'; 65_533]].concat().repeat(400);
+    let codec = on_the_cpu().limits(Limits::new().max_metadata_bytes(1 << 20)).build().unwrap();
+    // Before the scan, and after it.
+    for at in [2, jpeg.len() - 2] {
+        let file = [&jpeg[..at], &comments, &jpeg[at..]].concat();
+        let job = Convert::new(Decode::new(&file), &EncodeOptions::new());
+        let peak = peak_of(|| {
+            let refused = codec.run(job.keep_metadata(nvjpeg::KeepMetadata::All));
+            assert_eq!(refused.unwrap_err().kind(), ErrorKind::Limit);
+        });
+        assert!(peak < 4 << 20, "{peak}");
+    }
 }
 
 #[test]

@@ -23,7 +23,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&choice, jpeg)) = input.split_last() else { return };
     let is_set = |bit: u8| choice >> bit & 1 == 1;
     Metadata::read(jpeg).orientation();
-    let mut request = Decode::new(jpeg).strict(is_set(0)).allow_truncated(is_set(1));
+    let mut request = Decode::new(jpeg).strict(is_set(0)).allow_damaged(!is_set(0)).allow_truncated(is_set(1));
     request = request.chroma(if is_set(2) { Chroma::Nearest } else { Chroma::Smooth });
     let outcome = match choice >> 3 & 7 {
         1 => CODEC.run(request.format(PixelFormat::Gray)).map(drop),

@@ -9,8 +9,8 @@ use crate::gpu::tuning::BatchLimits;
 use crate::image::Memory;
 use crate::pixels::Surface;
 use crate::pixels::cpu::{self, Picture, Sample};
-use crate::request::{DecodeWork, Excerpt, Output, Space};
-use crate::{Chroma, Error, ImageView, Process, Result, software};
+use crate::request::{DecodeWork, Excerpt, Output, Source, Space};
+use crate::{Error, ImageView, Process, Result, software};
 
 pub(crate) struct CpuDecoder(pub Arc<Platform>);
 
@@ -40,11 +40,11 @@ impl CpuDecoder {
         if let Some(view) = source.pixels.as_ref().map(|pixels| pixels.view()) {
             return match is_deep {
                 true => self.deliver_all(
-                    convert::<u16>(&view, source.chroma, &excerpt, &spaces)?,
+                    convert::<u16>(&view, source, &excerpt, &spaces)?,
                     &mut work.outputs,
                 ),
                 false => self.deliver_all(
-                    convert::<u8>(&view, source.chroma, &excerpt, &spaces)?,
+                    convert::<u8>(&view, source, &excerpt, &spaces)?,
                     &mut work.outputs,
                 ),
             };
@@ -52,14 +52,14 @@ impl CpuDecoder {
         let structure = source.structure()?;
         if is_deep {
             let pictures;
-            (pictures, work.truncated) =
+            (pictures, work.flaws) =
                 software::decode::<u16>(source, &structure, &excerpt, &spaces)?;
             return self.deliver_all(pictures, &mut work.outputs);
         }
         let smoothed = spaces.iter().map(|&space| smoothing::decode(source, &structure, space));
         let pictures;
-        (pictures, work.truncated) = match smoothed.collect::<Result<Option<_>>>()? {
-            Some(pictures) => (pictures, false),
+        (pictures, work.flaws) = match smoothed.collect::<Result<Option<_>>>()? {
+            Some(pictures) => (pictures, software::inspect(source, &structure)?),
             None => software::decode::<u8>(source, &structure, &excerpt, &spaces)?,
         };
         self.deliver_all(pictures, &mut work.outputs)
@@ -108,7 +108,7 @@ impl CpuDecoder {
 /// The excerpt of pixels that came decoded, in each of `spaces`.
 fn convert<T: Sample>(
     view: &ImageView<'_>,
-    chroma: Chroma,
+    source: &Source<'_>,
     excerpt: &Excerpt,
     spaces: &[Space],
 ) -> Result<Vec<Picture<T>>> {
@@ -117,7 +117,7 @@ fn convert<T: Sample>(
     };
     let samples =
         bytemuck::try_cast_slice(&bytes[view.layout().extent()]).map_err(Error::internal)?;
-    let surface = Surface::of_given(view, chroma);
+    let surface = Surface::of_given(view, source);
     spaces.iter().map(|&space| cpu::convert_excerpt(samples, &surface, excerpt, space)).collect()
 }
 

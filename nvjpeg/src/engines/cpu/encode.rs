@@ -126,13 +126,12 @@ fn from_pixels(bytes: &[u8], layout: &Layout, options: &EncodeOptions) -> Result
     let (pixels, format) = match (layout.is_packed(), layout.format()) {
         (true, PixelFormat::Rgb) => (bytes, turbo::PixelFormat::Rgb),
         (true, PixelFormat::Bgr) => (bytes, turbo::PixelFormat::Bgr),
-        (true, PixelFormat::Rgba) => (bytes, turbo::PixelFormat::Rgba),
         (true, PixelFormat::Gray) => (bytes, turbo::PixelFormat::Grayscale),
         (_, format) => {
             let gray = format == PixelFormat::Gray;
             converted = convert_color(
                 bytes,
-                &Surface::of_image(layout),
+                &Surface::on_background(layout, options.background),
                 if gray { Space::Gray } else { Space::Rgb },
             )?;
             (

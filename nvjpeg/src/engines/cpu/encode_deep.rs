@@ -15,7 +15,7 @@ const PREDICTOR: u8 = 1;
 /// `layout` is of gray or RGB pixels, as [`EncodeOptions::check`] has found.
 pub(super) fn encode(bytes: &[u8], layout: &Layout, options: &EncodeOptions) -> Result<Vec<u8>> {
     let space = Space::of(layout);
-    let samples = interleave(bytes, layout, space)?;
+    let samples = interleave(bytes, layout, &Surface::on_background(layout, options.background))?;
     let precision = layout.precision();
     if let Some(sample) = samples.iter().find(|&&sample| u32::from(sample) >> precision != 0) {
         return Err(Error::invalid(format!("the sample {sample} has more than {precision} bits")));
@@ -38,13 +38,12 @@ pub(super) fn encode(bytes: &[u8], layout: &Layout, options: &EncodeOptions) -> 
     jpeg.map_err(Error::internal)
 }
 
-fn interleave(bytes: &[u8], layout: &Layout, space: Space) -> Result<Vec<u16>> {
-    let surface = Surface::of_image(layout);
+fn interleave(bytes: &[u8], layout: &Layout, surface: &Surface) -> Result<Vec<u16>> {
     if layout.sample_type() == SampleType::U16 {
         let samples = bytemuck::try_cast_slice(bytes).map_err(Error::internal)?;
-        return Ok(convert_color::<u16>(samples, &surface, space)?.samples);
+        return Ok(convert_color::<u16>(samples, surface, surface.space)?.samples);
     }
-    let narrow = convert_color(bytes, &surface, space)?.samples;
+    let narrow = convert_color(bytes, surface, surface.space)?.samples;
     let mut samples = try_with_capacity(narrow.len())?;
     samples.extend(narrow.into_iter().map(u16::from));
     Ok(samples)

@@ -27,7 +27,7 @@ pub(super) fn decode(
         _ => false,
     } && matches!(source.info.color_space, ColorSpace::Gray | ColorSpace::YCbCr)
         && !frame.arithmetic;
-    if structure.is_complete || source.strict || !is_plain || structure.irregularity().is_some() {
+    if structure.is_complete || !is_plain || structure.irregularity().is_some() {
         return Ok(None);
     }
     let format = match space {

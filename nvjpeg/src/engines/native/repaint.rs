@@ -58,7 +58,7 @@ impl Decoder for Repainter {
         let (sources, outputs): (Vec<_>, Vec<_>) =
             works.iter_mut().map(|work| (&work.source, &mut work.outputs)).collect();
         let views = sources.iter().copied().map(view_of).collect::<Result<Vec<_>>>()?;
-        let surface = |(view, source): (_, &Source<'_>)| Surface::of_given(view, source.chroma);
+        let surface = |(view, source): (_, &Source<'_>)| Surface::of_given(view, source);
         let surfaces = Vec::from_iter(views.iter().zip(sources).map(surface));
 
         let mut paintings = Vec::with_capacity(pictures);

@@ -6,7 +6,7 @@ use cuda_stream::{Pending, Stream};
 
 use super::open;
 use crate::Result;
-use crate::engines::planes::{Planes, StagedPixels, Uploads};
+use crate::engines::planes::{Planes, StagedPixels, Uploads, layout_of};
 use crate::engines::{Admission, Backend, Encoder, Platform, Prepared, Progress};
 use crate::gpu::tuning::BatchLimits;
 use crate::gpu::{Lazy, Pool};
@@ -77,7 +77,7 @@ impl Encoder for NvjpegEncoder {
             .iter()
             .copied()
             .zip(uploads.memories(works.iter().map(|work| work.pixels.view()))?);
-        let planes = Planes::enqueue(&self.platform, stream, sources)?;
+        let planes = Planes::enqueue(&self.platform, stream, sources, layout_of)?;
         let _span = self.platform.gpu.span(stream, "encode")?;
         let mut states = Vec::with_capacity(works.len());
         for (image, work) in planes.images.iter().zip(works) {

@@ -180,10 +180,6 @@ impl Backend for HardwareDecoder {
         BatchLimits { round, ..self.platform.tuning.hardware() }
     }
 
-    fn is_warm(&self) -> bool {
-        self.unit.peek().is_some()
-    }
-
     fn check(&self) -> Result<()> {
         self.unit().map(drop)
     }

@@ -11,18 +11,14 @@ pub(crate) use phased::PhasedDecoder;
 
 use super::Platform;
 use crate::gpu::memory::zeroed_scratch;
-use crate::handle::{Backend, Handle, Installation, ValidJpeg};
+use crate::handle::{Backend, Handle, ValidJpeg};
 use crate::pixels::gpu::{Delivery, Painting};
 use crate::pixels::{ALIGNMENT, Surface};
 use crate::request::{DecodeWork, Source};
-use crate::{Chroma, Error, ErrorKind, ImageViewMut, Layout, PixelFormat, Result};
+use crate::{Chroma, ImageViewMut, Layout, PixelFormat, Result};
 
 fn open(platform: &Platform, backend: Backend) -> Result<Handle> {
     let device = platform.gpu.device()?;
-    if Installation::load_for(device)?.is_outdated() && !platform.is_engine_demanded {
-        let message = "nvJPEG before 13.0.1 is used only if one of its engines is demanded";
-        return Err(Error::new(ErrorKind::Unavailable, message));
-    }
     // Smooth chroma is left to the pixel stage, which has libjpeg-turbo's.
     Handle::with_chroma(device, backend, Chroma::Nearest)
 }

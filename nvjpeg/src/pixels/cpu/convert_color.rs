@@ -126,6 +126,7 @@ fn convert_rows<T: Sample>(
             (Space::YCBCR, Space::Rgb) if surface.precision == 8 => {
                 interleave([first, second, third], out, to_rgb)
             }
+            (_, Space::Rgb) if surface.background.is_some() => flatten(full, surface, out),
             (space, _) if space == target && surface.ink == Ink::None => {
                 interleave([first, second, third], out, |same| same)
             }
@@ -151,6 +152,29 @@ fn interleave<T: Sample>(
     }
 }
 
+/// The colour of a pixel with an `alpha`, on `background`.
+#[inline(always)]
+fn blend(color: [u16; 3], alpha: u32, background: [u16; 3], max: u32) -> [u16; 3] {
+    let alpha = alpha.min(max);
+    let mix = |own: u16, behind: u16| {
+        ((u32::from(own) * alpha + u32::from(behind) * (max - alpha) + max / 2) / max) as u16
+    };
+    [mix(color[0], background[0]), mix(color[1], background[1]), mix(color[2], background[2])]
+}
+
+/// Lays RGBA on the surface's background.
+#[inline(always)]
+fn flatten<T: Sample>([red, green, blue, alpha]: [&[T]; 4], surface: &Surface, out: &mut [T]) {
+    let background = surface.background.unwrap_or_default();
+    // Known to the compiler for bytes, which spares their divisions.
+    let max = if size_of::<T>() == 1 { 255 } else { (1 << surface.precision) - 1 };
+    let colors = red.iter().zip(green).zip(blue);
+    for (pixel, (((&r, &g), &b), &a)) in out.as_chunks_mut().0.iter_mut().zip(colors.zip(alpha)) {
+        let [r, g, b] = blend([r.into(), g.into(), b.into()], a.into().into(), background, max);
+        *pixel = [T::narrow(r), T::narrow(g), T::narrow(b)];
+    }
+}
+
 /// JFIF's matrix for 8 bits, with its factors split so that nearly all of it is done in 16 bits.
 #[inline(always)]
 fn to_rgb([luma, blue, red]: [u16; 3]) -> [u16; 3] {
@@ -173,13 +197,19 @@ fn convert<T: Sample>(
         .then(|| Matrix::new(Space::YCBCR, Space::Rgb, surface.precision));
     let max = (1u32 << surface.precision) - 1;
     for (x, pixel) in out.chunks_exact_mut(channels).enumerate() {
-        let [a, b, c, white] = rows.map(|row| row.get(x).map_or(0, |&sample| sample.into()));
-        let (mut color, white) = ([a, b, c], u32::from(white));
-        if surface.ink != Ink::None {
-            let inks = match &ycck {
-                Some(ycck) => ycck.apply(color),
-                None => color.map(|stored| (max as u16).saturating_sub(stored)),
-            };
+        let [a, b, c, fourth] = rows.map(|row| row.get(x).map_or(0, |&sample| sample.into()));
+        let mut color = [a, b, c];
+        if let Some(background) = surface.background {
+            color = blend(color, fourth.into(), background, max);
+        } else if surface.ink != Ink::None {
+            let invert = |level: u16| (max as u16).saturating_sub(level);
+            let mut inks =
+                ycck.as_ref().map_or_else(|| color.map(invert), |ycck| ycck.apply(color));
+            let mut white = u32::from(fourth);
+            if surface.has_plain_inks {
+                inks = inks.map(invert);
+                white = invert(fourth).into();
+            }
             color = inks.map(|ink| (white - (u32::from(ink) * white + max / 2) / max) as u16);
         }
         pixel

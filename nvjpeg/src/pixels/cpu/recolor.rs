@@ -3,7 +3,8 @@
 use super::{Picture, Sample};
 use crate::Result;
 use crate::pixels::Matrix;
-use crate::request::{ColorTable, Recoloring, Space};
+use crate::profile::ColorTable;
+use crate::request::{Recoloring, Space};
 
 impl<T: Sample> Picture<T> {
     pub(super) fn recolored(mut self, recoloring: &Recoloring) -> Result<Self> {

@@ -3,9 +3,11 @@
 
 #include "../../gpu/types.h"
 
-constexpr u32 INK_NONE = 0;
-constexpr u32 INK_CMYK = 1;
-constexpr u32 INK_YCCK = 2;
+// What a source's fourth channel is.
+constexpr u32 FOURTH_NONE = 0;
+constexpr u32 FOURTH_CMYK = 1;
+constexpr u32 FOURTH_YCCK = 2;
+constexpr u32 FOURTH_ALPHA = 3;
 
 constexpr u32 TYPE_U8 = 0;
 constexpr u32 TYPE_U16 = 1;
@@ -47,7 +49,10 @@ struct Channel {
 
 struct Source {
   Channel from[4];
-  u32 from_count, ink;
+  u32 from_count, fourth;
+  u16 background[3];
+  // Whether the inks are stored as they are, and not inverted.
+  u16 has_plain_inks;
   int stored_width, stored_height, reduce;
   // The largest sample.
   int max;

@@ -2,9 +2,10 @@
 
 #![allow(dead_code)]
 
-pub const INK_NONE: u32 = 0;
-pub const INK_CMYK: u32 = 1;
-pub const INK_YCCK: u32 = 2;
+pub const FOURTH_NONE: u32 = 0;
+pub const FOURTH_CMYK: u32 = 1;
+pub const FOURTH_YCCK: u32 = 2;
+pub const FOURTH_ALPHA: u32 = 3;
 pub const TYPE_U8: u32 = 0;
 pub const TYPE_U16: u32 = 1;
 pub const TYPE_F16: u32 = 2;
@@ -40,7 +41,9 @@ pub struct Channel {
 pub struct Source {
     pub from: [Channel; 4usize],
     pub from_count: u32,
-    pub ink: u32,
+    pub fourth: u32,
+    pub background: [u16; 3usize],
+    pub has_plain_inks: u16,
     pub stored_width: i32,
     pub stored_height: i32,
     pub reduce: i32,

@@ -42,11 +42,14 @@ fn describe_source(
     Ok(abi::Source {
         from,
         from_count: if luma_only { 1 } else { surface.channels.len() as u32 },
-        ink: match surface.ink {
-            Ink::None => abi::INK_NONE,
-            Ink::Cmyk => abi::INK_CMYK,
-            Ink::Ycck => abi::INK_YCCK,
+        fourth: match surface.ink {
+            Ink::None if surface.background.is_some() => abi::FOURTH_ALPHA,
+            Ink::None => abi::FOURTH_NONE,
+            Ink::Cmyk => abi::FOURTH_CMYK,
+            Ink::Ycck => abi::FOURTH_YCCK,
         },
+        background: surface.background.unwrap_or_default(),
+        has_plain_inks: surface.has_plain_inks.into(),
         stored_width: surface.size.0 as i32,
         stored_height: surface.size.1 as i32,
         reduce: geometry.reduce as i32,

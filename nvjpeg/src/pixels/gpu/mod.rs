@@ -11,7 +11,7 @@ mod plan;
 use std::sync::Arc;
 
 use abi::Descriptor;
-use chain::{ChainKernels, ChainLaunches};
+use chain::{Chain, ChainKernels, ChainLaunches};
 use convolve::{ConvolveKernels, ConvolveLaunches};
 use cuda_stream::{DeviceBuffer, DeviceSlice, Kernel, LaunchConfig, Pending, PinnedBuffer, Stream};
 use descriptor::Launch;
@@ -154,8 +154,8 @@ impl Painter {
         }
         if matches!(way, Way::Chained) {
             self.chain_kernels()?;
-        }
-        if way.paints_again(output) {
+            self.kernels(Chain::module(surface) as usize)?;
+        } else if way.paints_again(output) {
             self.kernels(Module::for_any(surface) as usize)?;
         }
         Ok(way)

@@ -51,30 +51,47 @@ INLINE void upsample(const Channel* channel, int x, int y, int* samples) {
   }
 }
 
-INLINE Pixel without_ink(int is_ycck, Pixel pixel, int white, int max) {
+INLINE Pixel on_background(const Source* source, Pixel pixel, u32 alpha) {
+  u32 max = max_of(source);
+  alpha = min(alpha, max);
+#pragma unroll
+  for (int c = 0; c < 3; c++)
+    pixel.c[c] = (pixel.c[c] * alpha + source->background[c] * (max - alpha) + max / 2) / max;
+  return pixel;
+}
+
+INLINE Pixel without_ink(const Source* source, Pixel pixel, int white) {
+  int max = max_of(source);
   int ink[3] = {max - pixel.c[0], max - pixel.c[1], max - pixel.c[2]};
-  if (is_ycck) {
+  if (source->fourth == FOURTH_YCCK) {
     Wide blue = pixel.c[1] - (max + 1) / 2, red = pixel.c[2] - (max + 1) / 2;
     ink[0] = clamp(pixel.c[0] + (int)((91881 * red + 32768) >> 16), 0, max);
     ink[1] = clamp(pixel.c[0] + (int)((-22554 * blue - 46802 * red + 32768) >> 16), 0, max);
     ink[2] = clamp(pixel.c[0] + (int)((116130 * blue + 32768) >> 16), 0, max);
+  }
+  if (source->has_plain_inks) {
+#pragma unroll
+    for (int c = 0; c < 3; c++) ink[c] = max - ink[c];
+    white = max - white;
   }
 #pragma unroll
   for (int c = 0; c < 3; c++) pixel.c[c] = white - ((u32)ink[c] * white + max / 2) / max;
   return pixel;
 }
 
-INLINE Run stored_run(const Source* source, int x, int y, int may_have_ink) {
+INLINE Run stored_run(const Source* source, int x, int y, int may_have_four) {
   int samples[4][RUN] = {{0}};
 #pragma unroll
-  for (u32 c = 0; c < 3 + may_have_ink; c++)
+  for (u32 c = 0; c < 3 + may_have_four; c++)
     if (c < source->from_count) upsample(&source->from[c], x, y, samples[c]);
   Run run;
 #pragma unroll
   for (int i = 0; i < RUN; i++) {
     Pixel from = {{samples[0][i], samples[1][i], samples[2][i]}};
-    if (may_have_ink && source->ink != INK_NONE)
-      from = without_ink(source->ink == INK_YCCK, from, samples[3][i], max_of(source));
+    if (may_have_four && source->fourth == FOURTH_ALPHA)
+      from = on_background(source, from, samples[3][i]);
+    else if (may_have_four && source->fourth != FOURTH_NONE)
+      from = without_ink(source, from, samples[3][i]);
 #pragma unroll
     for (int c = 0; c < 3; c++) {
       const i64* row = source->matrix[c];
@@ -116,6 +133,7 @@ INLINE Strip strip_at(const Source* source, int x) { return {source, x}; }
 // Its pixels past the picture's edge mean nothing.
 INLINE Run run_at(const Strip* strip, int y) {
   const Source* source = strip->source;
-  if (source->reduce == 1 && source->ink == INK_NONE) return stored_run(source, strip->x, y, 0);
+  if (source->reduce == 1 && source->fourth == FOURTH_NONE)
+    return stored_run(source, strip->x, y, 0);
   return reduced_run(source, strip->x, y);
 }

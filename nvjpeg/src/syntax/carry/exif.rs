@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use super::{Change, Losses};
 use crate::Orientation;
-use crate::syntax::exif::{number, reset_orientation};
+use crate::syntax::exif::{
+    COLOR_SPACE, INTEROPERABILITY_DIRECTORY, INTEROPERABILITY_INDEX, PHOTO_DIRECTORY,
+    PIXEL_DIMENSIONS, SRGB, number, reset_orientation,
+};
 
 const ENTRY_BYTES: usize = 12;
 const SHORT: usize = 3;
@@ -12,13 +15,15 @@ const LONG: usize = 4;
 const RATIONAL: usize = 5;
 
 /// The pointers to the EXIF, GPS and interoperability directories.
-const DIRECTORIES: [usize; 3] = [0x8769, 0x8825, 0xA005];
+const DIRECTORIES: [usize; 3] = [PHOTO_DIRECTORY, 0x8825, INTEROPERABILITY_DIRECTORY];
 /// The picture's, and the compressed picture's.
-const SIZES: [[usize; 2]; 2] = [[0x0100, 0x0101], [0xA002, 0xA003]];
+const SIZES: [[usize; 2]; 2] = [[0x0100, 0x0101], PIXEL_DIMENSIONS];
 /// On paper, and on the sensor.
 const DENSITIES: [[usize; 2]; 2] = [[0x011A, 0x011B], [0xA20E, 0xA20F]];
-const COLOR_SPACE: usize = 0xA001;
-pub(super) const SRGB: u32 = 1;
+/// The transfer function, the white point, the primaries, the gamma, and an ICC profile.
+const COLORIMETRY: [usize; 5] = [0x012D, 0x013E, 0x013F, 0xA500, 0x8773];
+/// The bits of the components, their meaning, their number, and their order.
+const COMPONENTS: [usize; 4] = [0x0102, 0x0106, 0x0115, 0x9101];
 const SUBJECT_PLACES: [usize; 2] = [0x9214, 0xA214];
 /// The offset and the length of a JPEG, and of a strip.
 const PICTURES: [[usize; 2]; 2] = [[0x0201, 0x0202], [0x0111, 0x0117]];
@@ -126,12 +131,12 @@ impl Tiff {
 
     /// Cameras mark Adobe RGB as "uncalibrated", with the interoperability index R03.
     fn declare_srgb(&mut self, directory: Directory) {
-        const INDEX: usize = 1;
         const ASCII: usize = 2;
         if let Some(field) = self.field(directory, COLOR_SPACE, &[SHORT]) {
             self.set(field.start, 2, SRGB);
         }
-        let index = self.find(directory, INDEX).and_then(|entry| self.value(entry));
+        let index =
+            self.find(directory, INTEROPERABILITY_INDEX).and_then(|entry| self.value(entry));
         if let Some((ASCII, bytes)) = index
             && let Some(text) = self.0.get_mut(bytes).filter(|text| **text == *b"R03\0")
         {
@@ -213,7 +218,7 @@ impl Tiff {
 pub(super) fn carry(tiff: Vec<u8>, change: &Change, losses: &mut Losses) -> Option<Vec<u8>> {
     let mut tiff = Tiff(tiff);
     let Some(mut directories) = tiff.directories() else {
-        if change.is_none() {
+        if change.is_none() && !change.has_new_colors() {
             return Some(tiff.0);
         }
         losses.note("EXIF, which is broken");
@@ -225,8 +230,12 @@ pub(super) fn carry(tiff: Vec<u8>, change: &Change, losses: &mut Losses) -> Opti
     let jpeg_starts = Vec::from_iter(memchr::memmem::find_iter(&tiff.0, &JPEG_START));
     for directory in &mut directories {
         tiff.set_size(*directory, change.size);
-        if change.is_made_srgb {
+        if change.becomes_srgb() {
             tiff.declare_srgb(*directory);
+            tiff.remove(directory, |tiff, entry| tiff.is_among(entry, &COLORIMETRY));
+        }
+        if change.is_recolored {
+            tiff.remove(directory, |tiff, entry| tiff.is_among(entry, &COMPONENTS));
         }
         for tags in DENSITIES.into_iter().filter(|_| !change.keeps_the_density()) {
             tiff.scale_density(*directory, tags, change);

@@ -9,11 +9,12 @@ mod xmp;
 
 use super::marker::{self, APP0, APP1, APP2, APP13, APP14, APP15, COM, Segments, write_segment};
 use super::metadata::{EXIF, Exif, ICC, XMP, header_segments};
-use crate::{Metadata, Orientation, PixelFormat, Result};
+use crate::{Limits, Metadata, Orientation, Result};
 
 /// How the new picture differs from the stored one.
 pub(crate) struct Change {
     pub size: (u32, u32),
+    pub stored_size: (u32, u32),
     /// New pixels for each stored one, across and down the new picture.
     pub scale: [f64; 2],
     /// The orientation that was applied.
@@ -25,11 +26,23 @@ pub(crate) struct Change {
     pub is_moved: bool,
     /// Whether it has another number of colours.
     pub is_recolored: bool,
-    /// Whether its ICC profile has been applied.
+    /// Whether its colours have been converted to sRGB.
     pub is_made_srgb: bool,
+    /// Whether it has an ICC profile that stands for the stored one's.
+    pub has_profile: bool,
 }
 
 impl Change {
+    /// Whether what the metadata says of the colours is out of date.
+    fn has_new_colors(&self) -> bool {
+        self.is_recolored || self.is_made_srgb
+    }
+
+    /// Whether it is sRGB, and the stored picture may not have been.
+    fn becomes_srgb(&self) -> bool {
+        self.has_new_colors() && !self.has_profile
+    }
+
     /// Whether a thumbnail, or a place in proportion to the picture, is still right.
     fn keeps_the_view(&self) -> bool {
         !self.is_cropped && !self.is_moved && self.turn == Orientation::Normal
@@ -79,27 +92,56 @@ pub(crate) struct Carried {
     pub losses: Vec<String>,
 }
 
-/// All of `jpeg`'s metadata that suits the changed picture in `format`. What is `given` replaces its kind.
+/// All of `jpeg`'s metadata that suits the changed picture, but for the ICC profile, which goes with
+/// the pixels. What is `given` replaces its kind.
 pub(crate) fn all(
     jpeg: &[u8],
     change: &Change,
-    format: PixelFormat,
     given: Metadata,
+    limits: &Limits,
 ) -> Result<Carried> {
-    let own = Metadata::read(jpeg).for_format(format);
+    let own = Metadata::read(jpeg);
     let mut losses = Losses::default();
     let mut extras = Extras::NONE;
-    let exif = given.exif.or_else(|| exif::carry(own.exif?, change, &mut losses));
-    let xmp = match (given.xmp, own.xmp) {
+    let mut metadata = given;
+    metadata.exif = metadata.exif.or_else(|| exif::carry(own.exif?, change, &mut losses));
+    metadata.xmp = match (metadata.xmp, own.xmp) {
         (None, Some(packet)) => xmp::carry(jpeg, packet, change, &mut extras.others, &mut losses)?,
         (given, _) => given,
     };
-    let own_profile = own.icc_profile.filter(|_| !change.is_made_srgb);
-    let metadata = Metadata { icc_profile: given.icc_profile.or(own_profile), exif, xmp };
     photoshop::carry(jpeg, change, &mut extras.others, &mut losses)?;
     carry_the_rest(jpeg, change, &metadata, &mut extras, &mut losses)?;
-    carry_what_follows(jpeg, &mut extras, &mut losses)?;
+    carry_what_follows(jpeg, limits, &mut extras, &mut losses)?;
     Ok(Carried { metadata, extras, losses: losses.0 })
+}
+
+/// Makes the metadata that a caller gives for pixels true of them, where they have been turned or
+/// converted since it was read. What cannot be parsed stays.
+pub(crate) fn restate(metadata: &mut Metadata, change: &Change) {
+    let losses = &mut Losses::default();
+    if let Some(mut tiff) = metadata.tiff().map(<[u8]>::to_vec) {
+        if change.turn != Orientation::Normal {
+            super::exif::reset_orientation(&mut tiff);
+        }
+        metadata.exif = exif::carry(tiff.clone(), change, losses).or(Some(tiff));
+    }
+    if let Some(packet) = &mut metadata.xmp {
+        xmp::restate(packet, change, losses);
+    }
+}
+
+/// Whether the header announces the second picture that makes a photo HDR, by Ultra HDR's XMP, by
+/// ISO 21496-1 or in Apple's way.
+pub(crate) fn has_gain_map(jpeg: &[u8]) -> bool {
+    let holds = |payload, text: &str| memchr::memmem::find(payload, text.as_bytes()).is_some();
+    header_segments(jpeg).any(|(code, payload)| match code {
+        APP1 if payload.starts_with(XMP) => {
+            holds(payload, "hdr-gain-map") || holds(payload, "HDRGainMap")
+        }
+        APP2 if payload.starts_with(b"MPF\0") => holds(jpeg, "apple:photo:2020:aux:hdrgainmap"),
+        APP2 => payload.starts_with(b"urn:iso:std:iso:ts:21496:-1"),
+        _ => false,
+    })
 }
 
 /// Keeps the density and the comments, and names each other segment that is not `kept`.
@@ -129,11 +171,7 @@ fn carry_the_rest(
             APP1 if payload.starts_with(EXIF) => exif.add(payload),
             APP1 if payload.starts_with(XMP) => xmp_packets += 1,
             APP1 if payload.starts_with(xmp::EXTENSION) && kept.xmp.is_some() => {}
-            APP2 if payload.starts_with(ICC)
-                && (kept.icc_profile.is_some() || change.is_made_srgb) => {}
-            APP2 if payload.starts_with(ICC) => {
-                losses.note("the ICC profile, which is incomplete or of other colours")
-            }
+            APP2 if payload.starts_with(ICC) => {}
             APP2 if payload.starts_with(b"MPF\0") => losses.note("the index of further pictures"),
             APP13 if payload.starts_with(photoshop::PREFIX) => {}
             // It tells how the old file was coded.
@@ -163,20 +201,24 @@ fn jfif(stored: &[u8], change: &Change) -> Vec<u8> {
         let is_whole = density.iter().all(|side| side.fract() == 0.0);
         density = if is_whole { density } else { density.map(|side| side / least * factor) };
     }
-    let mut header = marker::JFIF_HEADER.to_vec();
-    header[7] = unit;
-    let density = density.map(|side| (side.round() as u16).max(1).to_be_bytes());
-    header[8..12].copy_from_slice(density.as_flattened());
-    header
+    marker::jfif_header(unit, density.map(|side| side.round() as u16))
 }
 
 /// Keeps the comments after the first scan, and names all else that is there or after the picture.
-fn carry_what_follows(jpeg: &[u8], extras: &mut Extras, losses: &mut Losses) -> Result<()> {
+fn carry_what_follows(
+    jpeg: &[u8],
+    limits: &Limits,
+    extras: &mut Extras,
+    losses: &mut Losses,
+) -> Result<()> {
     let mut segments = Segments { rest: jpeg };
     segments.find(|&(code, _)| code == marker::SOS);
     while let Some((code, payload)) = segments.next() {
         match code {
-            COM => write_segment(&mut extras.others, COM, &[payload])?,
+            COM => {
+                limits.check_metadata_bytes(extras.others.len() + payload.len())?;
+                write_segment(&mut extras.others, COM, &[payload])?;
+            }
             APP0..=APP15 => losses.note(&format!("an APP{} segment", code - APP0)),
             marker::EOI => {
                 if segments.rest.iter().any(|byte| !matches!(byte, 0 | 0xFF | b'\n' | b'\r')) {

@@ -6,6 +6,7 @@ use quick_xml::events::{BytesStart, Event};
 use quick_xml::name::{QName, ResolveResult};
 
 use super::{Change, Losses};
+use crate::syntax::exif::{SRGB, locate_in_xmp};
 use crate::syntax::marker::{APP1, MAX_PAYLOAD, write_segment};
 use crate::syntax::metadata::{XMP, header_segments};
 use crate::{Orientation, Result};
@@ -15,7 +16,9 @@ pub(super) const EXTENSION: &[u8] = b"http://ns.adobe.com/xmp/extension/\0";
 const DIGEST_BYTES: usize = 32;
 
 /// The usual prefix of each namespace that [`Rewriter::fate`] knows.
-const NAMESPACES: [(&str, &str); 17] = [
+const NAMESPACES: [(&str, &str); 19] = [
+    ("exifEX", "http://cipa.jp/exif/1.0/"),
+    ("stDim", "http://ns.adobe.com/xap/1.0/sType/Dimensions#"),
     ("tiff", "http://ns.adobe.com/tiff/1.0/"),
     ("exif", "http://ns.adobe.com/exif/1.0/"),
     ("xmp", "http://ns.adobe.com/xap/1.0/"),
@@ -38,6 +41,10 @@ const NAMESPACES: [(&str, &str); 17] = [
 enum Fate {
     Keep,
     Set(u32),
+    /// It is a number of stored pixels, across (0) or down (1).
+    Scale(usize),
+    /// It describes the stored colours, so nothing is lost with it.
+    Outdated,
     Drop(&'static str),
 }
 
@@ -45,10 +52,37 @@ struct Rewriter<'a> {
     change: &'a Change,
     /// Whether the packet points at an extended one that is not kept.
     lacks_extension: bool,
+    /// Whether some of its regions are measured in pixels.
+    has_pixel_regions: bool,
+    /// Whether the properties in hand give the size of the picture that has the regions.
+    is_in_dimensions: bool,
     losses: &'a mut Losses,
 }
 
-impl Rewriter<'_> {
+impl<'a> Rewriter<'a> {
+    fn new(change: &'a Change, losses: &'a mut Losses) -> Self {
+        Self {
+            change,
+            lacks_extension: false,
+            has_pixel_regions: false,
+            is_in_dimensions: false,
+            losses,
+        }
+    }
+
+    /// The new value of a property that stays.
+    fn value(&self, fate: &Fate, stored: &str) -> String {
+        let Change { size, stored_size, .. } = *self.change;
+        match (fate, stored.trim().parse::<f64>()) {
+            (Fate::Set(number), _) => number.to_string(),
+            (&Fate::Scale(axis), Ok(pixels)) if size != stored_size => {
+                let [new, old] = [size, stored_size].map(|(x, y)| f64::from([x, y][axis]));
+                ((pixels * new / old).round() as i64).to_string()
+            }
+            _ => stored.to_owned(),
+        }
+    }
+
     fn fate(&mut self, namespace: ResolveResult<'_>, name: QName<'_>) -> Fate {
         let change = self.change;
         let is_bound = |uri: &str| matches!(&namespace, ResolveResult::Bound(own) if own.0 == uri);
@@ -57,9 +91,24 @@ impl Rewriter<'_> {
         let prefix =
             NAMESPACES.iter().find(|known| is_bound(known.1)).map_or(own_prefix, |known| known.0);
         let is_of_video = name.starts_with("MotionPhoto") || name.starts_with("MicroVideo");
+        if prefix == "mwg-rs" {
+            self.is_in_dimensions = name == "AppliedToDimensions";
+        }
         let fate = match (prefix, name) {
             ("tiff", "Orientation") if change.turn != Orientation::Normal => Fate::Set(1),
-            ("exif", "ColorSpace") if change.is_made_srgb => Fate::Set(super::exif::SRGB),
+            ("exif", "ColorSpace") if change.becomes_srgb() => Fate::Set(SRGB),
+            ("tiff", "TransferFunction" | "WhitePoint" | "PrimaryChromaticities")
+            | ("exif" | "exifEX", "Gamma" | "InteroperabilityIndex")
+                if change.becomes_srgb() =>
+            {
+                Fate::Outdated
+            }
+            ("tiff", "BitsPerSample" | "PhotometricInterpretation" | "SamplesPerPixel")
+            | ("exif", "ComponentsConfiguration")
+                if change.is_recolored =>
+            {
+                Fate::Outdated
+            }
             ("tiff", "ImageWidth") | ("exif", "PixelXDimension") => Fate::Set(change.size.0),
             ("tiff", "ImageLength") | ("exif", "PixelYDimension") => Fate::Set(change.size.1),
             ("tiff", "XResolution" | "YResolution")
@@ -74,6 +123,7 @@ impl Rewriter<'_> {
             ("photoshop", "ColorMode" | "ICCProfile") if change.is_recolored => {
                 Fate::Drop("the colour mode in XMP")
             }
+            ("photoshop", "ICCProfile") if change.becomes_srgb() => Fate::Outdated,
             ("hdrgm" | "HDRGainMap" | "Container" | "Device", _) => {
                 Fate::Drop("what XMP says of the data after the picture")
             }
@@ -85,6 +135,36 @@ impl Rewriter<'_> {
             {
                 Fate::Drop("the extended XMP")
             }
+            ("Iptc4xmpExt", "ImageRegion") if self.has_pixel_regions && !change.is_none() => {
+                Fate::Drop("the places in the picture that XMP marks")
+            }
+            (
+                "GPano",
+                "CroppedAreaImageWidthPixels"
+                | "FullPanoWidthPixels"
+                | "CroppedAreaLeftPixels"
+                | "LargestValidInteriorRectLeft"
+                | "LargestValidInteriorRectWidth",
+            )
+            | ("GDepth", "ImageWidth")
+                if change.keeps_the_view() =>
+            {
+                Fate::Scale(0)
+            }
+            (
+                "GPano",
+                "CroppedAreaImageHeightPixels"
+                | "FullPanoHeightPixels"
+                | "CroppedAreaTopPixels"
+                | "LargestValidInteriorRectTop"
+                | "LargestValidInteriorRectHeight",
+            )
+            | ("GDepth", "ImageHeight")
+                if change.keeps_the_view() =>
+            {
+                Fate::Scale(1)
+            }
+            ("stDim", "w" | "h") if self.is_in_dimensions => Fate::Scale(usize::from(name == "h")),
             _ if change.keeps_the_view() => Fate::Keep,
             ("xmp", "Thumbnails") | ("GImage" | "GDepth", _) => Fate::Drop("the pictures in XMP"),
             ("GPano", _)
@@ -116,8 +196,8 @@ impl Rewriter<'_> {
                 .fate(reader.resolver().resolve_attribute(attribute.key).0, attribute.key)
             {
                 Fate::Keep => Some(attribute.value.clone()),
-                Fate::Set(number) => Some(number.to_string().into()),
-                Fate::Drop(_) => None,
+                Fate::Drop(_) | Fate::Outdated => None,
+                fate => Some(self.value(&fate, &attribute.value).into()),
             };
             is_changed |= value.as_ref() != Some(&attribute.value);
             if let Some(value) = value {
@@ -133,6 +213,9 @@ impl Rewriter<'_> {
     fn rewrite(&mut self, packet: &[u8]) -> Option<Vec<u8>> {
         // With a character for each byte, any encoding passes through as it is.
         let text = String::from_iter(packet.iter().copied().map(char::from));
+        self.has_pixel_regions = text.contains("rbUnit>pixel")
+            || text.contains("rbUnit=\"pixel")
+            || text.contains("rbUnit='pixel");
         let mut reader = NsReader::from_str(&text);
         reader.config_mut().allow_dangling_amp = true;
         let mut out = String::with_capacity(text.len());
@@ -150,13 +233,16 @@ impl Rewriter<'_> {
                 }
             };
             match self.fate(reader.resolver().resolve_element(start.name()).0, start.name()) {
-                Fate::Set(number) if has_content => {
-                    reader.read_to_end(start.name()).ok()?;
-                    out += &format!("{stored}{number}</{}>", start.name().0);
+                fate @ (Fate::Set(_) | Fate::Scale(_)) if has_content => {
+                    let content = reader.read_to_end(start.name()).ok()?;
+                    let content = text.get(content.start as usize..content.end as usize)?;
+                    out += &format!("{stored}{}</{}>", self.value(&fate, content), start.name().0);
                 }
-                Fate::Keep | Fate::Set(_) => out += &self.tag(&reader, start, stored)?,
-                Fate::Drop(_) if has_content => _ = reader.read_to_end(start.name()).ok()?,
-                Fate::Drop(_) => {}
+                Fate::Drop(_) | Fate::Outdated if has_content => {
+                    _ = reader.read_to_end(start.name()).ok()?
+                }
+                Fate::Drop(_) | Fate::Outdated => {}
+                _ => out += &self.tag(&reader, start, stored)?,
             }
         }
         // How a JPEG and a PNG begin, in base 64.
@@ -189,6 +275,16 @@ fn extension<'a>(jpeg: &'a [u8], main: &[u8]) -> Option<(Vec<&'a [u8]>, Vec<u8>)
     is_whole.then(|| (parts.into_iter().map(|(.., payload)| payload).collect(), packet))
 }
 
+/// Rewrites a caller's packet. In one that is no XML, only the orientation can be found.
+pub(super) fn restate(packet: &mut Vec<u8>, change: &Change, losses: &mut Losses) {
+    if let Some(rewritten) = Rewriter::new(change, losses).rewrite(packet) {
+        *packet = rewritten;
+    } else if let Some(digit) = locate_in_xmp(packet).filter(|_| change.turn != Orientation::Normal)
+    {
+        packet[digit] = b'1';
+    }
+}
+
 /// The new picture's main packet. The segments of the extended one are appended to `out`.
 pub(super) fn carry(
     jpeg: &[u8],
@@ -199,17 +295,16 @@ pub(super) fn carry(
 ) -> Result<Option<Vec<u8>>> {
     // The main packet names the extended one by its digest, so that is kept as it is or not at all.
     let extension = extension(jpeg, &main).filter(|(_, packet)| {
-        let mut rewriter =
-            Rewriter { change, lacks_extension: false, losses: &mut Losses::default() };
-        rewriter.rewrite(packet).as_ref() == Some(packet)
+        Rewriter::new(change, &mut Losses::default()).rewrite(packet).as_ref() == Some(packet)
     });
     let lacks_extension = extension.is_none() && memmem::find(&main, b"HasExtendedXMP").is_some();
     let points_away = ["HasExtendedXMP", "Container", "hdrgm", "GainMap", "GCamera"]
         .iter()
         .any(|word| memmem::find(&main, word.as_bytes()).is_some());
-    let rewritten = Rewriter { change, lacks_extension, losses }.rewrite(&main);
+    let rewritten = Rewriter { lacks_extension, ..Rewriter::new(change, losses) }.rewrite(&main);
     // Broken XML is no less true of a picture that is as it was.
-    let rewritten = rewritten.or(Some(main).filter(|_| change.is_none() && !points_away));
+    let rewritten = rewritten
+        .or(Some(main).filter(|_| change.is_none() && !change.has_new_colors() && !points_away));
     let Some(main) = rewritten.filter(|main| XMP.len() + main.len() <= MAX_PAYLOAD) else {
         losses.note("XMP, which could not be made true of the new picture");
         return Ok(None);

@@ -2,13 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use nvjpeg::{Decode, Engine, ErrorKind};
+use nvjpeg::{Convert, Decode, EncodeOptions, Engine, ErrorKind, Region, TensorOptions, ToTensor};
 use nvjpeg_tests::damage::damaged;
 use nvjpeg_tests::pictures::{KINDS, Kind, find_marker, lossless, scene};
 
 use crate::{Setup, assert_close, setting};
 
-on_every_engine!(cut_off_files, damage_is_tolerated_unless_strict, damaged_copies_among_good_ones);
+on_every_engine!(
+    cut_off_files,
+    damage_is_an_error_unless_allowed,
+    what_loses_nothing_decodes,
+    damaged_copies_among_good_ones
+);
 
 fn cut_off_files(setup: &Setup) {
     for kind in ["420", "restarts", "progressive"] {
@@ -47,32 +52,140 @@ fn cut_off_files(setup: &Setup) {
     }
 }
 
-fn damage_is_tolerated_unless_strict(setup: &Setup) {
-    let jpeg = Kind::named("420").jpeg((96, 96), 2);
-    let (middle, end) = (jpeg.len() * 2 / 3, jpeg.len() - 2);
-    let short = [&jpeg[..middle], &jpeg[end..]].concat();
-    let invalid = [&jpeg[..middle], &[0xFF, 0].repeat(6), &jpeg[middle..]].concat();
-    let surplus = [&jpeg[..end], b"more", &jpeg[end..]].concat();
-    let strictly = |jpeg| {
-        setup.codec.run(Decode::new(jpeg).strict(true)).map(drop).map_err(|error| error.kind())
-    };
-    for file in [&short, &invalid, &surplus] {
-        assert_eq!(
-            strictly(file),
-            Err(if setup.uses_nvjpeg() { ErrorKind::Unsupported } else { ErrorKind::Malformed })
-        );
-        if !setup.uses_nvjpeg() {
-            let (whole, image) =
-                (setup.codec.decode(&jpeg).unwrap(), setup.codec.decode(file).unwrap());
-            assert_close(
-                &image.as_bytes()[..96 * 3 * 30],
-                &whole.as_bytes()[..96 * 3 * 30],
-                4,
-                file.len(),
+/// Files of these kinds, which between them have every way of decoding on the GPU.
+fn originals() -> [(&'static str, Vec<u8>); 4] {
+    let size = (160, 160);
+    let file = |kind| (kind, Kind::named(kind).jpeg(size, 2));
+    [
+        file("420"),
+        file("restart rows"),
+        file("progressive"),
+        ("lossless", lossless(&scene(size, 1, 9, 0), size, 4)),
+    ]
+}
+
+/// The kind of error, if any, from each way of running `job`.
+fn verdicts(setup: &Setup, job: &Decode<'static>) -> Vec<Option<ErrorKind>> {
+    let codec = &setup.codec;
+    let tensor = ToTensor::on_host::<u8>([job.clone()], &TensorOptions::new(8, 8));
+    let mut errors = vec![
+        codec.run(job.clone()).err(),
+        codec.run(job.clone().crop(Region::new(0, 0, 8, 8))).err(),
+        codec.submit(job.clone()).wait().err(),
+        codec.pipeline([((), job.clone())]).unwrap().next().unwrap().1.err(),
+        codec.run(Convert::new(job.clone(), &EncodeOptions::new())).err(),
+        codec.run(tensor).unwrap().require_all().err(),
+    ];
+    if let Some(stream) = setup.stream() {
+        let (_, outcomes) = codec.decode_on(&stream, [job.clone().on_device()]).unwrap();
+        errors.push(outcomes.wait().unwrap().remove(0).err());
+    }
+    errors.into_iter().map(|error| Some(error?.kind())).collect()
+}
+
+fn damage_is_an_error_unless_allowed(setup: &Setup) {
+    let cpu = Setup::new(Some(Engine::Cpu)).codec;
+    for (kind, jpeg) in originals() {
+        if setup.uses_nvjpeg() {
+            let refused = setup.codec.run(Decode::new(&jpeg).strict(true));
+            assert_eq!(refused.unwrap_err().kind(), ErrorKind::Unsupported);
+            continue;
+        }
+        let end = jpeg.len() - 2;
+        let late = end - 100;
+        let mut hole = jpeg.clone();
+        hole[end - 900..late].fill(0);
+        let files = [
+            ("short", [&jpeg[..late], &jpeg[end..]].concat()),
+            ("invalid", [&jpeg[..late], &[0xFF, 0].repeat(6), &jpeg[late..]].concat()),
+            ("surplus", [&jpeg[..end], &jpeg[late..]].concat()),
+            ("hole", hole),
+            ("zeroed end", [&jpeg[..late], &[0; 9000], &jpeg[end..]].concat()),
+        ];
+        for (fault, file) in files {
+            let job = Decode::new(file);
+            for verdict in verdicts(setup, &job) {
+                assert_eq!(verdict, Some(ErrorKind::Malformed), "{kind}, {fault}");
+            }
+            // Only the CPU decodes a damaged lossless file.
+            if kind == "lossless" && setup.engine == Some(Engine::Native) {
+                continue;
+            }
+            let allowed = job.allow_damaged(true);
+            assert!(verdicts(setup, &allowed).iter().all(Option::is_none), "{kind}, {fault}");
+            let image = setup.codec.run(allowed.clone()).unwrap();
+            assert!(image.is_damaged() && !image.is_truncated(), "{kind}, {fault}");
+            assert!(image.as_bytes() == cpu.run(allowed.clone()).unwrap().as_bytes());
+            assert!(
+                setup
+                    .codec
+                    .run(Convert::new(allowed.clone(), &EncodeOptions::new()))
+                    .unwrap()
+                    .is_damaged()
             );
-            assert!(!image.is_truncated() && strictly(&jpeg).is_ok());
+            if let Some(stream) = setup.stream() {
+                let (images, _) = setup.codec.decode_on(&stream, [allowed.on_device()]).unwrap();
+                assert!(images[0].as_ref().unwrap().is_damaged());
+            }
         }
     }
+}
+
+fn what_loses_nothing_decodes(setup: &Setup) {
+    for (kind, jpeg) in originals().into_iter().take(if setup.uses_nvjpeg() { 1 } else { 4 }) {
+        let whole = setup.codec.run(Decode::new(&jpeg).allow_damaged(true)).unwrap();
+        assert!(!whole.is_damaged());
+        let (data, end) = jpeg.split_at(jpeg.len() - 2);
+        let endings: [(&[u8], bool); 5] = [
+            (b"more", true),
+            (b"thirty-two stray bytes, no more.", true),
+            (&[0; 5000], true),
+            (&[0xFF, 0].repeat(700), true),
+            (&[0xFF, 0xD5], false),
+        ];
+        for (ending, is_for_gpu) in endings {
+            let is_beyond_engine =
+                setup.uses_nvjpeg() || (kind == "lossless" && setup.engine == Some(Engine::Native));
+            if !is_for_gpu && is_beyond_engine || setup.uses_nvjpeg() && ending != b"more" {
+                continue;
+            }
+            let job = Decode::new([data, ending, end].concat());
+            let image = setup.codec.run(job.clone()).unwrap();
+            assert!(image.as_bytes() == whole.as_bytes() && !image.is_damaged(), "{kind}");
+            if setup.uses_nvjpeg() {
+                continue;
+            }
+            if setup.engine.is_some() {
+                setup.assert_own_work(&image, is_for_gpu, (kind, ending.len()));
+            }
+            assert!(verdicts(setup, &job).iter().all(Option::is_none), "{kind}, {}", ending.len());
+            assert_eq!(setup.codec.run(job.strict(true)).unwrap_err().kind(), ErrorKind::Malformed);
+        }
+    }
+}
+
+#[test]
+fn allowing_a_cut_does_not_allow_damage_before_it() {
+    let codec = Setup::new(Some(Engine::Cpu)).codec;
+    for kind in KINDS {
+        let jpeg = kind.jpeg((64, 64), 1);
+        let first = find_marker(&jpeg, 0xDA) + 20;
+        for length in (first..jpeg.len() - 4).step_by(7) {
+            let image = codec.run(Decode::new(&jpeg[..length]).allow_truncated(true));
+            assert!(!image.expect(kind.name).is_damaged(), "{} at {length}", kind.name);
+        }
+    }
+    let jpeg = Kind::named("420").jpeg((96, 96), 1);
+    let middle = jpeg.len() / 2;
+    let both = [&jpeg[..middle], &[0xFF, 0].repeat(6), &jpeg[middle..middle + 200]].concat();
+    assert_eq!(
+        codec.run(Decode::new(&both).allow_truncated(true)).unwrap_err().kind(),
+        ErrorKind::Malformed
+    );
+    let image = codec.run(Decode::new(&both).allow_damaged(true)).unwrap();
+    assert!(image.is_damaged() && image.is_truncated());
+    let contradiction = codec.run(Decode::new(&jpeg).strict(true).allow_damaged(true));
+    assert_eq!(contradiction.unwrap_err().kind(), ErrorKind::InvalidArgument);
 }
 
 /// Each damaged copy is decoded twice: among one set of good pictures, then among another.
@@ -111,7 +224,7 @@ fn damaged_copies_among_good_ones(setup: &Setup) {
             let results = Vec::from_iter(
                 setup
                     .codec
-                    .batch(jobs.map(|jpeg| Decode::new(jpeg).allow_truncated(true)))
+                    .batch(jobs.map(|jpeg| Decode::new(jpeg).allow_damaged(true)))
                     .into_iter()
                     .map(outcome),
             );

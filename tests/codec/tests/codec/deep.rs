@@ -21,9 +21,8 @@ fn lossless_samples_are_exact_and_never_narrowed(setup: &Setup) {
     for predictor in 1..=7 {
         let image = setup.codec.run(gray(lossless(&bytes, (21, 13), predictor))).unwrap();
         setup.assert_own_work(&image, true, predictor);
-        assert!(
-            image.as_u16().unwrap().iter().copied().eq(bytes.iter().map(|&byte| u16::from(byte)))
-        );
+        assert_eq!(image.as_bytes(), bytes);
+        setup.codec.encode(&image, &EncodeOptions::new()).unwrap();
     }
 
     let mut random = fastrand::Rng::with_seed(2);
@@ -40,18 +39,18 @@ fn lossless_samples_are_exact_and_never_narrowed(setup: &Setup) {
         )
         .unwrap();
         let mut image = setup.codec.run(gray(jpeg.clone())).unwrap();
-        assert_eq!(
-            (image.as_u16().unwrap(), image.layout().precision()),
-            (&samples[..], precision)
-        );
+        assert_eq!((&crate::samples(&image), image.layout().precision()), (&samples, precision));
         image.extend_sign();
         let signed = samples
             .iter()
             .map(|&sample| i32::from(sample) - (i32::from(sample >> (precision - 1)) << precision));
-        assert!(image.as_i16().unwrap().iter().map(|&sample| i32::from(sample)).eq(signed));
+        assert_eq!(image.as_i16().is_none(), precision == 8);
+        assert!(
+            image.as_i16().is_none_or(|own| own.iter().map(|&sample| i32::from(sample)).eq(signed))
+        );
         if let Some(stream) = setup.stream() {
             let on_device = setup.codec.run(gray(jpeg.clone()).on_device()).unwrap();
-            assert_eq!(on_device.to_host(&stream).unwrap().as_u16().unwrap(), samples);
+            assert_eq!(crate::samples(&on_device.to_host(&stream).unwrap()), samples);
         }
 
         let options = TensorOptions::new(21, 13).format(PixelFormat::Gray);
@@ -61,6 +60,21 @@ fn lossless_samples_are_exact_and_never_narrowed(setup: &Setup) {
             (floats.data()[5] - f32::from(samples[5]) / ((1u32 << precision) - 1) as f32).abs()
                 < 1e-6
         );
+        let halves = setup
+            .codec
+            .run(ToTensor::on_host::<half::f16>([Decode::new(&jpeg)], &options))
+            .unwrap()
+            .require_all()
+            .unwrap();
+        let brains = setup
+            .codec
+            .run(ToTensor::on_host::<half::bf16>([Decode::new(&jpeg)], &options))
+            .unwrap()
+            .require_all()
+            .unwrap();
+        for ((&float, half), brain) in floats.data().iter().zip(halves.data()).zip(brains.data()) {
+            assert!((half.to_f32() - float).abs() < 5e-4 && (brain.to_f32() - float).abs() < 4e-3);
+        }
         let narrow =
             setup.codec.run(ToTensor::on_host::<u8>([Decode::new(&jpeg)], &options)).unwrap();
         assert_eq!(narrow.members()[0].is_err(), precision > 8);

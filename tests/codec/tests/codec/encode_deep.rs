@@ -26,7 +26,10 @@ fn lossless_files_give_their_samples_back() {
                 let image = noise(size, format, precision);
                 let file = codec.encode(&image, &options).unwrap();
                 let again = codec.run(Decode::new(&file).format(format).strict(true)).unwrap();
-                assert!(again.as_u16() == image.as_u16(), "{precision} bits, {format:?}, {size:?}");
+                assert!(
+                    crate::samples(&again) == crate::samples(&image),
+                    "{precision} bits, {format:?}, {size:?}"
+                );
                 assert_eq!(
                     (again.layout().precision(), again.is_color_space_guessed()),
                     (precision, false)
@@ -46,9 +49,7 @@ fn carried_metadata_leaves_a_lossless_files_colours_alone() {
     let jpeg = nvjpeg_tests::pictures::Kind::named("420").jpeg((20, 20), 0);
     let convert = Convert::new(Decode::new(&jpeg), &EncodeOptions::new().lossless(true));
     let file = codec.run(convert.keep_metadata(nvjpeg::KeepMetadata::All)).unwrap();
-    let expected =
-        Vec::from_iter(codec.decode(&jpeg).unwrap().as_bytes().iter().copied().map(u16::from));
-    assert!(codec.decode(&*file).unwrap().as_u16() == Some(&expected));
+    assert!(codec.decode(&*file).unwrap().as_bytes() == codec.decode(&jpeg).unwrap().as_bytes());
     assert_eq!(Vec::from_iter(file.lost_metadata()), ["the JFIF density"]);
 }
 

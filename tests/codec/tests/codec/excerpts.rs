@@ -50,7 +50,7 @@ fn any_part_of_any_file_is_that_part_of_the_whole() {
             jpeg = damaged(&jpeg, &mut random);
         }
         let job = Decode::new(&jpeg)
-            .allow_truncated(true)
+            .allow_damaged(true)
             .chroma(if random.u8(..4) == 0 { Chroma::Nearest } else { Chroma::Smooth })
             .format(if random.u8(..4) == 0 { PixelFormat::Gray } else { PixelFormat::Rgb });
         let Ok(whole) = codec.run(job.clone()) else { continue };
@@ -62,6 +62,7 @@ fn any_part_of_any_file_is_that_part_of_the_whole() {
             let context = format!("seed {seed}: 1/{factor}, {region:?}");
             assert!(samples(&part) == expected(&whole, factor, region), "{context}");
             assert_eq!(part.is_truncated(), whole.is_truncated(), "{context}");
+            assert_eq!(part.is_damaged(), whole.is_damaged(), "{context}");
         }
         compared += 1;
     }
@@ -77,10 +78,7 @@ fn a_fault_below_the_crop_is_still_found() {
         let short = [cut_off, &[0xFF, 0xD9]].concat();
         let corner = |jpeg| Decode::new(jpeg).crop(Region::new(0, 0, 8, 8));
         assert_eq!(codec.run(corner(cut_off)).unwrap_err().kind(), ErrorKind::Truncated);
-        assert_eq!(
-            codec.run(corner(&short).strict(true)).unwrap_err().kind(),
-            ErrorKind::Malformed
-        );
+        assert_eq!(codec.run(corner(&short)).unwrap_err().kind(), ErrorKind::Malformed);
         assert!(codec.run(corner(&jpeg).strict(true)).is_ok());
     }
 }

@@ -64,11 +64,11 @@ fn xmp_gives_the_orientation_where_exif_has_none() {
 }
 
 /// A lossless file of `count` components with a JFIF segment, and their samples.
-fn components(count: usize) -> (Vec<u8>, Vec<u16>) {
+fn components(count: usize) -> (Vec<u8>, Vec<u8>) {
     let planes = Vec::from_iter((0..count).map(|seed| scene((21, 13), 1, 90, seed as u64)));
     let files = Vec::from_iter(planes.iter().map(|plane| (lossless(plane, (21, 13), 1), (1, 1))));
     let jpeg = with_segment(&joined(&files, (21, 13)), 0xE0, b"JFIF\0\x01\x01\0\0\x01\0\x01\0\0");
-    (jpeg, (0..21 * 13 * count).map(|at| planes[at % count][at / count].into()).collect())
+    (jpeg, (0..21 * 13 * count).map(|at| planes[at % count][at / count]).collect())
 }
 
 #[test]
@@ -82,10 +82,53 @@ fn a_colour_space_that_is_a_guess_is_marked_and_can_be_stated() {
     assert!(converted.unwrap().is_color_space_guessed());
 
     let stated = codec.run(Decode::new(&jpeg).color_space(ColorSpace::Rgb)).unwrap();
-    assert!(!stated.is_color_space_guessed() && stated.as_u16() == Some(&samples));
+    assert!(!stated.is_color_space_guessed() && stated.as_bytes() == samples);
     for kind in ["420", "rgb", "cmyk", "gray"] {
         assert!(!Info::read(&Kind::named(kind).jpeg((8, 8), 0)).unwrap().is_color_space_guessed());
     }
+}
+
+#[test]
+fn four_components_without_an_adobe_segment_are_a_guess() {
+    let codec = Setup::new(Some(Engine::Cpu)).codec;
+    let mut jpeg = Kind::named("cmyk").jpeg((16, 16), 0);
+    let code = nvjpeg_tests::pictures::find_marker(&jpeg, 0xEE) + 1;
+    jpeg[code] = 0xFE;
+    assert!(codec.decode(&jpeg).unwrap().is_color_space_guessed());
+    assert!(
+        !codec
+            .run(Decode::new(&jpeg).color_space(ColorSpace::Cmyk))
+            .unwrap()
+            .is_color_space_guessed()
+    );
+}
+
+#[test]
+fn a_thumbnail_that_outlasts_its_segment_is_not_taken_for_the_picture() {
+    let kind = Kind::named("420");
+    let picture = kind.jpeg((80, 80), 0);
+    let payload =
+        [b"Exif\0\0II*\0\x08\0\0\0\0\0\0\0\0\0".as_slice(), &kind.jpeg((16, 16), 1)].concat();
+    let whole = with_segment(&picture, 0xE1, &payload);
+    let codec = Setup::new(Some(Engine::Cpu)).codec;
+    for length in 2..=payload.len() as u16 + 2 {
+        let mut jpeg = whole.clone();
+        jpeg[4..6].copy_from_slice(&length.to_be_bytes());
+        match codec.decode(&jpeg) {
+            Ok(image) => assert_eq!(image.width(), 80, "{length}"),
+            Err(error) => {
+                assert!(error.kind().is_bad_input() && usize::from(length) <= payload.len())
+            }
+        }
+    }
+    // A header that was only put before a whole file hides nothing.
+    assert_eq!(
+        codec
+            .decode([&whole[..whole.len() - picture.len() + 2], &picture].concat())
+            .unwrap()
+            .width(),
+        80
+    );
 }
 
 #[test]
@@ -94,12 +137,12 @@ fn components_come_as_they_are_on_request() {
     for count in 1..=4 {
         let (jpeg, samples) = components(count);
         let request = Decode::new(&jpeg).format(PixelFormat::Components(count as u8));
-        assert_eq!(codec.run(request.clone()).unwrap().as_u16().unwrap(), samples);
+        assert_eq!(codec.run(request.clone()).unwrap().as_bytes(), samples);
         let pixel = codec.run(request.clone().crop(Region::new(2, 1, 1, 1))).unwrap();
-        assert_eq!(pixel.as_u16().unwrap(), &samples[23 * count..24 * count]);
+        assert_eq!(pixel.as_bytes(), &samples[23 * count..24 * count]);
 
         let mean = codec.run(request.resize(1, 1)).unwrap();
-        for (component, &ours) in mean.as_u16().unwrap().iter().enumerate() {
+        for (component, &ours) in mean.as_bytes().iter().enumerate() {
             let own =
                 samples.iter().skip(component).step_by(count).map(|&sample| u32::from(sample));
             assert!(u32::from(ours).abs_diff(own.sum::<u32>() / (21 * 13)) < 8);
@@ -164,9 +207,6 @@ mod kernels {
         let (jpeg, samples) = components(2);
         let image =
             setup.codec.run(Decode::new(&jpeg).format(PixelFormat::Components(2)).on_device());
-        assert_eq!(
-            image.unwrap().to_host(&setup.stream().unwrap()).unwrap().as_u16().unwrap(),
-            samples
-        );
+        assert_eq!(image.unwrap().to_host(&setup.stream().unwrap()).unwrap().as_bytes(), samples);
     }
 }

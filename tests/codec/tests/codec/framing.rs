@@ -133,3 +133,17 @@ fn random_crops_have_torchvisions_distribution() {
     let fixed = codec.run(Decode::new(&jpeg).crop(usual.region(40, 90, 7).unwrap())).unwrap();
     assert!(random.as_bytes() == fixed.as_bytes());
 }
+
+#[test]
+fn settings_that_can_go_together_all_apply() {
+    let codec = Setup::new(Some(nvjpeg::Engine::Cpu)).codec;
+    let jpeg = Kind::named("444").jpeg((80, 60), 0);
+    let small = codec.run(Decode::new(&jpeg).fit_width(8).fit_height(40)).unwrap();
+    assert_eq!((small.width(), small.height()), (8, 6));
+
+    let random = nvjpeg::RandomCrop::new();
+    let inner = random.region(30, 20, 7).unwrap();
+    let both = Decode::new(&jpeg).crop(Region::new(40, 10, 30, 20)).random_crop(random, 7);
+    let expected = Decode::new(&jpeg).crop(Region { x: 40 + inner.x, y: 10 + inner.y, ..inner });
+    assert!(codec.run(both).unwrap().as_bytes() == codec.run(expected).unwrap().as_bytes());
+}

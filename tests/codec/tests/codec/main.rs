@@ -24,6 +24,7 @@ macro_rules! on_every_engine {
     };
 }
 
+mod appearance;
 mod coefficients;
 mod convert;
 mod damage;
@@ -56,10 +57,11 @@ mod seeded;
 #[cfg(target_os = "linux")]
 mod stand_in;
 mod tensor;
+mod transparency;
 mod ways;
 
 use nvjpeg::cuda_stream::Stream;
-use nvjpeg::{Codec, CodecBuilder, Decoded, Engine, Limits};
+use nvjpeg::{Codec, CodecBuilder, Decoded, Engine, HostImage, Limits};
 use nvjpeg_tests::pictures::Kind;
 
 struct Setup {
@@ -123,6 +125,13 @@ impl Setup {
 /// The number in an environment variable, with which a slower or a longer run is asked for.
 fn setting(name: &str, default: u32) -> u32 {
     std::env::var(name).map_or(default, |number| number.parse().unwrap())
+}
+
+/// Those of an image of either depth.
+fn samples(image: &HostImage) -> Vec<u16> {
+    image
+        .as_u16()
+        .map_or_else(|| image.as_bytes().iter().map(|&byte| byte.into()).collect(), Vec::from)
 }
 
 /// Fails if two pictures differ anywhere by more than `tolerance`.

@@ -267,3 +267,18 @@ fn a_source_that_waits_or_panics_holds_back_no_earlier_file() {
     assert_eq!(next_width(), 43);
     assert!(catch_unwind(AssertUnwindSafe(next_width)).is_err());
 }
+
+#[test]
+fn peeking_reads_only_the_header() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.jpg");
+    let comment =
+        |jpeg: Vec<u8>| nvjpeg_tests::pictures::with_segment(&jpeg, 0xFE, &[b'c'; 60_000]);
+    std::fs::write(&path, comment(comment(Kind::named("progressive").jpeg((40, 30), 0)))).unwrap();
+    // Past the limit on what is read whole, and all of it a hole.
+    std::fs::File::options().write(true).open(&path).unwrap().set_len(3 << 30).unwrap();
+    assert_eq!(Decode::from_file(&path).peek().unwrap().upright_size(), (40, 30));
+    assert_eq!(Decode::from_file(&path).info().unwrap_err().kind(), ErrorKind::Limit);
+    let missing = folder.path().join("missing.jpg");
+    assert_eq!(Decode::from_file(&missing).peek().unwrap_err().path(), Some(&*missing));
+}

@@ -51,8 +51,7 @@ mod kernels {
         let deep = Decode::new(lossless(&samples, (21, 13), 4)).format(PixelFormat::Gray);
         let image =
             setup.codec.decode_on(&stream, [deep.on_device()]).unwrap().0.remove(0).unwrap();
-        let expected = Vec::from_iter(samples.into_iter().map(u16::from));
-        assert_eq!(image.to_host(&stream).unwrap().as_u16().unwrap(), expected);
+        assert_eq!(image.to_host(&stream).unwrap().as_bytes(), samples);
     }
 
     #[test]

@@ -31,7 +31,7 @@ fn small() -> Decode<'static> {
 fn every_call_on_an_inherited_codec_is_an_error_that_names_the_fork() {
     in_own_process(|| {
         let codec = one_thread();
-        let slow = codec.submit(Decode::new(claiming("420", 2000)));
+        let slow = codec.submit(Decode::new(claiming("420", 2000)).allow_damaged(true));
         let (sender, fed) = channel();
         let jobs = (0..).map(move |tag| (sender.send(tag), small()));
         let mut pipeline = codec.pipeline(jobs).unwrap();
@@ -77,14 +77,18 @@ fn a_waker_may_run_a_job() {
             let outcomes = [
                 self.0.run(small()),
                 self.0.submit(small()).wait(),
-                futures_executor::block_on(self.0.submit(Decode::new(claiming("420", 1000)))),
+                futures_executor::block_on(
+                    self.0.submit(Decode::new(claiming("420", 1000)).allow_damaged(true)),
+                ),
             ];
             self.1.send(outcomes.iter().all(Result::is_ok)).unwrap();
         }
     }
     let (codec, (sender, outcomes)) = (one_thread(), channel());
     let waker = Waker::from(Arc::new(RunsJobs(codec.clone(), sender)));
-    let mut jobs = std::iter::repeat_with(|| codec.submit(Decode::new(claiming("420", 1000))));
+    let mut jobs = std::iter::repeat_with(|| {
+        codec.submit(Decode::new(claiming("420", 1000)).allow_damaged(true))
+    });
     let _polled = jobs.find_map(|mut job| {
         Pin::new(&mut job).poll(&mut Context::from_waker(&waker)).is_pending().then_some(job)
     });

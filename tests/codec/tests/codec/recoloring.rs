@@ -121,8 +121,9 @@ fn profiles_are_applied(setup: &Setup) {
         let unchanged = setup.codec.run(Decode::new(&tagged).to_srgb(true)).unwrap();
         assert!(unchanged.as_bytes() == setup.codec.decode(&plain).unwrap().as_bytes());
         let broken = with_profile(&plain, &profile.encode().unwrap()[..140]);
-        let error = setup.codec.run(Decode::new(&broken).to_srgb(true)).unwrap_err();
-        assert!(error.to_string().contains("ICC profile"), "{error}");
+        let shown = setup.codec.run(Decode::new(&broken).to_srgb(true)).unwrap();
+        assert!(shown.is_profile_ignored() && shown.as_bytes() == unchanged.as_bytes());
+        assert!(!unchanged.is_profile_ignored() && !image.is_profile_ignored());
     }
 }
 
@@ -148,8 +149,7 @@ fn only_a_profiles_first_tags_of_colour_are_read() {
         let pixels = decode(&with_broken(name)).unwrap();
         assert!(pixels == expected, "{}", name.escape_ascii());
     }
-    let error = decode(&with_broken(b"A2B0")).map(drop).unwrap_err();
-    assert!(error.to_string().contains("ICC profile"), "{error}");
+    assert!(decode(&with_broken(b"A2B0")).unwrap() == codec.decode(&plain).unwrap().as_bytes());
 }
 
 fn inks_are_printed_as_on_the_cpu(setup: &Setup) {
@@ -160,15 +160,19 @@ fn inks_are_printed_as_on_the_cpu(setup: &Setup) {
     let jpeg = with_profile(&Kind::named("cmyk").jpeg((61, 41), 3), &press_profile());
     for kind in [ColorSpace::Cmyk, ColorSpace::Ycck] {
         let job = Decode::new(&jpeg).color_space(kind);
-        let plain = cpu.run(job.clone()).unwrap();
-        let job = job.to_srgb(true);
+        let stored = job.clone().to_srgb(false);
+        let plain = cpu.run(stored.clone()).unwrap();
+        assert!(
+            cpu.run(job.clone()).unwrap().as_bytes()
+                == cpu.run(job.clone().to_srgb(true)).unwrap().as_bytes()
+        );
         assert!(cpu.run(job.clone()).unwrap().as_bytes() != plain.as_bytes());
         let formats = [PixelFormat::Rgb, PixelFormat::Gray, PixelFormat::Nv12];
-        for job in formats
-            .map(|format| job.clone().format(format))
-            .into_iter()
-            .chain([job.clone().reduce(2).flip(true)])
-        {
+        for job in formats.map(|format| job.clone().format(format)).into_iter().chain([
+            job.clone().reduce(2).flip(true),
+            job.clone().plain_cmyk(true),
+            stored.plain_cmyk(true),
+        ]) {
             let image = setup.codec.run(job.clone()).unwrap();
             setup.assert_own_work(&image, true, kind);
             assert_close(
@@ -178,5 +182,19 @@ fn inks_are_printed_as_on_the_cpu(setup: &Setup) {
                 (kind, image.layout()),
             );
         }
+    }
+}
+
+#[test]
+fn plain_inks_are_the_inverse_of_the_usual_ones() {
+    let codec = Setup::new(Some(Engine::Cpu)).codec;
+    let inks = [200u8, 30, 90, 240];
+    let flat = |inks: [u8; 4]| Kind::named("cmyk").encode(&inks.repeat(64), (8, 8));
+    let files =
+        [inks, inks.map(|ink| 255 - ink)].map(|inks| with_profile(&flat(inks), &press_profile()));
+    for to_srgb in [false, true] {
+        let usual = codec.run(Decode::new(&files[0]).to_srgb(to_srgb)).unwrap();
+        let plain = codec.run(Decode::new(&files[1]).to_srgb(to_srgb).plain_cmyk(true)).unwrap();
+        assert_close(plain.as_bytes(), usual.as_bytes(), 2, to_srgb);
     }
 }

@@ -147,3 +147,19 @@ fn absurd_settings_are_errors() {
         assert_eq!(builder.build().unwrap_err().kind(), ErrorKind::InvalidArgument);
     }
 }
+
+#[test]
+fn an_output_with_an_endless_side_is_refused_while_planning() {
+    let codec = Codec::builder().engine(Engine::Cpu).build().unwrap();
+    let jpeg = Kind::named("420").jpeg((8, 8), 0);
+    for (width, height) in [(16_000_000, 1), (1, 65_501)] {
+        let options = nvjpeg::TensorOptions::new(width, height);
+        let errors = [
+            codec.run(Decode::new(&jpeg).resize(width, height)).err(),
+            codec.run(Decode::new(&jpeg).cover(width, height)).err(),
+            codec.run(nvjpeg::ToTensor::on_host::<u8>([Decode::new(&jpeg)], &options)).err(),
+        ];
+        assert_eq!(errors.map(|error| Some(error?.kind())), [Some(ErrorKind::Limit); 3]);
+    }
+    assert_eq!(codec.run(Decode::new(&jpeg).resize(65_500, 1)).unwrap().width(), 65_500);
+}

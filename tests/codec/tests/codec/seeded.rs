@@ -141,11 +141,14 @@ mod kernels {
                 // YUYV has no odd widths.
                 assert_eq!(ours.is_ok(), expected.is_ok(), "{name}, {format:?}");
                 let (Ok(ours), Ok(expected)) = (ours, expected) else { continue };
-                assert_eq!(ours.layout().sample_type(), SampleType::U16);
+                assert_eq!(
+                    ours.layout().sample_type() == SampleType::U8,
+                    ours.layout().precision() == 8
+                );
                 // The CPU resizes with weights of limited precision.
                 let tolerance = tolerance << ours.layout().precision().saturating_sub(14);
-                let pairs = ours.as_u16().unwrap().iter().zip(expected.as_u16().unwrap());
-                let worst = pairs.map(|(ours, expected)| ours.abs_diff(*expected)).max();
+                let pairs = crate::samples(&ours).into_iter().zip(crate::samples(&expected));
+                let worst = pairs.map(|(ours, expected)| ours.abs_diff(expected)).max();
                 assert!(worst <= Some(tolerance), "{name}, {format:?}: off by {worst:?}");
             }
 

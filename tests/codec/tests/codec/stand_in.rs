@@ -154,10 +154,30 @@ fn warming_up_fails_if_a_demanded_gpu_cannot_load_the_kernels() {
     stand_in().isolate(|| {
         for is_demanded in [true, false] {
             let codec = Codec::builder().require_gpu(is_demanded).build().unwrap();
-            control::fail_call(0, Failure::Once);
+            control::fail_call(0, Failure::Status(2));
             assert_eq!(codec.warm_up().is_err(), is_demanded);
             codec.warm_up().unwrap();
         }
+    });
+}
+
+#[test]
+fn the_ptx_is_loaded_if_the_driver_refuses_the_machine_code() {
+    const INVALID_SOURCE: u32 = 300;
+    stand_in().isolate(|| {
+        let jpeg = Kind::named("420").jpeg((16, 16), 0);
+        let mut is_working = Vec::new();
+        for calls_before in 0..40 {
+            let codec = Codec::builder().threads(1).engine(Engine::Native).build().unwrap();
+            control::fail_call(calls_before, Failure::Status(INVALID_SOURCE));
+            let warmed = codec.warm_up();
+            if control::failed_call().is_some_and(|call| call.starts_with("cuModuleLoad")) {
+                is_working.push(warmed.is_ok() && codec.decode(&jpeg).is_ok());
+            }
+            control::fail_call(u64::MAX, Failure::Once);
+        }
+        // The stand-in runs no machine code, so each module's second load is that of its PTX.
+        assert_eq!(is_working[..4], [true, false, true, false]);
     });
 }
 

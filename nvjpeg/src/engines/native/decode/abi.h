@@ -46,12 +46,22 @@ constexpr u32 KIND_LOSSLESS = 2;
 // The bits of a picture's status word.
 constexpr u32 DAMAGED = 1;
 constexpr u32 SHORT = 2;
-constexpr u32 SURPLUS = 4;
+// This one alone loses no pixels.
+constexpr u32 STRAY = 4;
 constexpr u32 OUT_OF_STEP = 8;
+
+// So many bytes after an interval's last block are no sign of damage.
+constexpr u32 STRAY_BYTES = 32;
+
+// The bits up to the end of a restart interval, and up to the run of equal bytes that it ends in.
+struct Ending {
+  u32 bits, content_bits;
+};
 
 // A restart interval. It begins a new piece.
 struct Interval {
-  u32 first_piece, bits;
+  u32 first_piece;
+  Ending ending;
 };
 
 // In a lossless file, each sample counts as a block that has only a DC value.
@@ -127,7 +137,7 @@ struct Slot {
 
 // Offsets count bytes from its chain's `input`.
 struct ProgressiveScan {
-  // `ends` has a word for each restart interval: the bits of the data up to its end.
+  // `ends` has an `Ending` for each restart interval, from the start of the data.
   u64 data, ends, tables;
   u32 bits, table_count;
   u32 first, last, low_bit, is_refinement;

@@ -32,13 +32,20 @@ pub const KIND_AC: u32 = 1;
 pub const KIND_LOSSLESS: u32 = 2;
 pub const DAMAGED: u32 = 1;
 pub const SHORT: u32 = 2;
-pub const SURPLUS: u32 = 4;
+pub const STRAY: u32 = 4;
 pub const OUT_OF_STEP: u32 = 8;
+pub const STRAY_BYTES: u32 = 32;
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct Ending {
+    pub bits: u32,
+    pub content_bits: u32,
+}
 #[repr(C)]
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 pub struct Interval {
     pub first_piece: u32,
-    pub bits: u32,
+    pub ending: Ending,
 }
 #[repr(C)]
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]

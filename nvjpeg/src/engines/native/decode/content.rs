@@ -23,7 +23,7 @@ pub(super) enum Content<'a> {
 /// The structure, unless it takes the software decoder to know what to make of it.
 fn sound_structure<'a>(source: &'a Source<'_>) -> Result<Structure<'a>> {
     let structure = source.structure()?;
-    match structure.damage {
+    match structure.damage.or(structure.oddity()) {
         Some(damage) => Err(Error::malformed(damage)),
         None if !structure.has_end => Err(Error::unsupported("it has no end marker")),
         None if !structure.is_complete => Err(Error::unsupported("some of its scans are missing")),
@@ -49,7 +49,8 @@ impl<'a> Content<'a> {
             Unpacking::InChains => sound_structure(source).map(Self::Progression),
             Unpacking::OnHost => {
                 let structure = source.structure()?;
-                if structure.has_end && !structure.is_complete && structure.damage.is_none() {
+                let is_sound = structure.damage.or(structure.oddity()).is_none();
+                if structure.has_end && !structure.is_complete && is_sound {
                     return Err(Error::unsupported(
                         "only the CPU smooths the blocks of a progression that is left unfinished",
                     ));

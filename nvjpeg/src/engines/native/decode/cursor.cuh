@@ -1,6 +1,7 @@
 // A warp's place in a progressive scan. All its lanes hold the same.
 #pragma once
 
+#include "ending.cuh"
 #include "tables.cuh"
 
 struct Cursor {
@@ -8,7 +9,7 @@ struct Cursor {
   const u32* words;
   u32 last_word;
   // The end of the present restart interval, its MCUs that are still to come, and those after it.
-  const u32* end;
+  const Ending* end;
   u32 mcus_left, later_mcus;
   u32 position;
 };
@@ -23,7 +24,7 @@ INLINE Cursor open_scan(const ProgressiveScan* scan, const u8* input) {
   cursor.scan = scan;
   cursor.words = (const u32*)(input + scan->data);
   cursor.last_word = scan->bits / 32;
-  cursor.end = (const u32*)(input + scan->ends);
+  cursor.end = (const Ending*)(input + scan->ends);
   cursor.later_mcus = scan->mcu_count;
   cursor.position = 0;
   begin_interval(&cursor);
@@ -43,9 +44,10 @@ INLINE u32 window_at(const Cursor* cursor, u32 position) {
 
 // Goes on to the next restart interval. Returns the faults in the way that this one ended.
 INLINE u32 end_interval(Cursor* cursor) {
-  u32 end = __ldg(cursor->end++);
-  u32 faults = cursor->position > end ? SHORT : end - cursor->position >= 8 ? SURPLUS : 0;
-  cursor->position = end;
+  Ending end = {__ldg(&cursor->end->bits), __ldg(&cursor->end->content_bits)};
+  u32 faults = faults_at_end(cursor->position, end);
+  cursor->end++;
+  cursor->position = end.bits;
   begin_interval(cursor);
   return faults;
 }
@@ -55,7 +57,7 @@ INLINE u32 overrun_of(const Cursor* cursor) {
 }
 
 // With any other fault, the picture is decoded elsewhere or not at all.
-INLINE bool is_fatal(u32 faults) { return (faults & ~SURPLUS) != 0; }
+INLINE bool is_fatal(u32 faults) { return (faults & ~STRAY) != 0; }
 
 // The number among the picture's blocks of the one in `slot` of `mcu`.
 INLINE u32 block_of(const ProgressiveScan* scan, u32 mcu, u32 slot) {

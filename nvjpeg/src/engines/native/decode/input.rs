@@ -2,10 +2,10 @@
 
 use cuda_stream::{PinnedBuffer, Pod};
 
-use super::abi;
+use super::abi::{self, Ending};
 use super::sink::{Cached, Sink};
 use super::strides::append_unstuffed;
-use crate::syntax::entropy::{restart_code, unstuff};
+use crate::syntax::entropy::{padding, restart_code, unstuff};
 use crate::syntax::huffman::HuffmanTable;
 use crate::syntax::marker::Marker;
 use crate::{Error, Result};
@@ -58,13 +58,13 @@ impl Input {
     /// Appends a scan's `data` without its stuffing, each restart interval padded to a multiple of
     /// `round` bytes. `intervals` has their count, and the code that the marker after the last must have.
     ///
-    /// Returns the scan's offset. `note` gets each interval's own offset from there, and its length.
+    /// Returns the scan's offset. `note` gets each interval's own offset from there, and its ending.
     pub fn append_scan(
         &mut self,
         data: &[u8],
         intervals: (usize, Option<u8>),
         round: usize,
-        note: impl FnMut(usize, usize),
+        note: impl FnMut(usize, Ending),
     ) -> Result<u64> {
         let start = self.align()?;
         match &mut self.pinned {
@@ -84,7 +84,7 @@ fn append_intervals(
     data: &[u8],
     (count, ending): (usize, Option<u8>),
     round: usize,
-    mut note: impl FnMut(usize, usize),
+    mut note: impl FnMut(usize, Ending),
 ) -> Result<()> {
     let start = out.len();
     let mut from = 0;
@@ -96,13 +96,18 @@ fn append_intervals(
         if stop.map(|marker| marker.code) != expected {
             return Err(Error::malformed("its scan does not end in the usual markers"));
         }
+        let stuffed = &data[from..stop.map_or(data.len(), |marker| marker.start)];
         from = stop.map_or(data.len(), |marker| marker.end);
 
         if out.len() - start >= MAX_SCAN_BYTES {
             return Err(Error::unsupported("its scan is 512 MiB or more"));
         }
         let bytes = out.len() - begin;
-        note(begin - start, bytes);
+        let content_bytes = bytes.saturating_sub(padding(stuffed));
+        note(
+            begin - start,
+            Ending { bits: 8 * bytes as u32, content_bits: 8 * content_bytes as u32 },
+        );
         out.resize(begin + bytes.max(1).next_multiple_of(round))?;
     }
     Ok(())

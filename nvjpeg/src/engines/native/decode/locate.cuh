@@ -1,6 +1,7 @@
 // Finds each block of a scan whose pieces are in step, and its DC value.
 #pragma once
 
+#include "ending.cuh"
 #include "states.cuh"
 
 // The part of a scan that one thread goes through.
@@ -103,12 +104,11 @@ locate(const Image* images, u32 count, const u8* input, const Piece* all_pieces,
       faults |=
           locate_blocks(&image, codes, piece, &stretch, &sums[0][threadIdx.x], (BlockStart*)blocks);
 
-    u32 left = interval.bits - (piece - interval.first_piece) * PIECE_BITS;
-    bool is_finished = stretch.block == stretch.end_block;
-    if (is_finished ? stretch.place.position > left : left <= PIECE_BITS)
+    u32 before = (piece - interval.first_piece) * PIECE_BITS;
+    if (stretch.block == stretch.end_block)
+      faults |= faults_at_end(before + stretch.place.position, interval.ending);
+    else if (interval.ending.bits - before <= PIECE_BITS)
       faults |= SHORT;
-    else if (is_finished && left - stretch.place.position >= 8)
-      faults |= SURPLUS;
   }
   if (faults) atomicOr((u32*)unpacked + image.picture, faults);
 

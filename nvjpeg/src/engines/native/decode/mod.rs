@@ -29,7 +29,7 @@ use crate::engines::{Admission, Backend, Decoder, Platform, Prepared, Progress, 
 use crate::gpu::tuning::{BatchLimits, LONG_PROGRESSION_BYTES};
 use crate::gpu::{Lazy, memory};
 use crate::pixels::gpu::{Delivery, Painting};
-use crate::request::DecodeWork;
+use crate::request::{DecodeWork, Flaws};
 use crate::{Error, Result};
 
 /// How the entropy decoding is done.
@@ -78,14 +78,17 @@ impl NativeDecoder {
     }
 }
 
+const _: () = assert!(abi::STRAY_BYTES as usize == crate::syntax::entropy::STRAY_BYTES);
+
 fn judge(status: u32, strict: bool) -> Result<()> {
     match status {
         0 => Ok(()),
-        abi::SURPLUS if !strict => Ok(()),
+        abi::STRAY if !strict => Ok(()),
+        abi::STRAY => Err(Error::malformed("a scan has bytes after its last block")),
         _ if status & abi::OUT_OF_STEP != 0 => {
             Err(Error::unsupported("its Huffman codes do not fall into step"))
         }
-        _ => Err(Error::malformed("its scan is damaged")),
+        _ => Err(Error::damaged("a scan does not hold exactly its blocks, in valid codes")),
     }
 }
 
@@ -133,8 +136,8 @@ impl Decoder for NativeDecoder {
         let added = works.iter().zip(contents).map(|(work, content)| plan.add(work, &content?));
         let added = Vec::from_iter(added);
 
-        let admit = |(work, is_cut_off): (&mut &mut DecodeWork<'_>, Result<bool>)| {
-            Admission::staged_unless(is_cut_off.map(|is_cut_off| work.truncated = is_cut_off))
+        let admit = |(work, flaws): (&mut &mut DecodeWork<'_>, Result<Flaws>)| {
+            Admission::staged_unless(flaws.map(|flaws| work.flaws = flaws))
         };
         let admissions = works.iter_mut().zip(added).map(admit).collect();
         Ok(Prepared { staged: plan, admissions })
@@ -186,7 +189,7 @@ impl Decoder for NativeDecoder {
         let scratch = [batch.input, planes].into_iter().chain(unpacked);
         Ok(Flight {
             statuses,
-            strict: works.iter().map(|work| work.source.strict).collect(),
+            strict: works.iter().map(|work| work.source.tolerance.is_strict).collect(),
             delivery,
             _sent: sent,
             _scratch: if is_callers { Vec::new() } else { scratch.collect() },

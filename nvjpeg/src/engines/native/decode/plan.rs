@@ -8,7 +8,7 @@ use super::abi::{Chain, Component, Image, PREDICTED_RUN, TRANSFORM_THREADS};
 use super::content::Content;
 use super::input::Input;
 use crate::pixels::Surface;
-use crate::request::{DecodeWork, Excerpt, Source};
+use crate::request::{DecodeWork, Excerpt, Flaws, Source};
 use crate::syntax::marker::EOI;
 use crate::syntax::structure::Structure;
 use crate::{Process, Result, software};
@@ -130,8 +130,8 @@ impl Plan {
         }
     }
 
-    /// Adds a picture, or else changes nothing. Returns whether it is cut off.
-    pub(super) fn add(&mut self, work: &DecodeWork<'_>, content: &Content<'_>) -> Result<bool> {
+    /// Adds a picture, or else changes nothing. Returns the flaws that the host has found.
+    pub(super) fn add(&mut self, work: &DecodeWork<'_>, content: &Content<'_>) -> Result<Flaws> {
         let before = (self.input.len(), self.images.len(), self.chains.len(), self.extent);
         let surface = self.make_room_for_planes(&work.source);
         let planes = Planes { surface, excerpt: work.excerpt() };
@@ -163,7 +163,7 @@ impl Plan {
         source: &Source<'_>,
         content: &Content<'_>,
         planes: &Planes,
-    ) -> Result<bool> {
+    ) -> Result<Flaws> {
         match content {
             Content::Scan(scan) => self.add_scan(scan, Some(EOI), source.frame(), planes)?,
             Content::Scans(structure) => {
@@ -181,7 +181,7 @@ impl Plan {
                 return software::unpack(source, structure, blocks);
             }
         }
-        Ok(false)
+        Ok(Flaws::default())
     }
 
     /// The number of the picture that is being added.

@@ -3,7 +3,7 @@
 use bytemuck::Zeroable;
 use smallvec::SmallVec;
 
-use super::abi::{Chain, Image, ProgressiveScan, Slot, WAVE};
+use super::abi::{Chain, Ending, Image, ProgressiveScan, Slot, WAVE};
 use super::input::Input;
 use super::plan::{Plan, Planes, whole_image};
 use crate::gpu::tuning::{CHAIN_NANOSECONDS, LONGEST_CHAIN};
@@ -71,11 +71,12 @@ fn write_chain(
     let mut described = SmallVec::<[ProgressiveScan; 8]>::new();
     for scan in chain {
         let mut own = describe(scan, frame, image);
-        let mut ends = SmallVec::<[u32; 1]>::new();
+        let mut ends = SmallVec::<[Ending; 1]>::new();
         let intervals = (scan.intervals(frame).1, None);
-        own.data = input.append_scan(scan.data, intervals, 1, |offset, bytes| {
-            own.bits = 8 * (offset + bytes) as u32;
-            ends.push(own.bits);
+        own.data = input.append_scan(scan.data, intervals, 1, |offset, ending| {
+            let before = 8 * offset as u32;
+            own.bits = before + ending.bits;
+            ends.push(Ending { bits: own.bits, content_bits: before + ending.content_bits });
         })?;
         own.ends = input.append(&ends)?;
         described.push(own);

@@ -79,9 +79,9 @@ fn write_data(
 ) -> Result<()> {
     let (interval_mcus, count) = scan.intervals(frame);
     let mut intervals = SmallVec::<[Interval; 1]>::new();
-    image.data = input.append_scan(scan.data, (count, ending), PIECE_BYTES, |offset, bytes| {
+    image.data = input.append_scan(scan.data, (count, ending), PIECE_BYTES, |offset, ending| {
         let first_piece = (offset / PIECE_BYTES) as u32;
-        intervals.push(Interval { first_piece, bits: 8 * bytes as u32 });
+        intervals.push(Interval { first_piece, ending });
     })?;
     image.piece_count = ((input.len() - image.data as usize) / PIECE_BYTES) as u32;
     input.resize(input.len() + abi::OVERRUN_BYTES as usize)?;

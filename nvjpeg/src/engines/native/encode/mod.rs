@@ -29,7 +29,7 @@ use crate::engines::{Admission, Backend, Encoder, Platform, Prepared, Progress};
 use crate::gpu::tuning::BatchLimits;
 use crate::request::EncodeWork;
 use crate::syntax::write::frame_header;
-use crate::{Process, Result};
+use crate::{Layout, PixelFormat, Process, Result};
 
 pub(crate) struct NativeEncoder {
     modules: Modules,
@@ -56,9 +56,22 @@ enum Stage {
 }
 
 /// The kernels read RGB and gray as they are. YUV first goes through the pixel stage, which gives it
-/// the file's range, matrix and subsampling.
-fn needs_planes(work: &EncodeWork<'_>) -> bool {
-    work.pixels.view().layout().format().subsampling().is_some()
+/// the file's range, matrix and subsampling. So does what must be laid on a background.
+fn needs_painting(work: &EncodeWork<'_>) -> bool {
+    let format = work.pixels.view().layout().format();
+    format.subsampling().is_some() || format.has_alpha()
+}
+
+/// What the kernels read.
+fn source_layout(work: &EncodeWork<'_>) -> Result<Layout> {
+    let given = work.pixels.view().layout().clone();
+    if given.format().has_alpha() {
+        Layout::new(given.width(), given.height(), PixelFormat::Rgb)
+    } else if needs_painting(work) {
+        planes::layout_of(work)
+    } else {
+        Ok(given)
+    }
 }
 
 impl NativeEncoder {
@@ -69,9 +82,7 @@ impl NativeEncoder {
     fn stage(&self, work: &EncodeWork<'_>) -> Result<StagedPicture> {
         let layout = planes::layout_of(work)?;
         let quantization = tables::quantization(work.options.quality);
-        let view = work.pixels.view();
-        let source = if needs_planes(work) { &layout } else { view.layout() };
-        let picture = Picture::new(&layout, source, &quantization);
+        let picture = Picture::new(&layout, &source_layout(work)?, &quantization);
         let process =
             if work.options.progressive { Process::Progressive } else { Process::Baseline };
         let outline = Outline {
@@ -140,10 +151,10 @@ impl Encoder for NativeEncoder {
             staged.map(|staged| (staged.pixels, staged.picture, staged.outline)).collect();
         let uploads = Uploads::enqueue(&self.platform, stream, pixels)?;
         let mut memories = uploads.memories(works.iter().map(|work| work.pixels.view()))?;
-        let yuv = Vec::from_iter((0..works.len()).filter(|&at| needs_planes(works[at])));
-        let sources = yuv.iter().map(|&at| (works[at], memories[at]));
-        let planes = Planes::enqueue(&self.platform, stream, sources)?;
-        for (&at, image) in yuv.iter().zip(&planes.images) {
+        let painted = Vec::from_iter((0..works.len()).filter(|&at| needs_painting(works[at])));
+        let sources = painted.iter().map(|&at| (works[at], memories[at]));
+        let planes = Planes::enqueue(&self.platform, stream, sources, source_layout)?;
+        for (&at, image) in painted.iter().zip(&planes.images) {
             memories[at] = image.buffer().as_slice();
         }
 
@@ -158,9 +169,8 @@ impl Encoder for NativeEncoder {
             let (pictures, memories): (Vec<Picture>, Vec<DeviceSlice<'_, u8>>) =
                 members.iter().map(|&at| (pictures[at], memories[at])).collect();
             #[allow(unsafe_code)]
-            // SAFETY: a picture that needs planes was described from the layout that
-            // `planes::layout_of` gave for its work, which its planes have too. Any other was
-            // described from its work's pixels.
+            // SAFETY: each picture was described from its work's `source_layout`, which is that of
+            // its painting if it has one, and otherwise that of its pixels.
             let batch =
                 unsafe { Batch::enqueue(&self.modules, stream, coding, pictures, &memories) }?;
             batches.push((members, Encoding::follow(batch, stream)?));

@@ -8,7 +8,8 @@ use super::abi::{self, FILTER_WARPS, LINES_EACH, Pass, RECOLOR_THREADS, Recolor}
 use crate::Result;
 use crate::gpu::{code, memory};
 use crate::pixels::gpu::descriptor::add_tiles;
-use crate::request::{ColorTable, Filter, Scaling};
+use crate::profile::ColorTable;
+use crate::request::{Filter, Scaling};
 
 const WARP: u32 = 32;
 

@@ -13,7 +13,8 @@ pub(super) use launch::{ChainKernels, ChainLaunches};
 use super::descriptor::filter_code;
 use super::{Agenda, Module, reserve};
 use crate::pixels::{Matrix, Surface};
-use crate::request::{ColorTable, Geometry, Output, Recoloring, Scaling, Space, Tone};
+use crate::profile::ColorTable;
+use crate::request::{Geometry, Output, Recoloring, Scaling, Space, Tone};
 use crate::{Layout, PixelFormat, Result, SampleType};
 
 /// A packed image in the batch's working memory.
@@ -48,11 +49,17 @@ pub(super) struct Chain {
 }
 
 impl Chain {
+    /// The kernels that read its images. Those hold bytes even if a lossless file's planes do not.
+    pub fn module(surface: &Surface) -> Module {
+        if surface.precision == 8 { Module::Bytes } else { Module::Deep }
+    }
+
     pub fn new(surface: &Surface, output: &Output<'_>, scratch_end: &mut usize) -> Result<Self> {
         let Geometry { window, size, resize, .. } = output.geometry;
         let space = output.working_space();
-        let format = if space == Space::Gray { PixelFormat::Gray } else { PixelFormat::Rgba };
-        let sample_type = if surface.sample_bytes == 1 { SampleType::U8 } else { SampleType::U16 };
+        let format = if space == Space::Gray { PixelFormat::Gray } else { PixelFormat::Rgbx };
+        let sample_type =
+            if Self::module(surface) == Module::Bytes { SampleType::U8 } else { SampleType::U16 };
         let mut slot = |(width, height), format| -> Result<Slot> {
             let layout = Layout::packed(width, height, format, sample_type, surface.precision)?;
             Ok(Slot::new(layout, scratch_end))
