@@ -1,3 +1,4 @@
+import io
 import math
 import os
 import subprocess
@@ -5,7 +6,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
 
 TOOL = os.environ.get("NVJPEG_TOOL", Path(__file__).parents[2] / "target/release/nvjpeg-tool")
 TAKES_EVERYTHING = ("auto", "cpu")
@@ -39,6 +40,19 @@ def upright(path):
         image = Image.open(path)
         image.load()
         return ImageOps.exif_transpose(image).convert("L" if image.mode == "L" else "RGB")
+
+
+def shown(path):
+    """The sRGB pixels that a viewer with colour management shows."""
+    image = ImageOps.exif_transpose(Image.open(path))
+    if profile := image.info.get("icc_profile"):
+        try:
+            image = ImageCms.profileToProfile(
+                image, io.BytesIO(profile), ImageCms.createProfile("sRGB"), outputMode="RGB"
+            )
+        except ImageCms.PyCMSError:
+            print(f"{path} is shown without its profile")
+    return np.asarray(image.convert("RGB"), float)
 
 
 def psnr(a, b):

@@ -2,6 +2,7 @@
 
 NVJPEG_TOOL     the program (default: target/release/nvjpeg-tool)
 NVJPEG_CORPUS   a folder with `formats` and `photos`; without it, the tests on it are skipped
+NVJPEG_CASES    a folder of files, each with a NAME.expected.png that shows how it must look
 NVJPEG_ENGINES  the engines to test, separated by commas (default: cpu)
 """
 

@@ -45,7 +45,7 @@ def decodes(data):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_what_libjpeg_turbo_tolerates_is_decoded(engine, tmp_path):
+def test_what_libjpeg_turbo_tolerates_is_decoded_if_damage_is_allowed(engine, tmp_path):
     if engine not in TAKES_EVERYTHING:
         pytest.skip("a demanded engine may refuse")
     chance, pictures, tolerated = random.Random(7), list(originals()), set()
@@ -65,6 +65,7 @@ def test_what_libjpeg_turbo_tolerates_is_decoded(engine, tmp_path):
             "pnm",
             "--engine",
             engine,
+            "--allow-damaged",
             "--max-pixels",
             1 << 20,
         )

@@ -13,7 +13,7 @@ def write_pnm(path, samples, maximum):
 
 
 def encoded(path, *flags):
-    done = tool("encode", path, "--out", path.parent / "out", *flags)
+    done = tool("encode", path, "--out", path.parent / "out", "--overwrite", *flags)
     assert done.returncode == 0, done.stderr
     return imagecodecs.jpeg8_decode((path.parent / "out" / f"{path.stem}.jpg").read_bytes())
 
@@ -40,7 +40,6 @@ def test_twelve_bit_files_are_close(tmp_path, shape):
 def test_samples_that_do_not_fit_are_named(tmp_path):
     path = tmp_path / "a.pnm"
     write_pnm(path, np.array([[4096]]), 65535)
-    assert "--lossless" in errors(tool("encode", path, "--out", tmp_path))[path]
     assert "4096 has more than 12 bits" in errors(tool("encode", path, "--out", tmp_path, "--precision", 12))[path]
 
 

@@ -14,13 +14,15 @@ REFUSED = {
     "incomplete_image.jpg": "cut off",
 }
 
-# The standard leaves the pixels of a damaged file open, so these need only be close. `--strict`
-# refuses both. nvJPEG's engines, which cannot tell, may refuse them or make other pixels of them.
+# The standard leaves the pixels of a damaged file open, so these need only be close, and only with
+# `--allow-damaged`. nvJPEG's engines, which cannot tell, may refuse them or make other pixels of them.
 DAMAGED = {
     # Some blocks have more than 64 coefficients.
     "hopper_bad_exif.jpg": 35,
     # A scan refines a band that was never sent. libjpeg-turbo then smooths the blocks.
     "partial_progressive.jpg": 35,
+    # A component's first scan is missing.
+    "progressive-missing-dc.jpg": 40,
 }
 
 # libjpeg-turbo cannot read a height that comes after the scan. These hold the same pictures.
@@ -41,22 +43,32 @@ def is_deep(info):
 def test_every_8_bit_file_is_right_or_refused(corpus, engine, tmp_path, capsys):
     formats = corpus / "formats"
     with capsys.disabled():
-        failed = errors(tool("decode", formats, "--out", tmp_path, "--engine", engine))
+        failed = errors(tool("decode", formats, "--out", tmp_path, "--engine", engine, "--color", "stored"))
     infos, wrong = headers(formats), {}
     assert sorted(infos) == files(formats)
     for path, info in infos.items():
         if path.name in REFUSED:
             assert REFUSED[path.name] in failed[path] or engine not in TAKES_EVERYTHING
+                elif path.name in DAMAGED:
+            assert path in failed or engine not in TAKES_EVERYTHING
         elif path in failed:
-            if engine in TAKES_EVERYTHING or not ("cannot take" in failed[path] or path.name in DAMAGED):
+            if engine in TAKES_EVERYTHING or "cannot take" not in failed[path]:
                 wrong[path.name] = failed[path]
-        elif not is_deep(info) and (engine in TAKES_EVERYTHING or path.name not in DAMAGED):
+        elif not is_deep(info):
             reference = upright(path.with_name(TWINS.get(path.name, path.name)))
-            if (score := psnr(Image.open(output_of(path, formats, tmp_path, ".png")), reference)) < DAMAGED.get(
-                path.name, 40
-            ):
+            if (score := psnr(Image.open(output_of(path, formats, tmp_path, ".png")), reference)) < 40:
                 wrong[path.name] = score
-    assert wrong == {}
+assert wrong == {}
+
+
+@pytest.mark.parametrize("name", DAMAGED)
+def test_damaged_files_are_close_if_they_are_allowed(corpus, engine, tmp_path, name):
+    if engine not in TAKES_EVERYTHING:
+        pytest.skip("a demanded engine may refuse")
+    path = next(corpus.rglob(name))
+    done = tool("decode", path, "--out", tmp_path, "--engine", engine, "--allow-damaged")
+    assert "damaged" in done.stderr
+    assert psnr(Image.open(tmp_path / f"{path.stem}.png"), upright(path)) >= DAMAGED[name]
 
 
 def test_deep_files_agree_with_libjpeg_turbo(corpus, engine, tmp_path):

@@ -7,7 +7,7 @@ from PIL import Image
 
 def test_decoding_gives_pillows_pixels(corpus, engine, tmp_path):
     photos = corpus / "photos"
-    done = tool("decode", photos, "--out", tmp_path, "--format", "pnm", "--engine", engine)
+    done = tool("decode", photos, "--out", tmp_path, "--format", "pnm", "--color", "stored", "--engine", engine)
     assert done.returncode == 0, done.stderr
     assert engine == "auto" or f"{engine} {len(files(photos))}" in done.stdout
     scores = {

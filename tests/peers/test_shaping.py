@@ -14,7 +14,8 @@ def worst_gaps(folder, out, engine, flags, reshape):
     """How far each file that is more than two levels from Pillow's is."""
     if engine not in ("auto", "native", "cpu"):
         pytest.skip("nvJPEG's engines decode other pixels")
-    done = tool("decode", folder, "--out", out, "--format", "pnm", "--engine", engine, "--reproducible", *flags)
+    flags = ["--format", "pnm", "--color", "stored", "--engine", engine, "--reproducible", *flags]
+    done = tool("decode", folder, "--out", out, *flags)
     assert done.returncode == 0, done.stderr
     gaps = {}
     for path in files(folder):
@@ -62,24 +63,13 @@ def test_profiles_are_applied_as_imagecms_does(corpus, engine, tmp_path):
             expected = ImageCms.profileToProfile(image, profile, ImageCms.createProfile("sRGB"), outputMode="RGB")
         except (OSError, KeyError, ImageCms.PyCMSError):
             continue
-        done = tool("decode", path, "--out", tmp_path, "--format", "pnm", "--color", "srgb", "--engine", engine)
+        flags = ["--format", "pnm", "--color", "srgb", "--engine", engine, "--allow-damaged"]
+        done = tool("decode", path, "--out", tmp_path, *flags)
         assert done.returncode == 0, done.stderr
         ratios[path.name] = psnr(Image.open(tmp_path / f"{path.stem}.pnm").convert("RGB"), expected)
     print(sorted(ratios.items(), key=lambda item: item[1])[:9])
     assert len(ratios) > 40 and "ycck.jpg" in ratios
     assert {name: ratio for name, ratio in ratios.items() if ratio < 40} == {}
-
-
-def test_a_dropped_profile_is_warned_of_unless_it_is_srgb(corpus, tmp_path):
-    def warns(name, *flags):
-        done = tool("convert", next(corpus.rglob(name)), "--out", tmp_path, "--fit", "32x", *flags)
-        assert done.returncode == 0, done.stderr
-        return "--color srgb" in done.stderr
-
-    adobe_rgb, srgb, cmyk = "n01843065.jpg", "n01682714.jpg", "ycck.jpg"
-    assert warns(adobe_rgb, "--metadata", "none") and warns(cmyk)
-    assert not warns(adobe_rgb) and not warns(srgb, "--metadata", "none")
-    assert not warns(adobe_rgb, "--metadata", "none", "--color", "srgb")
 
 
 def test_exif_says_srgb_once_the_profile_is_applied(corpus, tmp_path):

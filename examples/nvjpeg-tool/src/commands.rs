@@ -6,17 +6,19 @@ use std::sync::Arc;
 
 use nvjpeg::{
     ColorSpace, Convert, Converted, Decode, Decoded, Encode, EncodeOptions, Encoded, HostImage,
-    Info, KeepMetadata, Limits, Metadata, PixelFormat,
+    Info, KeepMetadata, Limits, PixelFormat, Process,
 };
 
+use crate::Outcome;
 use crate::allowance::{Allowance, Share};
 use crate::arguments::{
     ConvertArguments, DecodeArguments, Decoding, EncodeArguments, MetadataChoice, RasterFormat,
 };
-use crate::files::{self, JPEG_EXTENSIONS, RASTER_EXTENSIONS};
+use crate::files::{self, JPEG_EXTENSIONS, RASTER_EXTENSIONS, SizeLimit};
 use crate::flow::{self, Conversion, Written};
-use crate::raster::{self, Depth, Raster};
-use crate::{Outcome, Usage};
+use crate::raster::{self, Depth, Raster, Reading};
+
+const IGNORED_PROFILE: &str = "its ICC profile cannot be used, so the colours are the stored ones";
 
 /// Says so if the colours of `request` rest on a guess.
 fn warn_of_guess(request: &Decode<'_>) -> Option<String> {
@@ -29,14 +31,7 @@ fn warn_of_guess(request: &Decode<'_>) -> Option<String> {
 struct Decoder {
     decoding: Decoding,
     format: RasterFormat,
-}
-
-/// What the writing of a decoded picture needs to know of its file.
-#[derive(Default)]
-struct Notes {
-    /// The ICC profile, where it describes the decoded pixels.
-    profile: Option<Vec<u8>>,
-    guess: Option<String>,
+    size_limit: SizeLimit,
 }
 
 fn output_format(info: &Info) -> PixelFormat {
@@ -45,27 +40,31 @@ fn output_format(info: &Info) -> PixelFormat {
         ColorSpace::Gray => PixelFormat::Gray,
         ColorSpace::Unknown => as_they_are,
         // Four lossless components are far more often a raw camera's than inks.
-        ColorSpace::Cmyk if info.is_color_space_guessed() => as_they_are,
+        ColorSpace::Cmyk
+            if info.is_color_space_guessed() && info.process() == Process::Lossless =>
+        {
+            as_they_are
+        }
         _ => PixelFormat::Rgb,
     }
 }
 
 impl Conversion for Decoder {
     type Job = Decode<'static>;
-    type Extra = Notes;
+    /// The warning of a guessed colour space.
+    type Extra = Option<String>;
     const VERB: &str = "decoded";
 
-    fn read(&self, path: &Path) -> io::Result<(Self::Job, Notes)> {
-        let jpeg = files::read(path, self.decoding.max_input_bytes)?;
-        let keeps_profile = self.format == RasterFormat::Png && !self.decoding.makes_srgb();
-        let metadata = if keeps_profile { Metadata::read(&jpeg) } else { Metadata::default() };
-        let request = self.decoding.request(jpeg);
+    fn read(&self, path: &Path) -> io::Result<(Self::Job, Self::Extra)> {
+        let mut request = self.decoding.request(files::read(path, self.size_limit)?);
         let format = request.info().map_or(PixelFormat::Rgb, output_format);
-        let notes = Notes {
-            profile: metadata.for_format(format).icc_profile,
-            guess: warn_of_guess(&request),
-        };
-        Ok((request.format(format), notes))
+        let has_colors = !matches!(format, PixelFormat::Components(_));
+        // A PNM has no place for a profile.
+        if self.format == RasterFormat::Pnm && has_colors && self.decoding.leaves_the_colors() {
+            request = request.to_srgb(true);
+        }
+        let guess = warn_of_guess(&request);
+        Ok((request.format(format), guess))
     }
 
     fn bytes(image: &Decoded<HostImage>) -> usize {
@@ -75,17 +74,20 @@ impl Conversion for Decoder {
     fn write(
         &self,
         image: Decoded<HostImage>,
-        notes: Notes,
+        guess: Self::Extra,
         to: &mut dyn Write,
     ) -> anyhow::Result<Written> {
+        let guess = guess.filter(|_| image.is_color_space_guessed());
+        let profile = image.is_profile_ignored().then(|| IGNORED_PROFILE.into());
         let written = Written {
             engine: image.engine(),
+            damaged: image.is_damaged(),
             truncated: image.is_truncated(),
-            warnings: Vec::from_iter(notes.guess.filter(|_| image.is_color_space_guessed())),
+            warnings: guess.into_iter().chain(profile).collect(),
         };
         let raster = Raster::new(image.into_image());
         match self.format {
-            RasterFormat::Png => raster.write_png(notes.profile, to)?,
+            RasterFormat::Png => raster.write_png(to)?,
             RasterFormat::Pnm => raster.write_pnm(to)?,
         }
         Ok(written)
@@ -95,16 +97,18 @@ impl Conversion for Decoder {
 pub fn decode(DecodeArguments { files, format, decoding, codec }: DecodeArguments) -> Outcome {
     let agenda = files::plan(
         &files,
+        codec.trace.as_deref(),
         JPEG_EXTENSIONS,
         if format == RasterFormat::Png { "png" } else { "pnm" },
     )?;
     let limits = decoding.limits();
-    flow::run(&Decoder { decoding, format }, agenda, &codec, limits)
+    let size_limit = SizeLimit::new(decoding.max_input_bytes, codec.host_memory());
+    flow::run(&Decoder { decoding, format, size_limit }, agenda, &codec, limits)
 }
 
 struct Encoder {
     options: EncodeOptions,
-    depth: Depth,
+    reading: Reading,
     host_memory: Option<usize>,
     /// For the pixels, from their reading until their file is written.
     pixels: Arc<Allowance>,
@@ -129,8 +133,14 @@ impl Conversion for Encoder {
             share = Some(self.pixels.take(bytes));
             Ok(())
         };
-        let (image, metadata) = raster::read(path, self.depth, admit).map_err(io::Error::other)?;
-        Ok((Encode::new(image, &self.options.clone().metadata(metadata)), share))
+        let (image, density) =
+            raster::read(path, &self.reading, admit).map_err(io::Error::other)?;
+        // Such a file has no place for it.
+        let is_lossless_color =
+            self.reading.depth.is_lossless && image.layout().format() != PixelFormat::Gray;
+        let density = density.filter(|_| !is_lossless_color);
+        let options = density.into_iter().fold(self.options.clone(), EncodeOptions::density);
+        Ok((Encode::new(image, &options), share))
     }
 
     fn bytes(jpeg: &Encoded) -> usize {
@@ -139,51 +149,50 @@ impl Conversion for Encoder {
 
     fn write(&self, jpeg: Encoded, _: Self::Extra, to: &mut dyn Write) -> anyhow::Result<Written> {
         to.write_all(jpeg.as_bytes())?;
-        Ok(Written { engine: jpeg.engine(), truncated: false, warnings: Vec::new() })
+        Ok(Written {
+            engine: jpeg.engine(),
+            truncated: false,
+            damaged: false,
+            warnings: Vec::new(),
+        })
     }
 }
 
-pub fn encode(EncodeArguments { files, precision, encoding, codec }: &EncodeArguments) -> Outcome {
-    if !encoding.lossless && precision.is_some_and(|bits| !matches!(bits, 8 | 12)) {
-        return Err(Usage("without --lossless, --precision is 8 or 12".into()).into());
-    }
-    let depth = Depth { precision: *precision, is_lossless: encoding.lossless };
+pub fn encode(
+    EncodeArguments { files, precision, background, encoding, codec }: &EncodeArguments,
+) -> Outcome {
     let host_memory = codec.host_memory();
+    let reading = Reading {
+        depth: Depth { precision: *precision, is_lossless: encoding.lossless },
+        background: *background,
+        pipe_limit: SizeLimit::new(usize::MAX, host_memory),
+    };
     let pixels = Allowance::new(host_memory.map_or(PIXEL_BYTES, |bytes| bytes / 2));
     flow::run(
-        &Encoder { options: encoding.options(), depth, host_memory, pixels },
-        files::plan(files, RASTER_EXTENSIONS, "jpg")?,
+        &Encoder { options: encoding.options(), reading, host_memory, pixels },
+        files::plan(files, codec.trace.as_deref(), RASTER_EXTENSIONS, "jpg")?,
         codec,
         Limits::new(),
     )
 }
 
-struct Converter(Decoding, EncodeOptions, KeepMetadata);
-
-impl Converter {
-    /// Says so if the colours of `jpeg` need a profile that is neither applied nor kept.
-    fn warn_of_shift(&self, jpeg: &[u8]) -> Option<String> {
-        let is_cmyk = Info::read(jpeg).ok()?.components() == 4;
-        let is_dropped = self.2 == KeepMetadata::None || (is_cmyk && self.2 == KeepMetadata::Color);
-        let shifts = is_dropped && !self.0.makes_srgb() && !Metadata::read(jpeg).is_srgb();
-        shifts.then(|| {
-            "its colours shift without their ICC profile; --color srgb converts them".into()
-        })
-    }
+struct Converter {
+    decoding: Decoding,
+    options: EncodeOptions,
+    keep: KeepMetadata,
+    size_limit: SizeLimit,
 }
 
 impl Conversion for Converter {
     type Job = Convert<'static>;
-    /// The warnings that its input gives cause for.
-    type Extra = Vec<String>;
+    /// The warning of a guessed colour space.
+    type Extra = Option<String>;
     const VERB: &str = "converted";
 
     fn read(&self, path: &Path) -> io::Result<(Self::Job, Self::Extra)> {
-        let jpeg = files::read(path, self.0.max_input_bytes)?;
-        let shift = self.warn_of_shift(&jpeg);
-        let request = self.0.request(jpeg);
-        let warnings = warn_of_guess(&request).into_iter().chain(shift).collect();
-        Ok((Convert::new(request, &self.1).keep_metadata(self.2), warnings))
+        let request = self.decoding.request(files::read(path, self.size_limit)?);
+        let guess = warn_of_guess(&request);
+        Ok((Convert::new(request, &self.options).keep_metadata(self.keep), guess))
     }
 
     fn bytes(jpeg: &Converted) -> usize {
@@ -193,13 +202,18 @@ impl Conversion for Converter {
     fn write(
         &self,
         jpeg: Converted,
-        mut warnings: Self::Extra,
+        guess: Self::Extra,
         to: &mut dyn Write,
     ) -> anyhow::Result<Written> {
         to.write_all(jpeg.as_bytes())?;
         let losses = jpeg.lost_metadata().map(|what| format!("not kept: {what}"));
-        warnings.extend(losses);
-        Ok(Written { engine: jpeg.decoding_engine(), truncated: jpeg.is_truncated(), warnings })
+        let profile = jpeg.is_profile_ignored().then(|| IGNORED_PROFILE.into());
+        Ok(Written {
+            engine: jpeg.decoding_engine(),
+            truncated: jpeg.is_truncated(),
+            damaged: jpeg.is_damaged(),
+            warnings: guess.into_iter().chain(profile).chain(losses).collect(),
+        })
     }
 }
 
@@ -211,6 +225,13 @@ pub fn convert(
         MetadataChoice::All => KeepMetadata::All,
         MetadataChoice::None => KeepMetadata::None,
     };
-    let (agenda, limits) = (files::plan(&files, JPEG_EXTENSIONS, "jpg")?, decoding.limits());
-    flow::run(&Converter(decoding, encoding.options(), keep), agenda, &codec, limits)
+    let agenda = files::plan(&files, codec.trace.as_deref(), JPEG_EXTENSIONS, "jpg")?;
+    let limits = decoding.limits();
+    let size_limit = SizeLimit::new(decoding.max_input_bytes, codec.host_memory());
+    flow::run(
+        &Converter { decoding, options: encoding.options(), keep, size_limit },
+        agenda,
+        &codec,
+        limits,
+    )
 }

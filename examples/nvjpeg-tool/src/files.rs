@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-use crate::Usage;
 use crate::arguments::{Files, ShardKey};
 use crate::terminal::{complain_about, name, warn_about};
+use crate::{Usage, trace};
 
 pub const JPEG_EXTENSIONS: &[&str] = &["jpg", "jpeg", "jpe", "jfif", "jif", "mpo"];
 pub const RASTER_EXTENSIONS: &[&str] = &["png", "pnm", "ppm", "pgm", "pbm", "pam"];
@@ -122,6 +122,7 @@ pub struct Agenda {
     pub skipped: usize,
     pub failures: usize,
     pub takes_stdout: bool,
+    pub overwrite: bool,
 }
 
 /// The CRC-32 of the path with `/` between its parts, which is the same on every machine.
@@ -131,9 +132,19 @@ fn checksum(relative: &Path) -> u32 {
 }
 
 /// Gives each input its output. Clashes are found among all inputs, whichever shard they are in.
-pub fn plan(files: &Files, extensions: &[&str], output_extension: &str) -> anyhow::Result<Agenda> {
-    let (found, failures) = find(&files.inputs, extensions, files.out.as_deref())?;
+pub fn plan(
+    files: &Files,
+    trace: Option<&Path>,
+    extensions: &[&str],
+    output_extension: &str,
+) -> anyhow::Result<Agenda> {
+    let (mut found, failures) = find(&files.inputs, extensions, files.out.as_deref())?;
+    if let Some(path) = trace {
+        trace::check(path, found.iter().map(|found| &found.path), files.overwrite)?;
+    }
     let Some(out) = &files.out else { return plan_for_stdout(found, failures) };
+    // Each shard must see the same order, however its command line lists the inputs.
+    found.sort_by(|a, b| a.relative.cmp(&b.relative));
     let (index, count) = files.shard.unwrap_or((0, 1));
     let key = |(position, found): (usize, &Found)| match files.shard_by {
         ShardKey::Position => position,
@@ -168,13 +179,22 @@ pub fn plan(files: &Files, extensions: &[&str], output_extension: &str) -> anyho
         ))
         .into());
     }
+    if let Some(path) = trace {
+        trace::check(path, pairs.iter().map(|(_, output)| output), files.overwrite)?;
+    }
     fs::create_dir_all(out).with_context(|| format!("cannot make the folder {}", name(out)))?;
 
     let own = pairs.into_iter().zip(is_own).filter_map(|(pair, is_own)| is_own.then_some(pair));
     let (skipped, pairs): (Vec<_>, Vec<_>) =
         own.partition(|(_, output)| files.skip_existing && output.is_file());
     let pairs = pairs.into_iter().map(|(input, output)| Pair { input, output: Some(output) });
-    Ok(Agenda { pairs: pairs.collect(), skipped: skipped.len(), failures, takes_stdout: false })
+    Ok(Agenda {
+        pairs: pairs.collect(),
+        skipped: skipped.len(),
+        failures,
+        takes_stdout: false,
+        overwrite: files.overwrite,
+    })
 }
 
 fn plan_for_stdout(found: Vec<Found>, failures: usize) -> anyhow::Result<Agenda> {
@@ -189,11 +209,36 @@ fn plan_for_stdout(found: Vec<Found>, failures: usize) -> anyhow::Result<Agenda>
         );
     }
     let pairs = found.into_iter().map(|found| Pair { input: found.path, output: None });
-    Ok(Agenda { pairs: pairs.collect(), skipped: 0, failures, takes_stdout: true })
+    Ok(Agenda {
+        pairs: pairs.collect(),
+        skipped: 0,
+        failures,
+        takes_stdout: true,
+        overwrite: false,
+    })
 }
 
-/// Reads a file or standard input, unless it has more than `limit` bytes.
-pub fn read(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+/// The most bytes that an input may have in memory.
+#[derive(Clone, Copy)]
+pub struct SizeLimit {
+    bytes: usize,
+    name: &'static str,
+}
+
+impl SizeLimit {
+    /// The lower of the two.
+    pub fn new(max_input_bytes: usize, host_memory: Option<usize>) -> Self {
+        match host_memory {
+            Some(bytes) if bytes < max_input_bytes => {
+                Self { bytes, name: "the budget host_memory" }
+            }
+            _ => Self { bytes: max_input_bytes, name: "the limit max_input_bytes" },
+        }
+    }
+}
+
+/// Reads a file or standard input, unless it is past the limit.
+pub fn read(path: &Path, SizeLimit { bytes: limit, name }: SizeLimit) -> io::Result<Vec<u8>> {
     let (source, size): (Box<dyn Read>, u64) = if is_stdin(path) {
         (Box::new(io::stdin()), 0)
     } else {
@@ -207,9 +252,7 @@ pub fn read(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
         source.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes)?;
     }
     if size.max(bytes.len() as u64) > limit as u64 {
-        return Err(io::Error::other(format!(
-            "the file is past the limit max_input_bytes = {limit}"
-        )));
+        return Err(io::Error::other(format!("the file is past {name} = {limit}")));
     }
     Ok(bytes)
 }

@@ -12,12 +12,12 @@ use indicatif::{ProgressBar, ProgressStyle};
 use nvjpeg::cuda_stream::Timeline;
 use nvjpeg::{Engine, Job, Limits};
 
-use crate::Outcome;
 use crate::allowance::{Allowance, Share};
 use crate::arguments::CodecArguments;
 use crate::files::{Agenda, Pair};
 use crate::terminal::{complain_about, warn_about};
 use crate::whole::{write_to_stdout, write_whole};
+use crate::{Outcome, trace};
 
 /// What one core gets through while a GPU starts, and the most files that are worth looking at for it.
 const QUICK_BYTES: u64 = 1 << 20;
@@ -30,6 +30,7 @@ const WRITING_BYTES: usize = 1 << 30;
 pub struct Written {
     pub engine: Engine,
     pub truncated: bool,
+    pub damaged: bool,
     pub warnings: Vec<String>,
 }
 
@@ -64,6 +65,7 @@ type Finished<C> = (
 struct Tally {
     engines: BTreeMap<Engine, usize>,
     truncated: usize,
+    damaged: usize,
     failures: usize,
 }
 
@@ -75,11 +77,6 @@ fn is_quicker_on_the_cpu(pairs: &[Pair], threads: usize) -> bool {
             .sum::<u64>()
     };
     pairs.len() <= QUICK_FILES && bytes() <= QUICK_BYTES * pairs.len().min(threads) as u64
-}
-
-pub fn write_trace(arguments: &CodecArguments, timeline: Option<&Timeline>) -> anyhow::Result<()> {
-    let Some((path, timeline)) = arguments.trace.as_ref().zip(timeline) else { return Ok(()) };
-    write_whole(path, |file| Ok(file.write_all(timeline.report()?.to_chrome_trace().as_bytes())?))
 }
 
 pub fn run<C: Conversion>(
@@ -106,11 +103,17 @@ pub fn run<C: Conversion>(
     let record = |input: &Path, outcome: anyhow::Result<Written>| {
         let mut tally = tally.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
         match outcome {
-            Ok(Written { engine, truncated, warnings }) => {
+            Ok(Written { engine, truncated, damaged, warnings }) => {
                 *tally.engines.entry(engine).or_default() += 1;
                 tally.truncated += usize::from(truncated);
-                let cut_off = truncated.then_some("the file is cut off");
-                for warning in cut_off.into_iter().chain(warnings.iter().map(String::as_str)) {
+                tally.damaged += usize::from(damaged);
+                let flaws = [
+                    truncated.then_some("the file is cut off"),
+                    damaged.then_some("the file is damaged"),
+                ];
+                for warning in
+                    flaws.into_iter().flatten().chain(warnings.iter().map(String::as_str))
+                {
                     bar.suspend(|| warn_about(input, warning));
                 }
             }
@@ -152,7 +155,7 @@ pub fn run<C: Conversion>(
                         result.map_err(Into::into).and_then(|result| {
                             let fill = |to: &mut dyn Write| conversion.write(result, extra, to);
                             match &pair.output {
-                                Some(path) => write_whole(path, fill),
+                                Some(path) => write_whole(path, agenda.overwrite, fill),
                                 None => write_to_stdout(fill),
                             }
                         }),
@@ -175,9 +178,9 @@ pub fn run<C: Conversion>(
         anyhow::Ok(())
     })?;
     bar.finish_and_clear();
-    write_trace(arguments, timeline.as_ref())?;
+    trace::write(arguments.trace.as_deref(), timeline.as_ref())?;
 
-    let Tally { engines, truncated, failures } = tally.into_inner()?;
+    let Tally { engines, truncated, damaged, failures } = tally.into_inner()?;
     let (done, seconds) = (engines.values().sum::<usize>(), start.elapsed().as_secs_f64());
     let mut line = format!(
         "{} {done} file{} in {seconds:.2} s ({:.0} a second)",
@@ -188,9 +191,12 @@ pub fn run<C: Conversion>(
     if done > 0 {
         line += &format!("; engines: {}", list(&engines));
     }
-    for (number, what) in
-        [(truncated, "cut off"), (agenda.skipped, "skipped"), (failures, "failed")]
-    {
+    for (number, what) in [
+        (truncated, "cut off"),
+        (damaged, "damaged"),
+        (agenda.skipped, "skipped"),
+        (failures, "failed"),
+    ] {
         if number > 0 {
             line += &format!("; {number} {what}");
         }

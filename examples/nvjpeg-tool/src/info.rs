@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 
 use crate::Outcome;
 use crate::arguments::InfoArguments;
-use crate::files::{self, JPEG_EXTENSIONS};
+use crate::files::{self, JPEG_EXTENSIONS, SizeLimit};
 use crate::terminal::{complain_about, name};
 
 /// The header, and the length of the ICC profile.
 fn read(path: &Path) -> anyhow::Result<(Info, Option<usize>)> {
-    let jpeg = files::read(path, 1 << 30)?;
+    let jpeg = files::read(path, SizeLimit::new(1 << 30, None))?;
     Ok((Info::read(&jpeg)?, Metadata::read(&jpeg).icc_profile.map(|profile| profile.len())))
 }
 
@@ -42,11 +42,12 @@ fn to_text(path: &Path, info: &Info, profile: Option<usize>) -> String {
         None => info.sampling_factors().map(|(h, v)| format!(" {h}x{v}")).collect(),
     };
     format!(
-        "{}: {}x{}, {}{sampling}, {}-bit {}{}, orientation {}, {}",
+        "{}: {}x{}, {}{}{sampling}, {}-bit {}{}, orientation {}, {}",
         name(path),
         info.width(),
         info.height(),
         info.color_space(),
+        if info.is_color_space_guessed() { " (guessed)" } else { "" },
         info.precision(),
         info.process(),
         if info.is_arithmetic() { " arithmetic" } else { "" },

@@ -13,6 +13,7 @@ mod info;
 mod raster;
 mod samples;
 mod terminal;
+mod trace;
 mod whole;
 
 use std::process::ExitCode;
@@ -49,7 +50,7 @@ fn run(command: Command) -> Outcome {
         Command::Encode(arguments) => commands::encode(&arguments),
         Command::Convert(arguments) => commands::convert(arguments),
         Command::Bench(arguments) => bench::run(&arguments),
-        Command::Samples { out } => samples::run(&out),
+        Command::Samples { out, overwrite } => samples::run(&out, overwrite),
     }
 }
 

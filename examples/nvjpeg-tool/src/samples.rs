@@ -32,7 +32,7 @@ pub fn draw(width: u32, height: u32, variant: u32) -> nvjpeg::Result<HostImage> 
     )
 }
 
-pub fn run(folder: &Path) -> Outcome {
+pub fn run(folder: &Path, overwrite: bool) -> Outcome {
     const COUNT: u32 = 12;
     let codec = Codec::builder().engine(Engine::Cpu).build()?;
     for variant in 0..COUNT {
@@ -44,7 +44,7 @@ pub fn run(folder: &Path) -> Outcome {
             draw(width, height, variant)?,
             &EncodeOptions::new().subsampling(subsampling).progressive(variant % 4 == 3),
         )?;
-        write_whole(&folder.join(format!("julia-{variant:02}.jpg")), |file| {
+        write_whole(&folder.join(format!("julia-{variant:02}.jpg")), overwrite, |file| {
             Ok(file.write_all(jpeg.as_bytes())?)
         })?;
     }

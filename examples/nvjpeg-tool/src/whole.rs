@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 
 use anyhow::Context;
+use tempfile::NamedTempFile;
 
 use crate::terminal::name;
 
@@ -18,12 +19,14 @@ fn temporaries() -> MutexGuard<'static, BTreeSet<PathBuf>> {
     TEMPORARIES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Makes SIGINT and SIGTERM remove the temporary files before they end the process.
+/// Makes the signals that terminals, job schedulers and limits send remove the temporary files
+/// before they end the process.
 #[cfg(unix)]
 pub fn clean_up_on_signals() -> io::Result<()> {
-    use signal_hook::consts::{SIGINT, SIGTERM};
+    use signal_hook::consts::signal::*;
+    let fatal = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU, SIGXFSZ];
     let mut signals = signal_hook::iterator::Signals::new(
-        [SIGINT, SIGTERM].into_iter().filter(|&signal| !is_ignored(signal)),
+        fatal.into_iter().filter(|&signal| !is_ignored(signal)),
     )?;
     let clean_up = move || {
         for signal in &mut signals {
@@ -60,9 +63,43 @@ impl Drop for Listed {
     }
 }
 
-/// Lets `fill` write a temporary file, which then takes the name `path`.
+/// Whether `path` is a regular file with the bytes of the one at `new`.
+fn has_the_same_content(path: &Path, new: &Path) -> io::Result<bool> {
+    let new_bytes = new.metadata()?.len();
+    if !path.metadata().is_ok_and(|old| old.is_file() && old.len() == new_bytes) {
+        return Ok(false);
+    }
+    let mut old = File::open(path)?;
+    let mut new = BufReader::with_capacity(1 << 16, File::open(new)?);
+    let mut old_part = Vec::new();
+    loop {
+        let new_part = new.fill_buf()?;
+        old_part.resize(new_part.len(), 0);
+        old.read_exact(&mut old_part)?;
+        if new_part.is_empty() || new_part != old_part {
+            return Ok(new_part.is_empty());
+        }
+        new.consume(old_part.len());
+    }
+}
+
+/// Gives `temporary` the name `path`, unless another file has it. That is one step, so that it also
+/// holds against other processes.
+fn place_beside_others(temporary: NamedTempFile, path: &Path) -> anyhow::Result<()> {
+    let Err(failure) = temporary.persist_noclobber(path) else { return Ok(()) };
+    if failure.error.kind() != io::ErrorKind::AlreadyExists {
+        return Err(failure.error.into());
+    }
+    let is_same = has_the_same_content(path, failure.file.path())?;
+    anyhow::ensure!(is_same, "it exists, with other content; --overwrite replaces it");
+    Ok(())
+}
+
+/// Lets `fill` write a temporary file, which then takes the name `path`. A file of other content
+/// that is there already is an error, without `overwrite`.
 pub fn write_whole<T>(
     path: &Path,
+    overwrite: bool,
     fill: impl FnOnce(&mut dyn Write) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
     let write = || {
@@ -86,7 +123,11 @@ pub fn write_whole<T>(
         let mut writer = BufWriter::new(temporary.as_file_mut());
         let result = fill(&mut writer)?;
         writer.into_inner().map_err(io::IntoInnerError::into_error)?;
-        temporary.persist(path).map_err(|failure| failure.error)?;
+        if overwrite {
+            temporary.persist(path).map_err(|failure| failure.error)?;
+        } else {
+            place_beside_others(temporary, path)?;
+        }
         anyhow::Ok(result)
     };
     write().with_context(|| format!("cannot write {}", name(path)))

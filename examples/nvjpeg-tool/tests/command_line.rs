@@ -92,7 +92,10 @@ fn wrong_usage_writes_nothing() {
 #[test]
 fn shards_split_the_work_and_a_run_resumes() {
     let folder = folder_with(&["in/a.jpg", "in/b.jpg", "in/c.jpg"]);
-    assert_eq!(tool(&folder, "convert in --out in/small --fit 20x20 --shard 0/2").0, 0);
+    assert_eq!(
+        tool(&folder, "convert in --out in/small --fit 20x20 --shard 0/2 --shard-by position").0,
+        0
+    );
     assert_eq!(listing(&folder.path().join("in/small")), ["a.jpg", "c.jpg"]);
     assert!(
         tool(&folder, "convert in --out in/small --fit 8x8 --skip-existing")
@@ -108,7 +111,7 @@ fn shards_split_the_work_and_a_run_resumes() {
 #[test]
 fn a_files_shard_by_name_is_the_same_whatever_else_is_there() {
     let folder = folder_with(&["in/b.jpg", "in/deep/c.jpg", "in/d.jpg", "in/e.jpg"]);
-    assert_eq!(tool(&folder, "convert in --out out --shard 0/2 --shard-by name").0, 0);
+    assert_eq!(tool(&folder, "convert in --out out --shard 0/2").0, 0);
     let first = listing(&folder.path().join("out"));
     assert!(first.iter().all(|name| crc32fast::hash(name.as_bytes()).is_multiple_of(2)));
     fs::copy(folder.path().join("in/b.jpg"), folder.path().join("in/a.jpg")).unwrap();
@@ -116,6 +119,59 @@ fn a_files_shard_by_name_is_the_same_whatever_else_is_there() {
     let mut all = listing(&folder.path().join("out"));
     all.retain(|name| name != "a.jpg");
     assert!((1..4).contains(&first.len()) && all.len() == 4, "{first:?}, then {all:?}");
+}
+
+#[test]
+fn shards_agree_whatever_the_order_of_their_inputs() {
+    let names = ["a.jpg", "b.jpg", "c.jpg", "d.jpg"];
+    for key in ["", " --shard-by position"] {
+        let folder = folder_with(&names);
+        for (shard, inputs) in
+            ["a.jpg b.jpg c.jpg d.jpg", "d.jpg ./c.jpg b.jpg a.jpg"].iter().enumerate()
+        {
+            assert_eq!(
+                tool(&folder, &format!("convert {inputs} --out out --shard {shard}/2{key}")).0,
+                0
+            );
+        }
+        assert_eq!(listing(&folder.path().join("out")), names);
+    }
+}
+
+#[test]
+fn no_file_of_other_content_is_replaced_unasked() {
+    let folder = folder_with(&["photos/a.jpg", "photos/b.jpg", "photos/2019/a.jpg"]);
+    let read = |name: &str| fs::read(folder.path().join(name)).unwrap();
+    let original = read("photos/2019/a.jpg");
+    let line = "convert photos --out photos/2019 --fit 8x8";
+    let (status, out, errors) = tool(&folder, line);
+    assert!(
+        status == 1 && out.ends_with("cpu 1; 1 failed\n") && errors.contains("--overwrite"),
+        "{errors}"
+    );
+    assert_eq!(read("photos/2019/a.jpg"), original);
+    assert_eq!(tool(&folder, &format!("{line} --overwrite")).0, 0);
+    assert_eq!(read("photos/2019/a.jpg"), read("photos/2019/b.jpg"));
+    for _ in 0..2 {
+        assert_eq!(tool(&folder, &format!("{line} --trace trace.json")).0, 0);
+    }
+
+    fs::write(folder.path().join("notes.txt"), "mine").unwrap();
+    for trace in ["photos/a.jpg --overwrite", "./out/a.jpg --overwrite", "notes.txt", "photos"] {
+        assert_eq!(
+            tool(&folder, &format!("convert photos/a.jpg --out out --trace {trace}")).0,
+            2,
+            "{trace}"
+        );
+    }
+    assert_eq!(tool(&folder, "bench decode photos --trace photos/a.jpg").0, 2);
+    fs::write(folder.path().join("julia-00.jpg"), "mine").unwrap();
+    assert_eq!(tool(&folder, "samples --out .").0, 1);
+    assert_eq!(
+        [read("photos/a.jpg"), read("notes.txt"), read("julia-00.jpg")],
+        [original, b"mine".to_vec(), b"mine".to_vec()]
+    );
+    assert!(!listing(folder.path()).iter().any(|name| name.ends_with(".part")));
 }
 
 #[test]

@@ -39,8 +39,10 @@ fn lossless_files_of_8_bits_keep_their_depth_and_their_components() {
 
         let stated = if count == 3 { " --color-space rgb" } else { "" };
         for format in ["png", "pnm"] {
-            let (status, _, errors) =
-                tool(&folder, &format!("decode a.jpg --out out --format {format}{stated}"));
+            let (status, _, errors) = tool(
+                &folder,
+                &format!("decode a.jpg --out out --overwrite --format {format}{stated}"),
+            );
             assert_eq!((status, &*errors), (0, ""));
             let image = image::open(folder.path().join("out/a").with_extension(format)).unwrap();
             let samples = Vec::from_iter((0..63 * count).map(|at| planes[at % count][at / count]));
@@ -53,8 +55,9 @@ fn lossless_files_of_8_bits_keep_their_depth_and_their_components() {
 #[test]
 fn a_png_is_turned_upright_wherever_its_exif_is() {
     let mut png = std::io::Cursor::new(Vec::new());
-    let left_is_white =
-        image::RgbaImage::from_fn(32, 16, |x, _| [if x < 16 { 255 } else { 0 }; 4].into());
+    let left_is_white = image::RgbaImage::from_fn(32, 16, |x, _| {
+        if x < 16 { [255; 4] } else { [0, 0, 0, 255] }.into()
+    });
     left_is_white.write_to(&mut png, image::ImageFormat::Png).unwrap();
     let png = png.into_inner();
     let hex = String::from_iter(
@@ -99,5 +102,20 @@ fn metadata_that_is_not_kept_is_reported() {
         status == 0 && warnings.contains("warning: a.jpg: not kept: the EXIF thumbnail\n"),
         "{warnings}"
     );
-    assert_eq!(tool(&folder, "convert a.jpg --out out --crop 0,0,20,30").2, "");
+    assert_eq!(tool(&folder, "convert a.jpg --out other --crop 0,0,20,30").2, "");
+}
+
+#[test]
+fn a_damaged_file_fails_unless_that_is_allowed() {
+    let mut jpeg = Kind::named("420").jpeg((400, 400), 0);
+    jpeg[9000..13_096].fill(0);
+    let folder = folder_of("a.jpg", &jpeg);
+    for command in ["decode", "convert"] {
+        let (status, _, errors) = tool(&folder, &format!("{command} a.jpg --out out"));
+        assert!(status == 1 && errors.contains("the file is damaged"), "{errors}");
+        let (status, out, errors) =
+            tool(&folder, &format!("{command} a.jpg --out out --allow-damaged"));
+        assert_eq!((status, &*errors), (0, "warning: a.jpg: the file is damaged\n"));
+        assert!(out.ends_with("; 1 damaged\n"), "{out}");
+    }
 }

@@ -9,13 +9,16 @@ use serde_json::{Value, json};
 
 const DECODING: &str = "--chroma smooth,--chroma nearest,--orientation upright,\
     --orientation stored,--fit 20x20,--reduce 2,--reduce 4,--reduce 8,--strict,--allow-truncated,\
-    --max-pixels 9999,--max-input-bytes 9999,--max-scans 9,--max-metadata-bytes 999";
+    --max-pixels 9999,--max-input-bytes 9999,--max-scans 9,--max-metadata-bytes 999,\
+    --max-work 9999,--rotate 90,--rotate 180,--rotate 270,--mirror,--flip,--fit 20x,--fit x20,\
+    --cover 9x9,--resize 9x9,--filter bilinear,--filter bicubic,--filter lanczos,--filter nearest,\
+    --color stored,--color srgb,--color-space ycbcr,--color-space rgb";
 const ENCODING: &str = "--quality 1,--quality 100,--subsampling 444,--subsampling 422,\
     --subsampling 420,--subsampling 440,--subsampling 411,--subsampling 410,--subsampling 4:2:0,\
-    --progressive,--optimize";
-const CODEC: &str =
-    "--engine auto,--engine cpu,--reproducible,--threads 2,--device-memory 64,--trace trace.json";
-const FILES: &str = "--shard 0/1,--skip-existing";
+    --progressive,--optimize,--lossless";
+const CODEC: &str = "--engine auto,--engine cpu,--reproducible,--threads 2,--device-memory 64,--host-memory 64,--trace trace.json";
+const FILES: &str =
+    "--shard 0/1,--skip-existing,--shard 0/1 --shard-by position,--shard 0/1 --shard-by name";
 const NEED_A_GPU: &str =
     "--engine native,--engine hardware,--engine gpu,--engine hybrid,--device 0,--require-gpu";
 
@@ -31,11 +34,12 @@ fn every_flag_still_works() {
     let metadata = "--metadata color,--metadata all,--metadata none";
     let commands = [
         ("decode in --out out", flags(&[DECODING, CODEC, FILES, formats])),
-        ("encode png --out out", flags(&[ENCODING, CODEC, FILES])),
+        ("encode png --out out", flags(&[ENCODING, CODEC, FILES, "--precision 8,--precision 12"])),
         ("convert in --out out", flags(&[DECODING, ENCODING, CODEC, FILES, metadata])),
     ];
     for (command, working) in commands {
         for flag in working {
+            let _ = fs::remove_dir_all(folder.path().join("out"));
             let (status, _, errors) = tool(&folder, &format!("{command} {flag}"));
             assert_eq!(status, 0, "{command} {flag}: {errors}");
         }
@@ -44,8 +48,11 @@ fn every_flag_still_works() {
         }
     }
     for line in [
-        "decode in --out out --crop 1,2,3,4",
-        "convert in --out out --crop 1,2,3,4",
+        "decode in --out cropped --crop 1,2,3,4",
+        "convert in --out cropped --crop 1,2,3,4",
+        "decode in --out cut --resize 9x9 --crop-resized 1,2,3,4",
+        "decode in --out windowed --window 40,400",
+        "decode in --out components --color-space unknown --signed",
         "samples --out samples",
         "doctor",
         "info in",
@@ -60,7 +67,7 @@ fn every_flag_still_works() {
 fn bench_still_takes_every_flag() {
     let folder = folder_with(&[]);
     let own = "--seconds 0.5,--images 3,--batch 2,--json,\
-        --api pipeline,--api batch,--api submit,--api single";
+        --api pipeline,--api batch,--api submit,--api single,--api stream,--source memory,--source files";
     for flag in flags(&[DECODING, ENCODING, CODEC, NEED_A_GPU, own]) {
         assert_eq!(tool(&folder, &format!("bench decode . {flag}")).0, 1, "{flag}");
     }
@@ -105,6 +112,7 @@ fn info_keeps_its_fields() {
         "path": "a.jpg", "width": 40, "height": 30, "components": 3, "color_space": "ycbcr",
         "subsampling": "4:2:0", "sampling_factors": [[2, 2], [1, 1], [1, 1]], "precision": 8,
         "process": "baseline", "arithmetic": false, "orientation": 1, "icc_profile_bytes": null,
+        "color_space_guessed": false,
     });
     assert_has_fields(&info, &expected);
 
@@ -119,7 +127,7 @@ fn bench_keeps_its_fields() {
     let report: Value = serde_json::from_str(&tool(&folder, line).1).unwrap();
     let expected = json!({
         "job": "convert", "api": "single", "threads": 3, "gpu": null, "images": 5,
-        "engines": { "cpu": 5 }, "device_pool_bytes": null,
+        "engines": { "cpu": 5 }, "device_pool_bytes": null, "source": "memory", "entropy_on_gpu": 0,
     });
     assert_has_fields(&report, &expected);
     for name in ["images_per_second", "seconds", "cpu_cores"] {

@@ -56,7 +56,9 @@ fn flags_that_cannot_be_met_are_usage_errors() {
         "convert a.jpg --out out --filter box",
         "convert a.jpg --out out --window 40,0",
         "convert a.jpg --out out --lossless --progressive",
-        "encode a.jpg --out out --precision 10",
+        "encode a.jpg --out out --precision 17",
+        "encode a.jpg --out out --background red",
+        "decode a.jpg --out out --strict --allow-damaged",
     ] {
         let (status, out, errors) = tool(&folder, arguments);
         assert!(

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, ValueEnum};
 pub use options::{CodecArguments, Decoding, Encoding};
-use values::{count, seconds, shard};
+use values::{color, count, seconds, shard};
 
 /// Decodes and encodes JPEGs on NVIDIA GPUs, or on the CPU where there is none.
 ///
@@ -35,6 +35,9 @@ pub enum Command {
         /// The folder to write to
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
+        /// Replace files of other content
+        #[arg(long)]
+        overwrite: bool,
     },
 }
 
@@ -65,9 +68,12 @@ pub struct DecodeArguments {
 pub struct EncodeArguments {
     #[command(flatten)]
     pub files: Files,
-    /// The bits that the samples use, unscaled: 12 for a lossy file, or 2 to 16 for a lossless one [default: the input's]
+    /// The bits that the samples use, unscaled. 12 make a 12-bit file, and any others 8 bits, unless it is lossless [default: the input's]
     #[arg(long, value_name = "BITS", value_parser = clap::value_parser!(u8).range(2..=16))]
     pub precision: Option<u8>,
+    /// The colour on which transparent pixels are laid
+    #[arg(long, value_name = "RRGGBB", default_value = "FFFFFF", value_parser = color)]
+    pub background: [u8; 3],
     #[command(flatten)]
     pub encoding: Encoding,
     #[command(flatten)]
@@ -78,7 +84,7 @@ pub struct EncodeArguments {
 pub struct ConvertArguments {
     #[command(flatten)]
     pub files: Files,
-    /// What to keep: the colour profile, also EXIF (with GPS), XMP, IPTC and the rest, or nothing
+    /// What to keep: what shows the picture rightly, also EXIF (with GPS), XMP, IPTC and the rest, or nothing
     #[arg(long, default_value = "color")]
     pub metadata: MetadataChoice,
     #[command(flatten)]
@@ -136,12 +142,15 @@ pub struct Files {
     /// Take only part I of N parts of the inputs, counted from 0
     #[arg(long, value_name = "I/N", value_parser = shard)]
     pub shard: Option<(usize, usize)>,
-    /// What decides an input's part; use name if the folder may change between the parts' runs
-    #[arg(long, default_value = "position", requires = "shard")]
+    /// What decides an input's part
+    #[arg(long, default_value = "name", requires = "shard")]
     pub shard_by: ShardKey,
     /// Leave out the inputs whose outputs exist, to resume an interrupted run
     #[arg(long)]
     pub skip_existing: bool,
+    /// Replace existing files of other content, which are otherwise their inputs' errors
+    #[arg(long, conflicts_with = "skip_existing")]
+    pub overwrite: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -152,7 +161,7 @@ pub enum RasterFormat {
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum ShardKey {
-    /// Its place in the sorted walk, which gives equal parts
+    /// Its place among the sorted inputs, which gives equal parts if every part has the same inputs
     Position,
     /// Its path under the input folder alone
     Name,

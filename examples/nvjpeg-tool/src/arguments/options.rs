@@ -21,7 +21,10 @@ pub struct Decoding {
     /// What the components mean, whatever the header says; with unknown, decode writes them as they are
     #[arg(long)]
     color_space: Option<ColorChoice>,
-    /// Whether to apply the orientation in EXIF or XMP
+    /// A CMYK file's inks are not inverted, as those in a PDF may be
+    #[arg(long)]
+    plain_cmyk: bool,
+    /// Whether to apply the orientation in EXIF or XMP; if not, a PNG or JPEG states it again
     #[arg(long, default_value = "upright")]
     orientation: OrientationChoice,
     /// Keep only this region of the upright picture
@@ -51,9 +54,9 @@ pub struct Decoding {
     /// Keep only this region of the resized picture
     #[arg(long, value_name = "X,Y,W,H", value_parser = region)]
     crop_resized: Option<Region>,
-    /// Leave the colours as they are, or convert them to sRGB through the ICC profile
-    #[arg(long, default_value = "stored")]
-    color: ProfileChoice,
+    /// Leave the colours as they are, or convert them to sRGB through the ICC profile [default: stored if the output can carry the profile, and otherwise sRGB]
+    #[arg(long)]
+    color: Option<ProfileChoice>,
     /// Spread this range of the samples over 8 bits, as DICOM does
     #[arg(long, value_name = "CENTER,WIDTH", value_parser = window, allow_hyphen_values = true, conflicts_with = "color")]
     window: Option<(f32, f32)>,
@@ -63,9 +66,12 @@ pub struct Decoding {
     /// Decode at 1/2, 1/4 or 1/8 of the size, before any crop
     #[arg(long, value_name = "2|4|8", value_parser = reduction)]
     reduce: Option<u32>,
-    /// Make damage inside a scan an error
+    /// Refuse even the oddities that lose no pixels, such as stray bytes in a scan
     #[arg(long)]
     strict: bool,
+    /// Decode what can be decoded of a damaged or cut-off file
+    #[arg(long, conflicts_with = "strict")]
+    allow_damaged: bool,
     /// Decode what there is of a cut-off file
     #[arg(long)]
     allow_truncated: bool,
@@ -223,9 +229,10 @@ impl Decoding {
             .mirror(self.mirror)
             .flip(self.flip)
             .filter(self.filter.filter())
-            .to_srgb(self.makes_srgb())
+            .plain_cmyk(self.plain_cmyk)
             .signed(self.signed)
             .strict(self.strict)
+            .allow_damaged(self.allow_damaged)
             .allow_truncated(self.allow_truncated);
         request = self
             .color_space
@@ -234,6 +241,9 @@ impl Decoding {
             .fold(request, Decode::color_space);
         request = self.crop.into_iter().fold(request, Decode::crop);
         request = self.crop_resized.into_iter().fold(request, Decode::crop_resized);
+        if let Some(color) = self.color {
+            request = request.to_srgb(color == ProfileChoice::Srgb);
+        }
         if let Some((center, width)) = self.window {
             request = request.window(center, width);
         }
@@ -245,8 +255,9 @@ impl Decoding {
         }
     }
 
-    pub fn makes_srgb(&self) -> bool {
-        self.color == ProfileChoice::Srgb
+    /// Whether the samples are colours, and the command line leaves open which.
+    pub fn leaves_the_colors(&self) -> bool {
+        self.color.is_none() && self.window.is_none() && !self.signed
     }
 
     pub fn limits(&self) -> Limits {

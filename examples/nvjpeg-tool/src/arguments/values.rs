@@ -62,6 +62,14 @@ pub fn region(text: &str) -> Result<Region, &'static str> {
     }
 }
 
+pub fn color(text: &str) -> Result<[u8; 3], &'static str> {
+    let digits = text.strip_prefix('#').unwrap_or(text);
+    let is_valid = digits.len() == 6 && digits.bytes().all(|digit| digit.is_ascii_hexdigit());
+    let number = u32::from_str_radix(digits, 16).ok().filter(|_| is_valid);
+    let [_, color @ ..] = number.ok_or("expected RRGGBB such as FF8000")?.to_be_bytes();
+    Ok(color)
+}
+
 pub fn shard(text: &str) -> Result<(usize, usize), &'static str> {
     numbers(text, &['/'])
         .filter(|[index, count]| index < count)

@@ -19,9 +19,9 @@ use nvjpeg::{
 use serde_json::json;
 
 use crate::arguments::{Api, BenchArguments, BenchJob, Source};
-use crate::files::{self, JPEG_EXTENSIONS};
+use crate::files::{self, JPEG_EXTENSIONS, SizeLimit};
 use crate::terminal::name;
-use crate::{Outcome, Usage, flow};
+use crate::{Outcome, Usage, flow, trace};
 
 /// How one image was made.
 #[derive(Clone, Copy)]
@@ -97,7 +97,10 @@ fn requests(
     let decoding = arguments.decoding.clone();
     let mut inputs = Vec::new();
     for path in found.into_iter().map(|found| found.path) {
-        let read = || files::read(&path, decoding.max_input_bytes).with_context(|| name(&path));
+        let read = || {
+            files::read(&path, SizeLimit::new(decoding.max_input_bytes, None))
+                .with_context(|| name(&path))
+        };
         let jpeg = (arguments.source == Source::Memory).then(read).transpose()?;
         inputs.push((Arc::<str>::from(name(&path)), path, jpeg.map(Arc::<[u8]>::from)));
     }
@@ -158,6 +161,9 @@ pub fn run(arguments: &BenchArguments) -> Outcome {
     if matches!((arguments.job, arguments.source), (BenchJob::Encode, Source::Files)) {
         return Err(Usage("--source files is for decode, tensor and convert".into()).into());
     }
+    if let Some(path) = &arguments.codec.trace {
+        trace::check(path, [], false)?;
+    }
     let timeline = arguments.codec.trace.as_ref().map(|_| Timeline::new());
     let codec =
         arguments.codec.builder(timeline.as_ref()).limits(arguments.decoding.limits()).build()?;
@@ -165,7 +171,7 @@ pub fn run(arguments: &BenchArguments) -> Outcome {
     let device = (!arguments.codec.is_cpu()).then(|| codec.device().ok()).flatten();
     let Measurement { engines, entropy_on_gpu, seconds, cpu_seconds } =
         measure(&codec, arguments, device.is_some())?;
-    flow::write_trace(&arguments.codec, timeline.as_ref())?;
+    trace::write(arguments.codec.trace.as_deref(), timeline.as_ref())?;
 
     let (job, images) =
         (format!("{:?}", arguments.job).to_lowercase(), engines.values().sum::<usize>());

@@ -1,12 +1,15 @@
 //! PNG and PNM files.
 
+mod alpha;
 mod depth;
+mod png_chunks;
+mod png_colors;
 mod png_tags;
 mod read;
 mod write;
 
 pub use depth::Depth;
-pub use read::read;
+pub use read::{Reading, read};
 pub use write::Raster;
 
 /// What a compressed chunk may grow to. A JPEG holds no profile of half this size.

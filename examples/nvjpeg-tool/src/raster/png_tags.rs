@@ -1,27 +1,15 @@
-//! A PNG's EXIF and XMP. The decoder sees only the chunks before the pixels, and many programs write
-//! these after them.
+//! A PNG's orientation and density.
 
-use nvjpeg::Metadata;
+use nvjpeg::{Density, Metadata, Orientation};
 
 use super::MOST_METADATA_BYTES;
+use super::png_chunks::Chunks;
 
-const SIGNATURE_BYTES: usize = 8;
-
-/// Each chunk's name and data.
-fn chunks(png: &[u8]) -> impl Iterator<Item = (&[u8; 4], &[u8])> {
-    let mut rest = png.get(SIGNATURE_BYTES..).unwrap_or_default();
-    std::iter::from_fn(move || {
-        let (length, chunk) = rest.split_first_chunk()?;
-        let (name, chunk) = chunk.split_first_chunk()?;
-        let (data, after) = chunk.split_at_checked(u32::from_be_bytes(*length) as usize)?;
-        rest = after.get(4..)?;
-        Some((name, data))
-    })
-}
+const INCHES_IN_A_METRE: f64 = 1.0 / 0.0254;
 
 /// The first text with this keyword.
-fn text(png: &[u8], keyword: &str) -> Option<Vec<u8>> {
-    let (is_compressed, text) = chunks(png).find_map(|(name, data)| {
+fn text(png: &Chunks, keyword: &str) -> Option<Vec<u8>> {
+    let (is_compressed, text) = png.iter().find_map(|(name, data)| {
         match (name, data.strip_prefix(keyword.as_bytes())?) {
             (b"tEXt", [0, text @ ..]) => Some((false, text)),
             (b"zTXt", [0, _, text @ ..]) => Some((true, text)),
@@ -39,17 +27,33 @@ fn text(png: &[u8], keyword: &str) -> Option<Vec<u8>> {
 }
 
 /// ImageMagick's form: three lines of heading, then hexadecimal digits.
-fn raw_profile(png: &[u8]) -> Option<Vec<u8>> {
+fn raw_profile(png: &Chunks) -> Option<Vec<u8>> {
     let text = text(png, "Raw profile type exif")?;
     let lines = text.splitn(4, |&byte| byte == b'\n').nth(3)?;
     let digits = Vec::from_iter(lines.iter().filter_map(|&digit| char::from(digit).to_digit(16)));
     Some(digits.chunks_exact(2).map(|pair| (pair[0] << 4 | pair[1]) as u8).collect())
 }
 
-pub fn read(png: &[u8]) -> Metadata {
-    let exif = chunks(png).find(|(name, _)| *name == b"eXIf");
+pub fn orientation(png: &Chunks) -> Orientation {
     let mut metadata = Metadata::default();
-    metadata.exif = exif.map(|(_, data)| data.to_vec()).or_else(|| raw_profile(png));
+    metadata.exif = png.find(b"eXIf").map(<[u8]>::to_vec).or_else(|| raw_profile(png));
     metadata.xmp = text(png, "XML:com.adobe.xmp");
-    metadata
+    metadata.orientation()
+}
+
+/// That of the upright picture.
+pub fn density(png: &Chunks, orientation: Orientation) -> Option<Density> {
+    let mut sides = png.numbers::<2>(b"pHYs").filter(|sides| !sides.contains(&0))?.map(f64::from);
+    if orientation.swaps_axes() {
+        sides.reverse();
+    }
+    let larger = sides[0].max(sides[1]);
+    let most = f64::from(u16::MAX);
+    let per_inch = |side: f64| (side / INCHES_IN_A_METRE).round();
+    let is_metric = png.find(b"pHYs")?.get(8) == Some(&1);
+    if is_metric && sides.iter().all(|&side| (1.0..=most).contains(&per_inch(side))) {
+        return Some(Density::PerInch(per_inch(sides[0]) as u16, per_inch(sides[1]) as u16));
+    }
+    let [across, down] = sides.map(|side| (side * (most / larger).min(1.0)).round() as u16);
+    (across != down).then_some(Density::Relative(across, down))
 }

@@ -1,57 +1,89 @@
-use std::io::Cursor;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Cursor, Seek};
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Context;
 use image::codecs::pnm::{PnmDecoder, PnmSubtype};
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
-use nvjpeg::{HostImage, Layout, Metadata, PixelFormat};
+use nvjpeg::{Density, HostImage, Layout, PixelFormat};
 
-use super::{Depth, MOST_METADATA_BYTES, check_room, png_tags};
-use crate::files;
+use super::png_chunks::Chunks;
+use super::{Depth, MOST_METADATA_BYTES, alpha, check_room, png_colors, png_tags};
+use crate::files::{self, SizeLimit};
 
 /// As many pixels as the library decodes by default.
 const MAX_PIXELS: u64 = 1 << 28;
 
-/// The upright pixels, without any alpha, and their ICC profile. `admit` is told their bytes first.
+/// What the command line says of how a file is read.
+pub struct Reading {
+    pub depth: Depth,
+    pub background: [u8; 3],
+    /// A pipe has to be held in memory, as it cannot be read twice.
+    pub pipe_limit: SizeLimit,
+}
+
+/// The upright and opaque pixels with their ICC profile, and their density. `admit` is told their bytes first.
 pub fn read(
     path: &Path,
-    depth: Depth,
+    reading: &Reading,
     admit: impl FnOnce(usize) -> anyhow::Result<()>,
-) -> anyhow::Result<(HostImage, Metadata)> {
-    let file = files::read(path, usize::MAX)?;
-    let mut reader = ImageReader::new(Cursor::new(&file)).with_guessed_format()?;
-    let is_png = match reader.format() {
-        Some(ImageFormat::Png) => true,
-        Some(ImageFormat::Pnm) => false,
+) -> anyhow::Result<(HostImage, Option<Density>)> {
+    if !files::is_stdin(path) && path.is_file() {
+        read_from(BufReader::with_capacity(1 << 16, File::open(path)?), reading, admit)
+    } else {
+        read_from(Cursor::new(files::read(path, reading.pipe_limit)?), reading, admit)
+    }
+}
+
+fn read_from(
+    mut file: impl BufRead + Seek,
+    reading: &Reading,
+    admit: impl FnOnce(usize) -> anyhow::Result<()>,
+) -> anyhow::Result<(HostImage, Option<Density>)> {
+    let format = ImageReader::new(&mut file).with_guessed_format()?.format();
+    let (format, chunks, maximum) = match format {
+        Some(format @ ImageFormat::Png) => (format, Chunks::read(&mut file)?, None),
+        Some(format @ ImageFormat::Pnm) => (format, Chunks::default(), pnm_maximum(&mut file)),
         Some(ImageFormat::Jpeg) => {
             anyhow::bail!("it is a JPEG already; `convert` encodes those again")
         }
         _ => anyhow::bail!("it is neither PNG nor PNM"),
     };
+    file.rewind()?;
+    let mut reader = ImageReader::with_format(file, format);
     let mut limits = image::Limits::default();
     limits.max_alloc = Some(MOST_METADATA_BYTES as u64);
     reader.limits(limits);
     let mut decoder = reader.into_decoder()?;
-    let orientation = if is_png { png_tags::read(&file).orientation() } else { Default::default() };
-    let mut metadata = Metadata::default();
-    metadata.icc_profile = decoder.icc_profile()?;
+    let is_gray = !decoder.color_type().has_color();
+    let profile = png_colors::profile(&chunks, decoder.icc_profile()?, is_gray)?;
+    let orientation = png_tags::orientation(&chunks);
 
-    let image = turn(pixels(decoder, admit)?, orientation)?;
-    let image = depth.apply(image, if is_png { None } else { pnm_maximum(&file) })?;
-    let format = image.layout().format();
-    Ok((image, metadata.for_format(format)))
+    let image = turn(pixels(decoder, reading.background, admit)?, orientation)?;
+    let image = with_profile(reading.depth.apply(image, maximum)?, profile)?;
+    Ok((image, png_tags::density(&chunks, orientation)))
+}
+
+fn with_profile(image: HostImage, profile: Option<Vec<u8>>) -> nvjpeg::Result<HostImage> {
+    let layout = image.layout().clone().with_icc_profile(profile.map(Arc::from));
+    match image.as_u16() {
+        Some(_) => HostImage::from_vec_u16(image.into_vec_u16().unwrap_or_default(), layout),
+        None => HostImage::from_vec(image.into_vec(), layout),
+    }
 }
 
 /// A bitmap counts as gray, from black to white.
-fn pnm_maximum(file: &[u8]) -> Option<u32> {
-    let decoder = PnmDecoder::new(Cursor::new(file)).ok()?;
+fn pnm_maximum(file: impl BufRead) -> Option<u32> {
+    let decoder = PnmDecoder::new(file).ok()?;
     let is_bitmap = matches!(decoder.subtype(), PnmSubtype::Bitmap(_));
     Some(decoder.header().maximal_sample()).filter(|&maximum| !is_bitmap && maximum > 0)
 }
 
 fn pixels(
     decoder: impl ImageDecoder,
+    background: [u8; 3],
     admit: impl FnOnce(usize) -> anyhow::Result<()>,
 ) -> anyhow::Result<HostImage> {
     let ((width, height), color) = (decoder.dimensions(), decoder.color_type());
@@ -63,32 +95,32 @@ fn pixels(
         1 => Layout::new(width, height, format),
         _ => Layout::new_u16(width, height, format, 16),
     };
-    let stored = layout(PixelFormat::Components(color.channel_count()))?;
+    let own_format = if color.has_color() { PixelFormat::Rgb } else { PixelFormat::Gray };
+    let with_alpha = PixelFormat::Components(color.channel_count());
+    let stored = layout(if color.has_alpha() { with_alpha } else { own_format })?;
     admit(stored.byte_len())?;
     let mut image = HostImage::zeros(stored)?;
     decoder.read_image(image.as_bytes_mut())?;
+    if !color.has_alpha() {
+        return Ok(image);
+    }
 
-    let format = if color.has_color() { PixelFormat::Rgb } else { PixelFormat::Gray };
-    let (layout, channels) = (layout(format)?, format.channels());
-    let stored_channels = color.channel_count().into();
+    let is_neutral = background == [background[0]; 3];
+    let format = if is_neutral { own_format } else { PixelFormat::Rgb };
+    let background = &background[..format.channels()];
+    let colors = own_format.channels();
     Ok(if image.as_u16().is_some() {
         let samples = image.into_vec_u16().unwrap_or_default();
-        HostImage::from_vec_u16(keep_channels(samples, channels, stored_channels), layout)?
+        HostImage::from_vec_u16(
+            alpha::flatten(samples, colors, background, 65_535)?,
+            layout(format)?,
+        )?
     } else {
-        HostImage::from_vec(keep_channels(image.into_vec(), channels, stored_channels), layout)?
+        HostImage::from_vec(
+            alpha::flatten(image.into_vec(), colors, background, 255)?,
+            layout(format)?,
+        )?
     })
-}
-
-/// Keeps the first `kept` of each pixel's `stored` samples.
-fn keep_channels<T: Copy>(mut samples: Vec<T>, kept: usize, stored: usize) -> Vec<T> {
-    let pixels = samples.len() / stored;
-    if kept < stored {
-        for pixel in 0..pixels {
-            samples.copy_within(pixel * stored..pixel * stored + kept, pixel * kept);
-        }
-    }
-    samples.truncate(pixels * kept);
-    samples
 }
 
 fn turn(image: HostImage, orientation: nvjpeg::Orientation) -> anyhow::Result<HostImage> {

@@ -2,7 +2,7 @@ use std::io::{self, Write};
 
 use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{ExtendedColorType, ImageEncoder};
-use nvjpeg::HostImage;
+use nvjpeg::{HostImage, Metadata};
 
 use super::check_room;
 
@@ -32,13 +32,17 @@ impl Raster {
         self.image.layout().format().channels()
     }
 
-    pub fn write_png(&self, profile: Option<Vec<u8>>, to: &mut dyn Write) -> anyhow::Result<()> {
+    pub fn write_png(&self, to: &mut dyn Write) -> anyhow::Result<()> {
         use ExtendedColorType::{L8, L16, La8, La16, Rgb8, Rgb16, Rgba8, Rgba16};
         let colors = if self.is_deep { [L16, La16, Rgb16, Rgba16] } else { [L8, La8, Rgb8, Rgba8] };
         let mut encoder =
             PngEncoder::new_with_quality(to, CompressionType::Fast, FilterType::Adaptive);
-        if let Some(profile) = profile {
+        let metadata = Metadata::of_image(self.image.layout());
+        if let Some(profile) = metadata.icc_profile {
             encoder.set_icc_profile(profile)?;
+        }
+        if let Some(exif) = metadata.exif {
+            encoder.set_exif_metadata(exif)?;
         }
         // The encoder holds the whole file in a vector that doubles, and a copy of deep samples.
         check_room(self.len * if self.is_deep { 3 } else { 2 })?;
