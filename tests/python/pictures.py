@@ -4,7 +4,7 @@ import sys
 import textwrap
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageCms
 
 
 def pixels(width=61, height=45, seed=0):
@@ -16,6 +16,19 @@ def jpeg(width=61, height=45, seed=0, mode="RGB", **options):
     file = io.BytesIO()
     Image.fromarray(pixels(width, height, seed)).convert(mode).save(file, "JPEG", **options)
     return file.getvalue()
+
+
+def swapping_profile():
+    """sRGB with red and blue exchanged, so that dropping it cannot go unseen."""
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    return srgb.replace(b"rXYZ", b"____").replace(b"bXYZ", b"rXYZ").replace(b"____", b"bXYZ")
+
+
+def damaged_jpeg():
+    """A part of its scan is zeroed, as by a failing disk."""
+    file = bytearray(jpeg(200, 200, quality=95))
+    file[5000:9096] = bytes(4096)
+    return bytes(file)
 
 
 def pillow(file, mode="RGB"):

@@ -1,13 +1,16 @@
+import errno
 import io
 import mmap
+import os
 import pickle
 import sys
 import typing
+from pathlib import Path
 
 import numpy as np
 import nvjpeg_rs
 import pytest
-from pictures import distance, jpeg, pillow, pixels
+from pictures import damaged_jpeg, distance, jpeg, pillow, pixels
 from PIL import Image, ImageOps
 
 
@@ -38,6 +41,64 @@ def test_an_array_is_shared_and_outlives_its_image_and_its_codec():
     assert np.shares_memory(first, second) and list(second[0, 0]) == [7, 7, 7]
 
 
+def test_an_array_is_copied_if_and_only_if_that_is_asked(codec):
+    image = codec.decode(jpeg())
+    shared = np.from_dlpack(image)
+
+    class Copying:
+        __dlpack_device__ = image.__dlpack_device__
+
+        def __dlpack__(self, **request):
+            return image.__dlpack__(**{**request, "copy": True})
+
+    for copy in (np.from_dlpack(Copying()), np.array(image)):
+        assert np.array_equal(copy, shared) and not np.shares_memory(copy, shared)
+    assert np.shares_memory(image.__array__(copy=False), shared)
+    with pytest.raises(ValueError, match="copy"):
+        image.__array__(np.float32, copy=False)
+
+
+def test_read_only_arrays_and_columns_of_bytes_come_in(codec):
+    file = jpeg()
+    picture = np.asarray(pillow(file))
+    column = np.frombuffer(file, np.uint8).reshape(-1, 1)
+    assert not picture.flags.writeable and not column.flags.writeable
+    assert [distance(image, picture) for image in codec.decode([picture, column, column.T, column.copy()])] == [0] * 4
+
+
+def test_damage_is_an_error_or_is_marked(codec):
+    files = [jpeg(), damaged_jpeg(), jpeg()[:-200]]
+    with pytest.raises(nvjpeg_rs.MalformedError, match="picture 1: .*damaged"):
+        codec.decode(files)
+    marks = [(False, False), (True, False), (False, True)]
+    for results in (codec.decode(files, allow_damaged=True), codec.convert(files, allow_damaged=True)):
+        assert [(result.is_damaged, result.is_truncated) for result in results] == marks
+    batch = codec.to_tensor(files, (8, 8), allow_damaged=True)
+    assert list(zip(batch.damaged, batch.truncated, strict=True)) == marks
+
+
+def test_a_file_that_cannot_be_read_is_an_os_error(codec, tmp_path):
+    path = tmp_path / "missing.jpg"
+    for call in (codec.info, codec.decode, lambda path: codec.decode([path])):
+        with pytest.raises(OSError, match="missing.jpg") as raised:
+            call(path)
+        for error in (raised.value, pickle.loads(pickle.dumps(raised.value))):
+            assert (type(error), error.errno, error.filename) == (nvjpeg_rs.IoError, errno.ENOENT, str(path))
+
+
+def test_info_reads_only_the_header(codec, tmp_path):
+    path = tmp_path / "long.jpg"
+    path.write_bytes(jpeg())
+    os.truncate(path, 500 << 20)
+
+    def bytes_read():
+        return int(Path("/proc/self/io").read_text().split()[1])
+
+    before = bytes_read()
+    assert codec.info(path).width == 61
+    assert bytes_read() - before < 1 << 20
+
+
 def test_a_file_is_let_go_of(codec):
     file = jpeg()
     before = sys.getrefcount(file)
@@ -61,6 +122,8 @@ def test_a_file_is_let_go_of(codec):
         ({"fit": (30, 99)}, lambda image: image.resize((30, 20), Image.BILINEAR)),
         ({"fit_width": 30}, lambda image: image.resize((30, 20), Image.BILINEAR)),
         ({"fit_height": 20}, lambda image: image.resize((30, 20), Image.BILINEAR)),
+        ({"fit_width": 30, "fit_height": 39}, lambda image: image.resize((30, 20), Image.BILINEAR)),
+        ({"fit_width": 59, "fit_height": 20}, lambda image: image.resize((30, 20), Image.BILINEAR)),
         ({"cover": (20, 20)}, lambda image: ImageOps.fit(image, (20, 20), Image.BILINEAR)),
         ({"reduce": 2, "crop_resized": (0, 0, 9, 8)}, lambda image: image.reduce(2).crop((0, 0, 9, 8))),
     ],
@@ -122,6 +185,11 @@ def test_errors_have_kinds_and_harm_no_other_member(codec, tmp_path):
         (None, {"fit": (0, 0)}, ValueError, "0"),
         (None, {"random_crop": False}, ValueError, "takes a seed"),
         (None, {"area": (0.5, 1)}, ValueError, "with random_crop"),
+        (None, {"fit": (9, 9), "cover": (9, 9)}, ValueError, "fit and cover exclude"),
+        (None, {"fit_height": 9, "resize": (9, 9)}, ValueError, "fit_height and resize exclude"),
+        (None, {"strict": True, "allow_damaged": True}, ValueError, "allow_damaged"),
+        (None, {"resize": (16_000_000, 1)}, nvjpeg_rs.LimitError, "65"),
+        ("data:image/jpeg;base64," + "A" * 9000, {}, nvjpeg_rs.Error, "^.{0,100}data URL.{0,100}$"),
         (None, {"rotate": 45}, ValueError, "not 45"),
         (None, {"device": "tpu"}, ValueError, "tpu"),
         (pixels().astype(np.float32), {}, ValueError, "uint8"),

@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import nvjpeg_rs
 import pytest
-from pictures import distance, jpeg, pillow
+from pictures import distance, jpeg, pillow, pixels
 from PIL import Image
 
 FILES = [jpeg(40 + seed, 30, seed) for seed in range(7)]
@@ -42,6 +42,45 @@ def test_a_random_crop_depends_on_its_seed_alone(codec):
     crops = [nvjpeg_rs.Decode(FILES[0], random_crop=seed, area=(0.1, 0.5)) for seed in (1, 2, 1)]
     first, second, third = np.from_dlpack(codec.to_tensor(crops, (8, 8)))
     assert np.array_equal(first, third) and not np.array_equal(first, second)
+
+
+def test_a_calls_seed_gives_each_picture_another_crop(codec):
+    tensor = np.asarray(codec.to_tensor(FILES[:1] * 6, (8, 8), random_crop=5))
+    assert len(np.unique(tensor, axis=0)) == 6
+    batches = codec.loader(FILES[:1] * 6, (8, 8), batch_size=2, random_crop=5)
+    assert np.array_equal(np.concatenate([np.asarray(batch) for batch in batches]), tensor)
+
+
+def test_a_calls_crop_and_area_go_with_a_pictures_own_seed(codec):
+    crops = [nvjpeg_rs.Decode(FILES[0], random_crop=seed) for seed in range(9)]
+    for image in codec.decode(crops, crop=(0, 0, 20, 20), area=(0.25, 0.25), aspect=(1, 1)):
+        assert image.shape == (10, 10, 3)
+
+
+def test_a_generator_may_reuse_its_frame(codec):
+    def frames():
+        frame = np.empty((8, 8, 3), np.uint8)
+        for level in range(64):
+            frame[:] = level
+            yield frame
+
+    options = {"dtype": "uint8", "layout": "nhwc"}
+    for batches in (
+        codec.loader(frames(), (8, 8), batch_size=4, **options),
+        [codec.to_tensor(frames(), (8, 8), **options)],
+    ):
+        assert [picture.mean() for batch in batches for picture in np.asarray(batch)] == list(range(64))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_twelve_bits_are_as_bright_as_eight(codec, dtype):
+    samples = pixels() * np.uint16(16)
+    decoded = codec.decode(codec.encode(samples, lossless=True, precision=12))
+    sources = [decoded, np.from_dlpack(decoded), nvjpeg_rs.Decode(samples, precision=12), pixels() * np.uint16(257)]
+    batch = codec.to_tensor(sources, (61, 45), dtype=dtype, layout="nhwc")
+    assert distance(batch, np.stack([pixels() / 255] * 4)) < 0.005
+    with pytest.raises(nvjpeg_rs.InvalidArgumentError, match="precision=12"):
+        codec.to_tensor([samples], (61, 45), dtype=dtype)
 
 
 @pytest.mark.parametrize("prefetch", [None, 0, 1])

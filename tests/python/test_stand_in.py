@@ -69,6 +69,19 @@ def test_device_arrays_come_in_and_name_their_gpu():
     """)
 
 
+def test_device_arrays_are_copied_only_on_request():
+    check("""
+        batch = codec.to_tensor([jpeg()], (61, 45), device="cuda", dtype="uint8", layout="nhwc")
+        assert address_of(batch.__dlpack__(copy=False)) == address_of(batch.__dlpack__())
+        assert address_of(batch.__dlpack__(copy=True)) != address_of(batch.__dlpack__())
+        try:
+            np.asarray(batch)
+            raise AssertionError("NumPy took a batch on the GPU")
+        except TypeError as error:
+            assert "GPU" in str(error)
+    """)
+
+
 def test_a_fork_of_a_process_with_a_gpu_is_told_to_spawn():
     check("""
         image = codec.decode(jpeg(), device="cuda")

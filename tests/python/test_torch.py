@@ -28,6 +28,29 @@ def test_tensors_come_in_as_they_lie(codec, device):
     assert np.array_equal(np.from_dlpack(codec.decode(tensor, mirror=True)), pixels()[:, ::-1])
 
 
+@on_each_device
+def test_tensors_of_any_strides_come_in(codec, device):
+    tensor = torch.from_numpy(pixels()).to(device)
+    for view in (tensor[:, ::2], tensor.transpose(0, 1), tensor[:1].expand(45, 61, 3), tensor[..., 1]):
+        assert codec.encode(view) == codec.encode(view.cpu().contiguous())
+
+
+@on_each_device
+def test_a_copy_has_the_pixels_and_memory_of_its_own(codec, device):
+    image = codec.decode(jpeg(), device=device)
+    copy = torch.from_dlpack(image.__dlpack__(copy=True))
+    torch.from_dlpack(image).zero_()
+    assert copy.device.type == device and np.array_equal(copy.cpu(), pillow(jpeg()))
+
+
+@on_each_device
+def test_a_generator_may_reuse_its_frame(codec, device):
+    frame = torch.empty(80, 80, 3, dtype=torch.uint8, device=device)
+    frames = (frame.fill_(level) for level in range(64))
+    batches = codec.loader(frames, (8, 8), batch_size=4, dtype="uint8")
+    assert [picture.mean() for batch in batches for picture in np.asarray(batch)] == list(range(64))
+
+
 @needs_gpu
 def test_an_encode_waits_for_the_kernels_that_make_its_pixels(codec):
     source = torch.from_numpy(pixels()).cuda()

@@ -31,7 +31,7 @@ from ._options import (
     Source,
     TensorOptions,
 )
-from ._results import Batch, Info
+from ._results import Batch, Converted, Info
 
 __all__ = [
     "Array",
@@ -40,6 +40,7 @@ __all__ = [
     "Codec",
     "CodecSettings",
     "ConvertOptions",
+    "Converted",
     "Decode",
     "DecodeOptions",
     "DeviceError",

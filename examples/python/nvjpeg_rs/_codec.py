@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import count, islice
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, overload
 
 from . import _native
@@ -20,7 +21,7 @@ from ._options import (
     SupportsDlpack,
     TensorOptions,
 )
-from ._results import Batch, Info
+from ._results import Batch, Converted, Info
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -32,7 +33,7 @@ _Pixels = TypeVar("_Pixels", bound=SupportsDlpack)
 _Sources: TypeAlias = list[Source] | list[_Source] | tuple[Source, ...]
 _Images: TypeAlias = list[SupportsDlpack] | list[_Pixels] | tuple[SupportsDlpack, ...]
 _Item: TypeAlias = Source | tuple[Source, Any]
-_Started: TypeAlias = "tuple[_native.Job[tuple[Array, list[Error | None]]], list[Any]]"
+_Started: TypeAlias = "tuple[_native.Job[tuple[Array, list[Error | None], list[bool], list[bool]]], list[Any]]"
 
 # By default a loader runs ahead by this many pictures, which keep a large GPU busy, but by no more bytes than this.
 _PICTURES_AHEAD = 2560
@@ -40,20 +41,39 @@ _BYTES_AHEAD = 1536 << 20
 _ELEMENT_BYTES = {"uint8": 1, "uint16": 2, "float16": 2, "bfloat16": 2}
 
 
-def _run(start: Callable[[Sequence[Any]], _native.Job[_T]], inputs: Any, return_exceptions: bool) -> Any:
+def _run(
+    start: Callable[[Sequence[Any]], _native.Job[_T]],
+    inputs: Any,
+    return_exceptions: bool,
+    finish: Callable[[_T], object] | None = None,
+) -> Any:
     """Run a job for one input, or for a list of them."""
     is_list = isinstance(inputs, (list, tuple))
     outcomes = start(inputs if is_list else [inputs]).wait()
     if not return_exceptions:
         _raise_first(outcomes, is_list)
-    return outcomes if is_list else outcomes[0]
+    results = [own if finish is None or isinstance(own, Error) else finish(own) for own in outcomes]
+    return results if is_list else results[0]
+
+
+def _converted(outcome: tuple[bytes, list[str], dict[str, bool]]) -> Converted:
+    content, lost_metadata, marks = outcome
+    file = Converted(content)
+    vars(file).update(marks, lost_metadata=lost_metadata)
+    return file
 
 
 def _raise_first(outcomes: Sequence[object], says_which: bool) -> None:
     for index, outcome in enumerate(outcomes):
         if isinstance(outcome, Error):
             # A new exception, since one that its own frame refers to would keep the other results alive.
-            raise type(outcome)(f"picture {index}: {outcome}" if says_which else str(outcome))
+            raise _reworded(outcome, f"picture {index}: {outcome}" if says_which else str(outcome))
+
+
+def _reworded(error: Error, message: str) -> Error:
+    twin = copy.copy(error)
+    twin.args = (message,)
+    return twin
 
 
 def _finish(started: _Started, return_exceptions: bool) -> Batch:
@@ -61,10 +81,10 @@ def _finish(started: _Started, return_exceptions: bool) -> Batch:
     [outcome] = job.wait()
     if isinstance(outcome, Error):
         raise outcome
-    tensor, errors = outcome
+    tensor, errors, truncated, damaged = outcome
     if not return_exceptions:
         _raise_first(errors, says_which=True)
-    return Batch(tensor, errors, labels)
+    return Batch(tensor, errors, labels, truncated, damaged)
 
 
 class Codec:
@@ -95,7 +115,7 @@ class Codec:
             return "cpu"
 
     def warm_up(self) -> None:
-        """Load the kernels now, and not with the first pictures. Only after this does the hardware decoder help."""
+        """Load the kernels now, and not with the first pictures."""
         self._codec.warm_up()
 
     def release_memory(self) -> None:
@@ -105,7 +125,7 @@ class Codec:
 
     @staticmethod
     def info(source: Source, /) -> Info:
-        """Read a file's header. That needs no GPU."""
+        """Read a file's header, and no more of it. That needs no GPU."""
         return Info(**_native.info(source))
 
     @overload
@@ -146,7 +166,7 @@ class Codec:
         """Decode one source or a list, into memory on `device`: `"cpu"`, `"cuda"` or a `torch.device`.
 
         The GPU does the work either way, if there is one. An image has the shape (height, width, channels); a gray one
-        (height, width), and a planar one (channels, height, width). Files of more than 8 bits give uint16.
+        (height, width), and a planar one (channels, height, width). Files that do not have 8 bits give uint16.
         """
         return _run(lambda inputs: self._codec.decode(inputs, str(device), options), sources, return_exceptions)
 
@@ -183,11 +203,11 @@ class Codec:
         return _run(lambda inputs: self._codec.encode(inputs, options), images, return_exceptions)
 
     @overload
-    def convert(self, source: Source, /, **options: Unpack[ConvertOptions]) -> bytes: ...
+    def convert(self, source: Source, /, **options: Unpack[ConvertOptions]) -> Converted: ...
     @overload
     def convert(
         self, source: Source, /, *, return_exceptions: bool, **options: Unpack[ConvertOptions]
-    ) -> bytes | Error: ...
+    ) -> Converted | Error: ...
     @overload
     def convert(
         self,
@@ -196,7 +216,7 @@ class Codec:
         *,
         return_exceptions: Literal[False] = ...,
         **options: Unpack[ConvertOptions],
-    ) -> list[bytes]: ...
+    ) -> list[Converted]: ...
     @overload
     def convert(
         self,
@@ -205,10 +225,13 @@ class Codec:
         *,
         return_exceptions: bool,
         **options: Unpack[ConvertOptions],
-    ) -> list[bytes | Error]: ...
+    ) -> list[Converted | Error]: ...
     def convert(self, sources: Any, /, *, return_exceptions: bool = False, **options: Unpack[ConvertOptions]) -> Any:
-        """Make a JPEG, such as a thumbnail, from one source or from each of a list. The pixels stay on the GPU."""
-        return _run(lambda inputs: self._codec.convert(inputs, options), sources, return_exceptions)
+        """Make a JPEG, such as a thumbnail, from one source or from each of a list. The pixels stay on the GPU.
+
+        The result is `bytes`, which also tell what was wrong with the source and what was lost of it.
+        """
+        return _run(lambda inputs: self._codec.convert(inputs, options), sources, return_exceptions, _converted)
 
     def to_tensor(
         self,
@@ -226,7 +249,9 @@ class Codec:
         zeros, and its exception in `Batch.errors`.
         """
         _refuse_lone(items)
-        return _finish(self._start_tensor(list(items), size, device, options, runs_ahead=False), return_exceptions)
+        may_change = not isinstance(items, (list, tuple)) and not hasattr(items, "__dlpack__")
+        started = self._codec.to_tensor(iter(items), 0, str(device), may_change, False, {**options, "size": size})
+        return _finish(started, return_exceptions)
 
     def loader(
         self,
@@ -244,14 +269,19 @@ class Codec:
         """Yield what `to_tensor` gives for each `batch_size` items, in order, with `prefetch` more batches under way.
 
         The items may be endless. They are taken on the calling thread, by default up to 2,560 ahead, so give a live
-        source a small `prefetch`. Files are read and decoded on the codec's threads. If the items raise an exception,
-        it comes after the whole batches before it. Closing or dropping the loader cancels its work.
+        source a small `prefetch`. An array is copied as it is taken, so a generator may reuse it. Files are read and
+        decoded on the codec's threads. If the items raise an exception, it comes after the whole batches before it.
+        Closing or dropping the loader cancels its work.
         """
         _refuse_lone(items)
         if batch_size < 1 or (prefetch is not None and prefetch < 0):
             raise InvalidArgumentError("batch_size must be at least 1, and prefetch at least 0")
+
+        def start(batch: Iterator[_Item], first: int) -> _Started:
+            return self._codec.to_tensor(batch, first, str(device), True, True, {**options, "size": size})
+
         # An empty batch, so that a wrong option is an error here and not at the first step.
-        self._start_tensor([], size, device, options, runs_ahead=True)
+        start(iter(()), 0)
         if prefetch is None:
             picture_bytes = max(1, size[0] * size[1] * 3 * _ELEMENT_BYTES.get(options.get("dtype", ""), 4))
             cap = self._settings.get("device_memory")
@@ -260,17 +290,13 @@ class Codec:
 
         def start_batches() -> Generator[_Started, None, None]:
             remaining = iter(items)
-            while len(batch := list(islice(remaining, batch_size))) >= (batch_size if drop_last else 1):
-                yield self._start_tensor(batch, size, device, options, runs_ahead=True)
+            for first in count(0, batch_size):
+                job, labels = start(islice(remaining, batch_size), first)
+                if len(labels) < (batch_size if drop_last else 1):
+                    return
+                yield job, labels
 
         return _run_ahead(start_batches(), prefetch, return_exceptions)
-
-    def _start_tensor(
-        self, items: list[_Item], size: Sequence[int], device: object, options: TensorOptions, runs_ahead: bool
-    ) -> _Started:
-        pairs = [item if isinstance(item, (tuple, list)) else (item, None) for item in items]
-        job = self._codec.to_tensor([source for source, _ in pairs], str(device), runs_ahead, {**options, "size": size})
-        return job, [label for _, label in pairs]
 
 
 def _refuse_lone(items: object) -> None:
@@ -280,14 +306,15 @@ def _refuse_lone(items: object) -> None:
         raise TypeError("the items must be several sources: put a single one in a list")
 
 
-def _run_ahead(batches: Iterable[_Started], prefetch: int, return_exceptions: bool) -> Generator[Batch, None, None]:
+def _run_ahead(
+    batches: Generator[_Started, None, None], prefetch: int, return_exceptions: bool
+) -> Generator[Batch, None, None]:
     ahead: deque[_Started] = deque()
-    remaining = iter(batches)
     failure = None
     try:
         while True:
             try:
-                ahead.extend(islice(remaining, prefetch + 1 - len(ahead)))
+                ahead.extend(islice(batches, prefetch + 1 - len(ahead)))
             except Exception as error:  # noqa: BLE001
                 failure = error
             if not ahead:
@@ -296,5 +323,6 @@ def _run_ahead(batches: Iterable[_Started], prefetch: int, return_exceptions: bo
     finally:
         # A traceback may keep this frame, and the jobs must not go on with it.
         ahead.clear()
+        batches.close()
     if failure is not None:
         raise failure

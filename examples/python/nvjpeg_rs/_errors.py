@@ -14,7 +14,7 @@ class NotJpegError(BadInputError):
 
 
 class MalformedError(BadInputError):
-    """The file breaks the rules of JPEG."""
+    """The file breaks the rules of JPEG, or is damaged; see the option `allow_damaged`."""
 
 
 class TruncatedError(BadInputError):
@@ -50,4 +50,11 @@ class DeviceLostError(DeviceError):
 
 
 class IoError(Error, OSError):
-    """A file could not be read."""
+    """A file could not be read. It has `errno`, `strerror` and `filename`, as any `OSError` does."""
+
+    def __str__(self) -> str:
+        # The message has the name already, shortened where it is no real one.
+        return Exception.__str__(self)
+
+    def __reduce__(self) -> tuple[type["IoError"], tuple[object, ...], dict[str, object]]:
+        return type(self), self.args, {"errno": self.errno, "strerror": self.strerror, "filename": self.filename}

@@ -20,7 +20,8 @@ Source: TypeAlias = Undecoded | Decode
 
 ColorSpace: TypeAlias = Literal["gray", "ycbcr", "rgb", "cmyk", "ycck", "unknown"]
 Format: TypeAlias = (
-    Literal["rgb", "bgr", "rgba", "gray", "rgb_planar", "bgr_planar", "rgba_planar"] | tuple[Literal["components"], int]
+    Literal["rgb", "bgr", "rgba", "bgra", "rgbx", "bgrx", "gray", "rgb_planar", "bgr_planar", "rgba_planar"]
+    | tuple[Literal["components"], int]
 )
 
 
@@ -30,7 +31,7 @@ class CodecSettings(TypedDict, total=False):
     device: The number of its GPU, which must then be there. By default it is GPU 0, or the CPU if there is none.
     engine: Use only "native", "hardware", "gpu", "hybrid" or "cpu". By default it chooses for each file.
     require_gpu: Make a missing GPU, and any file that only the CPU can take, an error.
-    reproducible: Choose the engine by the file alone, never by the load.
+    reproducible: Choose the engine by the file alone, so that a full or failed GPU is an error.
     threads: By default, one for each core.
     device_memory: A cap in bytes on its working memory and the arrays that it has handed out.
     host_memory: A cap in bytes on the memory of the pictures in progress.
@@ -61,14 +62,19 @@ class PictureOptions(TypedDict, total=False):
     name: Names the source in errors. A path is its own name.
     tables: The tables that a tile leaves out, such as TIFF's `JPEGTables`.
     color_space: What the components mean, where a container knows better than the header.
+    plain_cmyk: A CMYK file's inks are not inverted, as those in a PDF may be.
+    precision: The bits in use in an array of uint16. By default those of its file if it came from `decode`, or else 16.
+    background: The red, green and blue on which an array's transparent pixels are laid. By default it is white.
     signed: The samples are in two's complement, as DICOM's may be.
     chroma: How subsampled colour is brought to full size: "smooth" or "nearest".
-    strict: Make damage inside a scan an error. By default it is tolerated, as libjpeg-turbo does.
+    strict: Refuse even the oddities that lose no pixels, such as stray bytes in a scan.
+    allow_damaged: Decode what can be decoded of a damaged or cut-off file, and set `Array.is_damaged`.
     allow_truncated: Decode what there is of a cut-off file, and set `Array.is_truncated`.
     reduce: Decode at 1/2, 1/4 or 1/8 of the size.
     apply_orientation: On by default, unlike in Pillow.
     crop: (x, y, width, height) in the upright picture.
-    random_crop: The seed of a crop with the distribution of torchvision's `RandomResizedCrop`.
+    random_crop: The seed of a crop with the distribution of torchvision's `RandomResizedCrop`, within any
+        `crop`. A call's seed gives each of its pictures another crop.
     area: That crop's least and largest share of the picture.
     aspect: Its least and largest width over height.
     rotate: 90, 180 or 270 degrees, clockwise.
@@ -76,15 +82,21 @@ class PictureOptions(TypedDict, total=False):
     flip: Swap top and bottom.
     filter: Pillow's "bilinear", "bicubic", "lanczos" or "nearest", for any resizing.
     window: DICOM's (center, width), from deep samples to 8 bits or to floats.
-    to_srgb: Convert the colours through the file's ICC profile.
+    to_srgb: Convert the colours through the file's ICC profile, or with `False` never. By default an image has the
+        stored values and their `Array.icc_profile`, and goes to sRGB only where it cannot, as from CMYK. A tensor
+        has the stored values.
     """
 
     name: str
     tables: bytes
     color_space: ColorSpace
+    plain_cmyk: bool
+    precision: int
+    background: Sequence[int]
     signed: bool
     chroma: Literal["smooth", "nearest"]
     strict: bool
+    allow_damaged: bool
     allow_truncated: bool
     reduce: Literal[1, 2, 4, 8]
     apply_orientation: bool
@@ -103,10 +115,10 @@ class PictureOptions(TypedDict, total=False):
 class DecodeOptions(PictureOptions, total=False):
     """What to make of a picture. By default it is upright RGB at full size.
 
-    format: "rgb", "bgr", "rgba" or "gray"; the first three with "_planar"; or ("components", count).
+    format: "rgb", "bgr", "rgba", each also with "_planar"; "bgra", "rgbx", "bgrx", "gray"; or ("components", count).
     fit: Shrink it to fit within this size.
-    fit_width: The same, with any height.
-    fit_height: The same, with any width.
+    fit_width: The same, for the width alone.
+    fit_height: The same, for the height alone. It and `fit_width` are the only two sizes that go together.
     cover: Resize it to fill this size, and keep the middle.
     resize: Resize it to exactly this size.
     crop_resized: (x, y, width, height) in the resized picture.
@@ -155,8 +167,9 @@ class FileOptions(TypedDict, total=False):
     optimize: Fit the Huffman tables to the picture.
     progressive: Write a progressive file.
     lossless: Write a lossless file, which browsers do not read.
-    icc_profile: Metadata to embed, as bytes.
-    exif: Likewise.
+    background: The red, green and blue on which transparent pixels are laid. By default it is white.
+    icc_profile: Metadata to embed, as bytes. By default, an image from `decode` keeps its own profile.
+    exif: Likewise. An orientation that `decode` has applied is not stated again.
     xmp: Likewise.
     """
 
@@ -165,6 +178,7 @@ class FileOptions(TypedDict, total=False):
     optimize: bool
     progressive: bool
     lossless: bool
+    background: Sequence[int]
     icc_profile: bytes
     exif: bytes
     xmp: bytes
@@ -173,8 +187,9 @@ class FileOptions(TypedDict, total=False):
 class EncodeOptions(FileOptions, total=False):
     """How pixels are read and encoded.
 
-    format: By default gray, RGB or RGBA, by the array's shape.
-    precision: The bits in use in uint16 samples: by default 12, or 16 in a lossless file.
+    format: By default gray, RGB or RGBA, by the array's shape. With "rgbx" or "bgrx" the fourth channel is ignored.
+    precision: The bits in use in uint16 samples: by default those of an image from `decode`, and otherwise 12, or 16 in
+        a lossless file.
 
     It also has the keywords of `FileOptions`.
     """
@@ -186,7 +201,7 @@ class EncodeOptions(FileOptions, total=False):
 class ConvertOptions(DecodeOptions, FileOptions, total=False):
     """How a JPEG is made from another.
 
-    keep_metadata: "none", "color" or "all". By default, only the colour profile is carried over.
+    keep_metadata: "none", "color" or "all". By default, only what shows the picture rightly is carried over.
 
     It also has the keywords of `DecodeOptions` and `FileOptions`.
     """

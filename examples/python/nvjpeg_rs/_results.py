@@ -1,6 +1,6 @@
-"""What the calls return, besides arrays and bytes."""
+"""What the calls return, besides arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ._errors import Error
@@ -17,12 +17,30 @@ class Batch:
     """Why each picture failed, if it did. Its elements are then zeros."""
     labels: list[Any]
     """What came with each picture in a pair, or `None`."""
+    truncated: list[bool] = field(default_factory=list)
+    """Whether each picture's file was cut off; see the option `allow_truncated`."""
+    damaged: list[bool] = field(default_factory=list)
+    """Whether each picture's file was damaged; see the option `allow_damaged`."""
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return self.tensor.__array__(dtype, copy)
 
     def __dlpack__(self, **request: Any) -> Any:
         return self.tensor.__dlpack__(**request)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self.tensor.__dlpack_device__()
+
+
+class Converted(bytes):
+    """A JPEG that was made from another, with what became of that. The marks are those of an `Array`."""
+
+    lost_metadata: list[str]
+    """What could not be kept, in words for people. By default, only what changes the look, such as a gain map."""
+    is_truncated: bool
+    is_damaged: bool
+    is_profile_ignored: bool
+    is_color_space_guessed: bool
 
 
 @dataclass(frozen=True)

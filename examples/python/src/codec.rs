@@ -6,15 +6,18 @@ use std::sync::OnceLock;
 use nvjpeg::cuda_stream::{Device, Stream};
 use nvjpeg::{CodecBuilder, Convert, Encode, Engine, KeepMetadata, Limits, SampleType};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{PyDict, PyIterator, PyList, PyTuple};
 
-use crate::array::{Array, Memory};
+use crate::array::Array;
 use crate::errors::{exception, invalid};
+use crate::imported::Imported;
 use crate::job::{Job, interruptibly};
 use crate::keywords::{Keywords, set_if};
+use crate::marks::Marks;
+use crate::memory::Memory;
 use crate::options::{DecodeOptions, take_encode_options, take_format};
-use crate::pixels::Imported;
-use crate::source::Picture;
+use crate::pixels::Reading;
+use crate::source::{Call, Picture};
 use crate::tensor::Recipe;
 use crate::{fork, withheld};
 
@@ -136,10 +139,15 @@ impl Codec {
     }
 
     /// Takes all the keywords that are left, as the options of every picture.
-    fn pictures(&self, sources: &Objects<'_>, keywords: Keywords<'_>) -> PyResult<Vec<Picture>> {
+    fn call(&self, keywords: Keywords<'_>) -> PyResult<Call<'_>> {
         let options = DecodeOptions::take(&keywords)?;
         keywords.finish()?;
-        sources.iter().map(|source| Picture::new(source, &options, Some(self))).collect()
+        Ok(Call { options, codec: Some(self), ..Call::default() })
+    }
+
+    fn pictures(&self, sources: &Objects<'_>, keywords: Keywords<'_>) -> PyResult<Vec<Picture>> {
+        let call = self.call(keywords)?;
+        (0..).zip(sources).map(|(index, source)| call.picture(index, source)).collect()
     }
 
     fn submit_all<J: nvjpeg::Job<Output: 'static> + 'static>(
@@ -198,50 +206,75 @@ impl Codec {
         self.make_room(py, false)?;
         if !is_on_device {
             return Ok(Job::new(self.submit_all(py, decodes), move |index, decoded| {
-                let (layout, is_truncated) = (decoded.layout().clone(), decoded.is_truncated());
+                let layout = decoded.layout().clone();
+                let marks = Marks::from(&decoded);
                 let memory = match layout.sample_type() {
                     SampleType::U16 => {
                         Memory::on_host(decoded.into_image().into_vec_u16().expect("it is deep"))
                     }
                     _ => Memory::on_host(decoded.into_image().into_vec()),
                 };
-                Ok(Array::image(memory, &layout, are_signed[index], is_truncated))
+                Ok(Array::image(memory, layout, are_signed[index], marks))
             }));
         }
         let pendings = self.submit_all(py, decodes.map(nvjpeg::Decode::on_device));
         Ok(Job::new(pendings, move |index, decoded| {
-            let (layout, is_truncated) = (decoded.layout().clone(), decoded.is_truncated());
+            let layout = decoded.layout().clone();
+            let marks = Marks::from(&decoded);
             let memory = Memory::on_device(decoded.into_image().into_buffer())?;
-            Ok(Array::image(memory, &layout, are_signed[index], is_truncated))
+            Ok(Array::image(memory, layout, are_signed[index], marks))
         }))
     }
 
-    fn to_tensor(
+    /// Each of the `items` is taken in before the next is asked for, as a generator may reuse its
+    /// buffer. The first has the number `first` in its call. Also returns their labels.
+    fn to_tensor<'py>(
         &self,
-        sources: Objects<'_>,
+        items: Bound<'py, PyIterator>,
+        first: u64,
         device: &str,
+        must_copy: bool,
         runs_ahead: bool,
-        options: &Bound<'_, PyDict>,
-    ) -> PyResult<Job> {
+        options: &Bound<'py, PyDict>,
+    ) -> PyResult<(Job, Objects<'py>)> {
         let (py, keywords) = (options.py(), Keywords::new(options)?);
         let recipe = Recipe::take(&keywords)?;
-        let pictures = self.pictures(&sources, keywords)?;
-        let decodes = pictures.into_iter().map(|picture| picture.decode).collect();
+        let call = Call { makes_floats: recipe.makes_floats(), must_copy, ..self.call(keywords)? };
         let is_on_device = self.is_gpu(py, device)?;
+        let mut decodes = Vec::new();
+        let mut labels = Vec::new();
+        for (index, item) in (first..).zip(items) {
+            let item = item?;
+            let is_pair = item.is_instance_of::<PyTuple>() || item.is_instance_of::<PyList>();
+            let [source, label] =
+                if is_pair { item.extract()? } else { [item, py.None().into_bound(py)] };
+            decodes.push(call.picture(index, &source)?.decode);
+            labels.push(label);
+        }
         self.make_room(py, runs_ahead)?;
-        Ok(py.detach(|| recipe.submit(self.codec(), decodes, is_on_device)))
+        Ok((py.detach(|| recipe.submit(self.codec(), decodes, is_on_device)), labels))
     }
 
     fn encode(&self, images: Objects<'_>, options: &Bound<'_, PyDict>) -> PyResult<Job> {
         let keywords = Keywords::new(options)?;
-        let is_lossless =
-            options.get_item("lossless")?.map_or(Ok(false), |value| value.is_truthy())?;
-        let precision = keywords.take("precision")?.unwrap_or(if is_lossless { 16 } else { 12 });
-        let (format, settings) = (take_format(&keywords)?, take_encode_options(&keywords)?);
+        let reading = Reading {
+            format: take_format(&keywords)?,
+            precision: keywords.take("precision")?,
+            usual_precision: if keywords.is_true("lossless")? { 16 } else { 12 },
+            is_scaled: false,
+            must_copy: false,
+        };
+        let settings = take_encode_options(&keywords)?;
         keywords.finish()?;
         let mut jobs = Vec::new();
         for image in &images {
-            let pixels = Imported::new(image, Some(self))?.into_pixels(format, precision)?;
+            let imported = Imported::new(image, Some(self))?;
+            if imported.axes.len() > 1 && imported.copy_of_file(image.py())?.is_some() {
+                return Err(invalid(
+                    "the array holds a JPEG file, not pixels; `convert` encodes those again",
+                ));
+            }
+            let pixels = imported.into_pixels(image.py(), reading)?;
             jobs.push(Encode::new(pixels, &settings));
         }
         self.make_room(options.py(), false)?;
@@ -262,6 +295,10 @@ impl Codec {
         };
         let jobs = self.pictures(&sources, keywords)?.into_iter().map(job);
         self.make_room(options.py(), false)?;
-        Ok(Job::new(self.submit_all(options.py(), jobs), |_, file| Ok(file.into_vec())))
+        Ok(Job::new(self.submit_all(options.py(), jobs), |_, file| {
+            let marks = Marks::from(&file);
+            let lost = Vec::from_iter(file.lost_metadata().map(String::from));
+            Ok((file.into_vec(), lost, marks))
+        }))
     }
 }

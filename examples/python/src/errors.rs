@@ -1,3 +1,6 @@
+use std::io;
+use std::path::Path;
+
 use nvjpeg::{Error, ErrorKind};
 use pyo3::prelude::*;
 
@@ -18,7 +21,20 @@ pub fn exception(error: impl Into<Error>) -> PyErr {
         ErrorKind::Io => "IoError",
         _ => "Error",
     };
-    named(class, error.to_string())
+    let exception = named(class, error.to_string());
+    let Some(cause) = error.as_io() else { return exception };
+    let describe = |py: Python<'_>| {
+        let number = match cause.kind() {
+            io::ErrorKind::InvalidInput => Some(py.import("errno")?.getattr("EINVAL")?.extract()?),
+            io::ErrorKind::UnexpectedEof => Some(py.import("errno")?.getattr("EIO")?.extract()?),
+            _ => None,
+        };
+        let value = exception.value(py);
+        value.setattr("errno", cause.raw_os_error().or(number))?;
+        value.setattr("strerror", cause.to_string())?;
+        value.setattr("filename", error.path().map(Path::as_os_str))
+    };
+    Python::attach(describe).err().unwrap_or(exception)
 }
 
 pub fn invalid(message: impl Into<String>) -> PyErr {

@@ -19,6 +19,16 @@ impl<'py> Keywords<'py> {
         if value.is_none() { Ok(None) } else { convert(name, &value).map(Some) }
     }
 
+    /// Whether it is given, and not yet taken.
+    pub fn has(&self, name: &str) -> PyResult<bool> {
+        Ok(self.0.get_item(name)?.is_some_and(|value| !value.is_none()))
+    }
+
+    /// Likewise, and true.
+    pub fn is_true(&self, name: &str) -> PyResult<bool> {
+        self.0.get_item(name)?.map_or(Ok(false), |value| value.is_truthy())
+    }
+
     /// Takes a keyword whose value is one of these words.
     pub fn choose<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> PyResult<Option<T>> {
         self.take::<String>(name)?.map(|word| choose(name, &word, choices)).transpose()

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use nvjpeg::{
-    Chroma, ColorSpace, Decode, EncodeOptions, Filter, Metadata, PixelFormat, RandomCrop, Region,
-    Rotation, Subsampling,
+    Chroma, ColorSpace, Decode, EncodeOptions, Filter, Metadata, PixelFormat, Region, Rotation,
+    Subsampling,
 };
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::PyBool;
 
 use crate::errors::invalid;
 use crate::keywords::{Keywords, choose, convert, set_if};
+use crate::sizing::Sizing;
 
 pub const FILTERS: &[(&str, Filter)] = &[
     ("bilinear", Filter::Bilinear),
@@ -43,6 +43,9 @@ const FORMATS: &[(&str, PixelFormat)] = &[
     ("rgb", PixelFormat::Rgb),
     ("bgr", PixelFormat::Bgr),
     ("rgba", PixelFormat::Rgba),
+    ("bgra", PixelFormat::Bgra),
+    ("rgbx", PixelFormat::Rgbx),
+    ("bgrx", PixelFormat::Bgrx),
     ("gray", PixelFormat::Gray),
     ("rgb_planar", PixelFormat::RgbPlanar),
     ("bgr_planar", PixelFormat::BgrPlanar),
@@ -65,7 +68,10 @@ pub struct DecodeOptions {
     steps: Vec<Box<dyn Fn(Picture) -> Picture + Send + Sync>>,
     /// A result's layout does not say whether its samples are signed, but these do.
     is_signed: Option<bool>,
-    has_window: bool,
+    pub has_window: bool,
+    pub sizing: Sizing,
+    /// That of pixels in 16-bit samples.
+    pub precision: Option<u8>,
 }
 
 impl DecodeOptions {
@@ -82,7 +88,13 @@ impl DecodeOptions {
     pub fn take(keywords: &Keywords<'_>) -> PyResult<Self> {
         let is_signed = keywords.take("signed")?;
         let window = keywords.take::<[f32; 2]>("window")?;
-        let mut options = Self { steps: Vec::new(), is_signed, has_window: window.is_some() };
+        let mut options = Self {
+            steps: Vec::new(),
+            is_signed,
+            has_window: window.is_some(),
+            sizing: Sizing::take(keywords)?,
+            precision: keywords.take("precision")?,
+        };
         options.add(is_signed, Picture::signed);
         options.add(window, |picture, [center, width]| picture.window(center, width));
 
@@ -95,6 +107,9 @@ impl DecodeOptions {
         options.add(keywords.choose("chroma", &chromas)?, Picture::chroma);
         options.add(keywords.take("strict")?, Picture::strict);
         options.add(keywords.take("allow_truncated")?, Picture::allow_truncated);
+        options.add(keywords.take("allow_damaged")?, Picture::allow_damaged);
+        options.add(keywords.take("plain_cmyk")?, Picture::plain_cmyk);
+        options.add(keywords.take("background")?, Picture::background);
         options.add(keywords.take("to_srgb")?, Picture::to_srgb);
         options.take_geometry(keywords)?;
         Ok(options)
@@ -105,28 +120,15 @@ impl DecodeOptions {
         self.add(keywords.take("apply_orientation")?, Picture::apply_orientation);
         self.add(keywords.take("reduce")?, Picture::reduce);
         self.add(keywords.take("crop")?.map(region), Picture::crop);
-        self.add(take_random_crop(keywords)?, |picture, (crop, seed)| {
-            picture.random_crop(crop, seed)
-        });
         self.add(keywords.take("rotate")?.map(rotation).transpose()?, Picture::rotate);
         self.add(keywords.take("mirror")?, Picture::mirror);
         self.add(keywords.take("flip")?, Picture::flip);
-        self.add(keywords.take("fit")?, |picture, [width, height]: [u32; 2]| {
-            picture.fit(width, height)
-        });
-        self.add(keywords.take("fit_width")?, Picture::fit_width);
-        self.add(keywords.take("fit_height")?, Picture::fit_height);
-        self.add(keywords.take("cover")?, |picture, [width, height]: [u32; 2]| {
-            picture.cover(width, height)
-        });
-        self.add(keywords.take("resize")?, |picture, [width, height]: [u32; 2]| {
-            picture.resize(width, height)
-        });
         self.add(keywords.choose("filter", FILTERS)?, Picture::filter);
         self.add(keywords.take("crop_resized")?.map(region), Picture::crop_resized);
         Ok(())
     }
 
+    /// All but the `sizing` and the `precision`.
     pub fn apply(&self, picture: Picture) -> Picture {
         self.steps.iter().fold(picture, |picture, step| step(picture))
     }
@@ -147,32 +149,17 @@ fn rotation(degrees: i32) -> PyResult<Rotation> {
     }
 }
 
-fn take_random_crop(keywords: &Keywords<'_>) -> PyResult<Option<(RandomCrop, u64)>> {
-    let Some(seed) = keywords.take::<Bound<'_, PyAny>>("random_crop")? else {
-        return match keywords.take::<[f64; 2]>("area")?.or(keywords.take("aspect")?) {
-            Some(_) => Err(invalid("area and aspect must be given together with random_crop")),
-            None => Ok(None),
-        };
-    };
-    if seed.is_instance_of::<PyBool>() {
-        return Err(invalid("random_crop takes a seed: give each picture its own, with Decode"));
-    }
-    let seed = convert("random_crop", &seed)?;
-    let crop = RandomCrop::new();
-    let crop =
-        keywords.set(crop, "area", |crop, [least, most]: [f64; 2]| crop.area(least..=most))?;
-    let crop =
-        keywords.set(crop, "aspect", |crop, [least, most]: [f64; 2]| crop.aspect(least..=most))?;
-    Ok(Some((crop, seed)))
-}
-
 pub fn take_encode_options(keywords: &Keywords<'_>) -> PyResult<EncodeOptions> {
+    if keywords.is_true("lossless")? && (keywords.has("quality")? || keywords.has("subsampling")?) {
+        return Err(invalid("a lossless file has no quality and no subsampling"));
+    }
     let options = keywords.set(EncodeOptions::new(), "quality", EncodeOptions::quality)?;
     let options =
         set_if(options, keywords.choose("subsampling", SUBSAMPLINGS)?, EncodeOptions::subsampling);
     let options = keywords.set(options, "optimize", EncodeOptions::optimize)?;
     let options = keywords.set(options, "progressive", EncodeOptions::progressive)?;
     let options = keywords.set(options, "lossless", EncodeOptions::lossless)?;
+    let options = keywords.set(options, "background", EncodeOptions::background)?;
     let bytes =
         |name| PyResult::Ok(keywords.take::<PyBackedBytes>(name)?.map(|bytes| bytes.to_vec()));
     let mut metadata = Metadata::default();

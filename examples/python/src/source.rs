@@ -9,11 +9,13 @@ use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyDict, PyMemoryView, PyString};
 
 use crate::codec::Codec;
+use crate::imported::Imported;
 use crate::keywords::Keywords;
 use crate::options::DecodeOptions;
-use crate::pixels::Imported;
+use crate::pixels::Reading;
 
-/// A source with options of its own, which come on top of those of the call.
+/// A source with options of its own, which come on top of those of the call, and replace those of
+/// the same names.
 ///
 /// `range=(start, end)` takes only those bytes of the file at a path, such as a tar shard's member.
 #[pyclass(frozen, module = "nvjpeg_rs")]
@@ -59,26 +61,41 @@ pub struct Picture {
     pub is_signed: bool,
 }
 
-impl Picture {
-    /// Without a `codec`, pixels on a GPU are an error.
-    pub fn new(
-        source: &Bound<'_, PyAny>,
-        options: &DecodeOptions,
-        codec: Option<&Codec>,
-    ) -> PyResult<Self> {
-        let Ok(own) = source.cast_exact::<Decode>().map(Bound::get) else {
-            let decode = options.apply(open(source, codec)?);
-            return Ok(Self { decode, is_signed: options.give_signed(&DecodeOptions::default()) });
+/// What a call does with each of its sources.
+#[derive(Default)]
+pub struct Call<'a> {
+    pub options: DecodeOptions,
+    /// Without it, pixels on a GPU are an error.
+    pub codec: Option<&'a Codec>,
+    /// Whether samples become floats from 0 to 1.
+    pub makes_floats: bool,
+    /// Whether an array may change as soon as it has been handed over.
+    pub must_copy: bool,
+}
+
+impl Call<'_> {
+    /// Its picture number `index`.
+    pub fn picture(&self, index: u64, source: &Bound<'_, PyAny>) -> PyResult<Picture> {
+        let wrapper = source.cast_exact::<Decode>().ok().map(Bound::get);
+        let no_options = DecodeOptions::default();
+        let own = wrapper.map_or(&no_options, |wrapper| &wrapper.options);
+        let source = wrapper.map_or(source, |wrapper| wrapper.source.bind(source.py()));
+        let reading = Reading {
+            format: None,
+            precision: own.precision.or(self.options.precision),
+            usual_precision: 16,
+            is_scaled: self.makes_floats && !own.has_window && !self.options.has_window,
+            must_copy: self.must_copy,
         };
-        let source = own.source.bind(source.py());
-        let decode = match own.range {
+        let decode = match wrapper.and_then(|wrapper| wrapper.range) {
             Some([start, end]) => {
                 nvjpeg::Decode::from_file_range(source.extract::<PathBuf>()?, start..end)
             }
-            None => open(source, codec)?,
+            None => open(source, self.codec, reading)?,
         };
-        let decode = own.options.apply(options.apply(decode));
-        Ok(Self { decode, is_signed: options.give_signed(&own.options) })
+        let decode = own.apply(self.options.apply(decode));
+        let decode = self.options.sizing.for_picture(index, own.sizing).apply(decode)?;
+        Ok(Picture { decode, is_signed: self.options.give_signed(own) })
     }
 }
 
@@ -86,7 +103,11 @@ fn is_path(source: &Bound<'_, PyAny>) -> PyResult<bool> {
     Ok(source.is_instance_of::<PyString>() || source.hasattr("__fspath__")?)
 }
 
-fn open(source: &Bound<'_, PyAny>, codec: Option<&Codec>) -> PyResult<nvjpeg::Decode<'static>> {
+fn open(
+    source: &Bound<'_, PyAny>,
+    codec: Option<&Codec>,
+    reading: Reading,
+) -> PyResult<nvjpeg::Decode<'static>> {
     let shared = |bytes| nvjpeg::Decode::new(Bytes::from_owner(PyBackedBytes::from(bytes)));
     if let Ok(bytes) = source.cast::<PyBytes>() {
         return Ok(shared(bytes.clone()));
@@ -97,9 +118,9 @@ fn open(source: &Bound<'_, PyAny>, codec: Option<&Codec>) -> PyResult<nvjpeg::De
     // Any other memory could change after it has been validated, so a file in it is copied.
     if source.hasattr("__dlpack__")? {
         let imported = Imported::new(source, codec)?;
-        return Ok(match imported.copy_of_file()? {
+        return Ok(match imported.copy_of_file(source.py())? {
             Some(file) => nvjpeg::Decode::new(file),
-            None => nvjpeg::Decode::from_pixels(imported.into_pixels(None, 16)?),
+            None => nvjpeg::Decode::from_pixels(imported.into_pixels(source.py(), reading)?),
         });
     }
     let Ok(view) = PyMemoryView::from(source) else {

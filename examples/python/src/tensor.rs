@@ -7,10 +7,12 @@ use nvjpeg::{
 };
 use pyo3::prelude::*;
 
-use crate::array::{Array, Dtype, Memory};
+use crate::array::{Array, Dtype};
 use crate::errors::invalid;
 use crate::job::{Job, value_or_exception};
 use crate::keywords::{Keywords, choose, convert, set_if};
+use crate::marks::Marks;
+use crate::memory::Memory;
 use crate::options::{FILTERS, take_format};
 
 /// A tensor's options, and the way to start it for its type of element.
@@ -49,6 +51,10 @@ impl Recipe {
         Ok(Self { options, dtype, submit })
     }
 
+    pub fn makes_floats(&self) -> bool {
+        self.dtype.0.contains("float")
+    }
+
     pub fn submit(&self, codec: &Codec, pictures: Vec<Decode<'static>>, is_on_device: bool) -> Job {
         (self.submit)(self, codec, pictures, is_on_device)
     }
@@ -71,7 +77,8 @@ fn take_resize(keywords: &Keywords<'_>) -> PyResult<Option<Resize>> {
     choose("resize", &rule, &rules)?(&argument).map(Some)
 }
 
-/// Becomes the array, and `None` or an exception for each picture.
+/// Becomes the array, and for each picture: `None` or an exception, whether it was cut off, and
+/// whether it was damaged.
 struct Finished(Array, Vec<nvjpeg::Result<Member>>);
 
 impl Finished {
@@ -81,8 +88,8 @@ impl Finished {
         memory: impl FnOnce(M) -> nvjpeg::Result<Memory>,
     ) -> nvjpeg::Result<Self> {
         let (shape, members) = (tensor.shape().to_vec(), tensor.members().to_vec());
-        let is_truncated = members.iter().flatten().any(Member::is_truncated);
-        let array = Array::new(memory(tensor.into_data())?, shape, dtype, is_truncated);
+        let marks = members.iter().flatten().map(Marks::from).fold(Marks::default(), Marks::either);
+        let array = Array::new(memory(tensor.into_data())?, shape, dtype, marks);
         Ok(Self(array, members))
     }
 }
@@ -93,9 +100,14 @@ impl<'py> IntoPyObject<'py> for Finished {
     type Error = PyErr;
 
     fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        let each = |is_so: fn(&Member) -> bool| {
+            Vec::from_iter(self.1.iter().map(|member| member.as_ref().is_ok_and(is_so)))
+        };
+        let truncated = each(Member::is_truncated);
+        let damaged = each(Member::is_damaged);
         let errors =
             self.1.into_iter().map(|member| value_or_exception(py, member.map(|_| py.None())));
-        (self.0, errors.collect::<PyResult<Vec<_>>>()?).into_pyobject(py)
+        (self.0, errors.collect::<PyResult<Vec<_>>>()?, truncated, damaged).into_pyobject(py)
     }
 }
 
