@@ -49,7 +49,7 @@ def test_every_8_bit_file_is_right_or_refused(corpus, engine, tmp_path, capsys):
     for path, info in infos.items():
         if path.name in REFUSED:
             assert REFUSED[path.name] in failed[path] or engine not in TAKES_EVERYTHING
-                elif path.name in DAMAGED:
+        elif path.name in DAMAGED:
             assert path in failed or engine not in TAKES_EVERYTHING
         elif path in failed:
             if engine in TAKES_EVERYTHING or "cannot take" not in failed[path]:
@@ -58,7 +58,7 @@ def test_every_8_bit_file_is_right_or_refused(corpus, engine, tmp_path, capsys):
             reference = upright(path.with_name(TWINS.get(path.name, path.name)))
             if (score := psnr(Image.open(output_of(path, formats, tmp_path, ".png")), reference)) < 40:
                 wrong[path.name] = score
-assert wrong == {}
+    assert wrong == {}
 
 
 @pytest.mark.parametrize("name", DAMAGED)

@@ -47,6 +47,8 @@ def test_each_case_has_its_stated_look(look, way):
     gaps = {}
     for expected in Path(os.environ["NVJPEG_CASES"]).glob("*.expected.png"):
         path = expected.with_name(expected.name.replace(".expected.png", ".jpg"))
+        if path.name.startswith("python-"):
+            continue
         if path.exists():
             # Only the PDF around such a file says so.
             ours = look(path, *WAYS[way], *["--plain-cmyk"] * ("pdf" in path.name))

@@ -167,7 +167,7 @@ fn the_ptx_is_loaded_if_the_driver_refuses_the_machine_code() {
     stand_in().isolate(|| {
         let jpeg = Kind::named("420").jpeg((16, 16), 0);
         let mut is_working = Vec::new();
-        for calls_before in 0..40 {
+        for calls_before in 0..150 {
             let codec = Codec::builder().threads(1).engine(Engine::Native).build().unwrap();
             control::fail_call(calls_before, Failure::Status(INVALID_SOURCE));
             let warmed = codec.warm_up();
