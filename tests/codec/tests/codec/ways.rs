@@ -237,7 +237,7 @@ mod library {
 
     #[test]
     #[ignore = "needs a GPU"]
-    fn the_hardware_gets_a_share_of_a_long_queue() {
+    fn a_long_queue_gives_the_pixels_of_a_lone_picture() {
         let setup = Setup::new(None);
         let codec = &setup.codec;
         codec.warm_up().unwrap();
@@ -246,10 +246,8 @@ mod library {
         let images = codec.batch(files.iter().cycle().take(4000).map(Decode::new));
         let images = Vec::from_iter(images.into_iter().map(Result::unwrap));
         for (image, expected) in images.iter().zip(expected.iter().cycle()) {
-            crate::assert_close(image.as_bytes(), expected.as_bytes(), 5, image.engine());
+            assert!(image.as_bytes() == expected.as_bytes() && image.engine() == Engine::Native);
         }
-        let has_helped = images.iter().any(|image| image.engine() == Engine::Hardware);
-        assert_eq!(has_helped, !setup.has_outdated_nvjpeg());
     }
 
     /// Other processes on the GPU, and other tests, would disturb it: run it alone.
