@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Shows that the tests notice what they are there for, by breaking a copy of the code in one way at a
-# time: a missing wait, an early free, and an engine that leaves all its work to the next one.
+# time: a missing wait, an early free, a lost wake-up, and an engine that leaves all its work to the next one.
 # With --tests-pass, it takes for granted that they pass on the code as it is.
 set -euo pipefail
 tests_pass=${1:-}
@@ -65,3 +65,18 @@ mutate "with a Huffman decoder on the GPU that refuses everything" \
 mutate "with a native encoder that refuses everything" nvjpeg/src/engines/native/encode/mod.rs \
     'let layout = planes::layout_of(work)?;' \
     'let layout = planes::layout_of(work).and(Err(crate::Error::unsupported("refused")))?;'
+
+the_scheduler_is_checked() {
+    cargo test --quiet -p nvjpeg --lib "$@" schedule::tests
+}
+
+suite=the_scheduler_is_checked symptom='deadlock!'
+[ "$tests_pass" = --tests-pass ] || "$suite"
+mutate "with a wake-up lost for jobs that come while others are planned" nvjpeg/src/schedule/threads.rs \
+    'if is_planning {' 'if is_planning && false {'
+symptom='a budget has leaked|never ends'
+mutate "with the budget of a failed batch leaked" nvjpeg/src/schedule/steps.rs \
+    'drop(batch);' 'std::mem::forget(outcomes.is_err().then_some(batch));'
+symptom='has outlived its call'
+mutate "with a tensor's pictures left out of their call" nvjpeg/src/schedule/task.rs \
+    'call: self.call.clone(),' 'call: self.call.clone().filter(|call| call.is_on_a_stream()),'

@@ -6,13 +6,27 @@ use std::sync::Arc;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong. Match on [`kind`](Self::kind); the message names the cause and what to do.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
+///
+/// The message is whole by itself. An error of the system or of the driver is also its
+/// [`source`](std::error::Error::source).
+#[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
     message: Cow<'static, str>,
-    io: Option<Arc<std::io::Error>>,
+    cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
     path: Option<Arc<Path>>,
+}
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.cause.as_deref()?)
+    }
 }
 
 /// The kinds of [`Error`].
@@ -62,7 +76,11 @@ impl ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<Cow<'static, str>>) -> Self {
-        Self { kind, message: message.into(), io: None, path: None }
+        Self { kind, message: message.into(), cause: None, path: None }
+    }
+
+    pub(crate) fn caused_by(self, cause: impl std::error::Error + Send + Sync + 'static) -> Self {
+        Self { cause: Some(Arc::new(cause)), ..self }
     }
 
     pub(crate) fn malformed(what: impl std::fmt::Display) -> Self {
@@ -81,8 +99,9 @@ impl Error {
         Self::new(ErrorKind::Internal, format!("internal fault: {cause}"))
     }
 
-    pub(crate) fn no_thread(cause: impl std::fmt::Display) -> Self {
+    pub(crate) fn no_thread(cause: std::io::Error) -> Self {
         Self::new(ErrorKind::OutOfMemory, format!("cannot start a thread: {cause}"))
+            .caused_by(cause)
     }
 
     /// `what` needs `bytes`, and the caller allows `cap`.
@@ -121,7 +140,7 @@ impl Error {
 
     /// The I/O error that this was made from, if any.
     pub fn as_io(&self) -> Option<&std::io::Error> {
-        self.io.as_deref()
+        self.cause.as_deref()?.downcast_ref()
     }
 
     /// The [named file](crate::Decode::from_file) that could not be read, if any.
@@ -148,7 +167,7 @@ impl From<cuda_stream::Error> for Error {
             Cuda::DeviceFailed => ErrorKind::DeviceLost,
             _ => ErrorKind::Device,
         };
-        Self::new(kind, error.to_string())
+        Self::new(kind, error.to_string()).caused_by(error)
     }
 }
 
@@ -160,8 +179,7 @@ impl<T: Send> From<cuda_stream::Rejected<T>> for Error {
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        let message = error.to_string();
-        Self { io: Some(Arc::new(error)), ..Self::new(ErrorKind::Io, message) }
+        Self::new(ErrorKind::Io, error.to_string()).caused_by(error)
     }
 }
 

@@ -115,6 +115,7 @@ pub use job::{
     TensorInput, TensorLayout, TensorMemory, TensorOptions, ToTensor,
 };
 pub use request::{Chroma, Density, EncodeOptions, Engine, Filter, Framing, Input, Rotation};
+pub use schedule::{Backlog, Detour, Stats};
 pub use syntax::{ColorSpace, Info, Limits, Metadata, Process};
 
 const _: () = {

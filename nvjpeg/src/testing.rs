@@ -1,7 +1,19 @@
 //! What the unit tests share.
 
-use crate::request::Source;
-use crate::{Chroma, Codec, EncodeOptions, Engine, HostImage, Info, Layout, Limits, PixelFormat};
+use std::sync::Arc;
+
+use crate::engines::{Admission, Backends, Engines, Lane, Platform};
+use crate::gpu::Gpu;
+use crate::gpu::tuning::Tuning;
+use crate::pixels::gpu::Painter;
+use crate::request::{EncodeWork, Pixels, Source, Work};
+use crate::{Chroma, EncodeOptions, HostImage, Info, Layout, Limits, PixelFormat};
+
+/// Its GPU has not been opened.
+pub fn platform() -> Arc<Platform> {
+    let gpu = Arc::<Gpu>::default();
+    Arc::new(Platform { painter: Painter::new(gpu.clone()), gpu, tuning: Tuning::new(None, None) })
+}
 
 /// Noise whose strength depends on the seed, on a ramp.
 pub fn noise_jpeg(width: u32, height: u32, options: &EncodeOptions, seed: u64) -> Vec<u8> {
@@ -14,8 +26,15 @@ pub fn noise_jpeg(width: u32, height: u32, options: &EncodeOptions, seed: u64) -
         Layout::new(width, height, PixelFormat::Rgb).unwrap(),
     )
     .unwrap();
-    let codec = Codec::builder().engine(Engine::Cpu).threads(1).build().unwrap();
-    codec.encode(&image, options).unwrap().into_vec()
+    // Here a codec would run only under the model checker.
+    let mut work =
+        Work::Encode(EncodeWork::new(Pixels::Host(image.into()), options.clone()).unwrap());
+    let mut prepared =
+        Backends::new(&platform()).prepare(Lane::CpuEncoder, &mut [&mut work]).unwrap();
+    let Some(Admission::Done(jpeg)) = prepared.admissions.pop() else {
+        panic!("it was not encoded")
+    };
+    jpeg
 }
 
 pub fn source(jpeg: Vec<u8>) -> Source<'static> {
@@ -31,6 +50,17 @@ pub fn source(jpeg: Vec<u8>) -> Source<'static> {
         background: crate::request::WHITE,
         limits: Limits::new(),
         treatment: Default::default(),
-        abandoned: Default::default(),
+        interest: Default::default(),
     }
+}
+
+/// Runs `test` in so many seeded orders of its threads. It fails if they all come to sleep.
+pub fn check(orders: usize, test: impl Fn() + Send + Sync + 'static) {
+    let mut config = shuttle::Config::new();
+    config.stack_size = 1 << 20;
+    config.max_steps = shuttle::MaxSteps::FailAfter(50_000_000);
+    config.failure_persistence = shuttle::FailurePersistence::None;
+    config.silence_warnings = true;
+    let scheduler = shuttle::scheduler::RandomScheduler::new_from_seed(1, orders);
+    shuttle::Runner::new(scheduler, config).run(test);
 }

@@ -15,6 +15,12 @@ def call(name, *arguments):
     assert driver[name](*arguments) == 0, name
 
 
+def free_bytes():
+    free, total = c_size_t(), c_size_t()
+    call("cuMemGetInfo_v2", byref(free), byref(total))
+    return free.value
+
+
 def address_of(capsule):
     return ctypes.pythonapi.PyCapsule_GetPointer(capsule, b"dltensor")[0]
 

@@ -99,6 +99,22 @@ def test_a_loader_runs_ahead_of_an_endless_source_by_its_prefetch(codec):
     assert next(counter) == 10
 
 
+def test_a_loader_takes_files_in_memory_ahead_only_within_the_budget():
+    codec, counter = nvjpeg_rs.Codec(engine="cpu", host_memory=16 << 20), itertools.count()
+    megabyte = FILES[0].ljust(1 << 20, b"\0")
+    next(codec.loader(((megabyte, number) for number in counter), (8, 8), batch_size=2))
+    assert next(counter) == 6
+
+
+def test_a_call_does_not_wait_behind_a_loaders_prefetch():
+    codec = nvjpeg_rs.Codec(engine="cpu", threads=1)
+    loader = codec.loader(itertools.repeat(jpeg(500, 500)), (8, 8), batch_size=100)
+    next(loader)
+    codec.decode(FILES[0])
+    stats = codec.stats()
+    assert stats.waiting_pictures > 1000 and stats.waiting_input_bytes > 0 and stats.detours == {}
+
+
 def test_the_sources_exception_comes_after_the_batches_before_it(codec):
     def failing():
         yield from FILES[:4]

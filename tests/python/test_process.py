@@ -75,3 +75,29 @@ def test_the_interpreter_exits_cleanly_with_work_in_flight(large, ending):
     """
     outcome = run_python(script, large)
     assert (outcome.returncode, outcome.stderr) == (0, "")
+
+
+def test_stalled_files_hold_up_no_other(tmp_path):
+    # Opening a leased file blocks until the lease is given up, or for 45 s.
+    script = """
+        import fcntl, os, signal, sys, threading, nvjpeg_rs
+        signal.signal(signal.SIGIO, signal.SIG_IGN)
+        codec, (free, *stalled) = nvjpeg_rs.Codec(engine="cpu", threads=1), sys.argv[1:]
+        leases = [os.open(path, os.O_WRONLY) for path in stalled]
+        for lease in leases:
+            fcntl.fcntl(lease, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        waiter = threading.Thread(target=codec.decode, args=[stalled])
+        waiter.start()
+        while codec.stats().waiting_pictures < len(stalled):
+            pass
+        assert codec.decode(free).shape == (45, 61, 3) and codec.stats().decoded == {"cpu": 1}
+        for lease in leases:
+            os.close(lease)
+        waiter.join()
+        assert codec.stats().decoded == {"cpu": 1 + len(stalled)}
+    """
+    paths = [tmp_path / f"{number}.jpg" for number in range(10)]
+    for path in paths:
+        path.write_bytes(jpeg())
+    outcome = run_python(script, *paths)
+    assert outcome.returncode == 0, outcome.stderr

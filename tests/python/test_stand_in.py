@@ -12,7 +12,7 @@ pytestmark = pytest.mark.skipif("NVJPEG_STAND_IN" not in os.environ, reason="nee
 START = """
 import os, threading, numpy as np, nvjpeg_rs
 from pictures import jpeg, pillow
-from stand_in_consumer import SlowReader, address_of, driver
+from stand_in_consumer import SlowReader, address_of, driver, free_bytes
 codec = nvjpeg_rs.Codec(engine="cpu")
 """
 
@@ -82,6 +82,45 @@ def test_device_arrays_are_copied_only_on_request():
     """)
 
 
+def test_only_a_call_that_gives_device_arrays_waits_for_the_whole_gpu():
+    check("""
+        import ctypes
+        driver.stand_in_calls.restype = ctypes.c_uint64
+        whole_gpu_calls = lambda: driver.stand_in_calls(b"cuCtxRecordEvent")
+        codec.decode(jpeg(), device="cuda").__dlpack__()
+        codec.encode(codec.decode(codec.convert(jpeg())))
+        codec.to_tensor([jpeg()], (8, 8))
+        assert whole_gpu_calls() == 0
+        codec.decode(jpeg(), device="cuda")
+        assert whole_gpu_calls() == 1
+    """)
+
+
+def test_an_array_that_outlives_its_codec_keeps_only_its_own_memory():
+    check("""
+        kept = codec.decode(jpeg(), device="cuda")
+        SlowReader(kept).finish()
+        before = free_bytes()
+        for image in codec.decode([jpeg()] * 8, resize=(1000, 1000), device="cuda"):
+            image.__dlpack__()
+        del image
+        assert free_bytes() < before - 8 * 3_000_000
+        del codec
+        assert free_bytes() >= before
+    """)
+
+
+def test_a_codec_without_its_gpu_says_so():
+    check("""
+        codec = nvjpeg_rs.Codec()
+        driver.stand_in_fail_device(0)
+        codec.decode(jpeg())
+        stats = codec.stats()
+        assert (stats.decoded, stats.detours) == ({"cpu": 1}, {"gpu_failed": 1})
+        assert isinstance(stats.gpu_error, nvjpeg_rs.DeviceError)
+    """)
+
+
 def test_a_fork_of_a_process_with_a_gpu_is_told_to_spawn():
     check("""
         image = codec.decode(jpeg(), device="cuda")
@@ -106,11 +145,7 @@ def test_a_codec_is_dropped_without_waiting_for_a_slow_consumer():
 
 def test_a_loader_fits_under_a_cap_and_its_memory_can_be_given_back():
     check("""
-        import ctypes, time
-        def free_bytes():
-            free, total = ctypes.c_size_t(), ctypes.c_size_t()
-            assert driver.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(total)) == 0
-            return free.value
+        import time
         codec = nvjpeg_rs.Codec(engine="cpu", device=0, device_memory=1 << 20)
         for batch in codec.loader([jpeg(16, 16)] * 60, (64, 64), batch_size=1, device="cuda"):
             batch.__dlpack__()

@@ -59,6 +59,10 @@ impl Source for DeviceMemory {
     type Block = Box<Block>;
     const NAME: &'static str = "device";
 
+    fn is_idle(&self, block: &Box<Block>) -> bool {
+        block.tracker.is_free_for(&self.disposal, true)
+    }
+
     fn free(&self, block: Box<Block>) -> Result<()> {
         let _current = self.disposal.context.enter()?;
         block.tracker.order(&self.disposal, &Access::EVERYTHING)?;

@@ -30,6 +30,11 @@ pub(crate) trait Source: Send + Sync {
     type Block: Send;
     const NAME: &'static str;
 
+    /// Whether no queued work still uses it.
+    fn is_idle(&self, _block: &Self::Block) -> bool {
+        true
+    }
+
     fn free(&self, block: Self::Block) -> Result<()>;
 
     /// Blocks until the freed memory can be allocated again.
@@ -40,6 +45,9 @@ struct Shelves<B> {
     /// By size, oldest first, each with the time of its return.
     blocks: BTreeMap<usize, VecDeque<(u64, B)>>,
     clock: u64,
+    /// The time of the last look for unused blocks.
+    last_look: u64,
+    soft_cap: Option<usize>,
     usage: MemoryUsage,
 }
 
@@ -88,9 +96,16 @@ impl<B> Shelves<B> {
 
     /// Removes the oldest blocks until at most `keep` bytes are cached.
     fn evict(&mut self, keep: usize) -> Vec<B> {
+        self.evict_if(keep, |_, _| true)
+    }
+
+    /// The same, of those for which `may_go` holds, which is told when each was returned.
+    fn evict_if(&mut self, keep: usize, may_go: impl Fn(u64, &B) -> bool) -> Vec<B> {
         let mut evicted = Vec::new();
         while self.usage.cached > keep {
-            let shelves = self.blocks.iter_mut().filter(|(_, shelf)| !shelf.is_empty());
+            let shelves = self.blocks.iter_mut().filter(|(_, shelf)| {
+                shelf.front().is_some_and(|(time, block)| may_go(*time, block))
+            });
             let Some((size, shelf)) = shelves.min_by_key(|(_, shelf)| shelf[0].0) else { break };
             self.usage.cached -= size;
             evicted.extend(shelf.pop_front().map(|(_, block)| block));
@@ -101,7 +116,13 @@ impl<B> Shelves<B> {
 
 impl<S: Source> Pool<S> {
     pub fn new(source: S) -> Self {
-        let shelves = Shelves { blocks: BTreeMap::new(), clock: 0, usage: MemoryUsage::default() };
+        let shelves = Shelves {
+            blocks: BTreeMap::new(),
+            clock: 0,
+            last_look: 0,
+            soft_cap: None,
+            usage: MemoryUsage::default(),
+        };
         Self { source, shelves: Mutex::new(shelves) }
     }
 
@@ -140,6 +161,7 @@ impl<S: Source> Pool<S> {
             .max(wanted)
             .saturating_mul(2)
             .max(ALWAYS_KEPT)
+            .min(shelves.soft_cap.unwrap_or(usize::MAX).max(wanted))
             .min(cap.unwrap_or(usize::MAX));
         let evicted = shelves.evict(room - wanted);
         // Counted before the lock is released, so that two threads cannot both pass the cap.
@@ -190,7 +212,9 @@ impl<S: Source> Drop for Pool<S> {
 pub(crate) trait Managed: Sync {
     fn usage(&self) -> MemoryUsage;
     fn set_cap(&self, cap: Option<usize>) -> Result<()>;
+    fn set_soft_cap(&self, cap: Option<usize>);
     fn trim(&self) -> Result<()>;
+    fn release_unused(&self, keep: usize) -> Result<()>;
 }
 
 impl<S: Source> Managed for Pool<S> {
@@ -207,8 +231,25 @@ impl<S: Source> Managed for Pool<S> {
         self.free_all(evicted)
     }
 
+    fn set_soft_cap(&self, cap: Option<usize>) {
+        self.shelves.lock().soft_cap = cap;
+    }
+
     fn trim(&self) -> Result<()> {
         let evicted = self.shelves.lock().evict(0);
+        self.free_all(evicted).and(self.source.settle())
+    }
+
+    fn release_unused(&self, keep: usize) -> Result<()> {
+        let mut shelves = self.shelves.lock();
+        let clock = shelves.clock;
+        let last_look = std::mem::replace(&mut shelves.last_look, clock);
+        let evicted = shelves
+            .evict_if(keep, |returned, block| returned <= last_look && self.source.is_idle(block));
+        drop(shelves);
+        if evicted.is_empty() {
+            return Ok(());
+        }
         self.free_all(evicted).and(self.source.settle())
     }
 }
@@ -240,6 +281,11 @@ impl<'a> MemoryPool<'a> {
         self.0.set_cap(cap)
     }
 
+    /// As [`set_cap`](Self::set_cap), but a new block past it only pushes out cached ones, and never fails.
+    pub fn set_soft_cap(&self, cap: Option<usize>) {
+        self.0.set_soft_cap(cap);
+    }
+
     /// Returns all cached memory to the driver. Waits for work that still uses it.
     ///
     /// # Errors
@@ -247,6 +293,17 @@ impl<'a> MemoryPool<'a> {
     /// If the driver fails.
     pub fn trim(&self) -> Result<()> {
         self.0.trim()
+    }
+
+    /// Returns the memory that has been cached since before the previous call to the driver, oldest first,
+    /// until `keep` bytes are left. Memory that queued work still uses stays. Called now and then, it shrinks
+    /// a pool to what is being used.
+    ///
+    /// # Errors
+    ///
+    /// If the driver fails.
+    pub fn release_unused(&self, keep: usize) -> Result<()> {
+        self.0.release_unused(keep)
     }
 }
 

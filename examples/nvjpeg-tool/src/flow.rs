@@ -15,7 +15,7 @@ use nvjpeg::{Engine, Job, Limits};
 use crate::allowance::{Allowance, Share};
 use crate::arguments::CodecArguments;
 use crate::files::{Agenda, Pair};
-use crate::terminal::{complain_about, warn_about};
+use crate::terminal::{complain_about, describe, warn_about};
 use crate::whole::{write_to_stdout, write_whole};
 use crate::{Outcome, trace};
 
@@ -119,7 +119,7 @@ pub fn run<C: Conversion>(
             }
             Err(error) => {
                 tally.failures += 1;
-                bar.suspend(|| complain_about(input, &error));
+                bar.suspend(|| complain_about(input, &describe(&error)));
             }
         }
         bar.inc(1);

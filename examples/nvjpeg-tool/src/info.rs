@@ -67,7 +67,7 @@ pub fn run(arguments: &InfoArguments) -> Outcome {
             Ok((info, profile)) => writeln!(out, "{}", to_text(path, &info, profile))?,
             Err(error) => {
                 failures += 1;
-                complain_about(path, &error);
+                complain_about(path, &crate::terminal::describe(&error));
                 if arguments.json {
                     writeln!(
                         out,

@@ -63,7 +63,7 @@ fn main() -> ExitCode {
                 .downcast_ref::<std::io::Error>()
                 .is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe);
             if !closed_pipe {
-                terminal::complain(&format!("{error:#}"));
+                terminal::complain(&terminal::describe(&error));
             }
             ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
         }

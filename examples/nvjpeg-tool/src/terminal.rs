@@ -25,8 +25,19 @@ pub fn complain(message: &str) {
     let _ = writeln!(std::io::stderr(), "error: {}", escape(message, '\n'));
 }
 
+/// The error and its causes. The codec's errors name theirs already.
+pub fn describe(error: &anyhow::Error) -> String {
+    let mut text = error.to_string();
+    for cause in error.chain().skip(1).map(ToString::to_string) {
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
+}
+
 pub fn complain_about(path: &Path, cause: &dyn std::fmt::Display) {
-    complain(&format!("{}: {cause:#}", name(path)));
+    complain(&format!("{}: {cause}", name(path)));
 }
 
 pub fn warn_about(path: &Path, warning: &str) {

@@ -225,7 +225,8 @@ fn bench_counts_images() {
             report["engines"]["cpu"].as_u64() >= Some(10)
                 && report["images_per_second"].is_f64()
                 && report["cpu_cores"].is_f64()
-                && report["entropy_on_gpu"] == 0,
+                && report["entropy_on_gpu"] == 0
+                && report["latency_ms"]["median"].is_f64() == arguments.contains("submit"),
             "{report}"
         );
     }

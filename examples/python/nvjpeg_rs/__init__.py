@@ -31,7 +31,7 @@ from ._options import (
     Source,
     TensorOptions,
 )
-from ._results import Batch, Converted, Info
+from ._results import Batch, Converted, Info, Stats
 
 __all__ = [
     "Array",
@@ -57,6 +57,7 @@ __all__ = [
     "OutOfMemoryError",
     "PictureOptions",
     "Source",
+    "Stats",
     "TensorOptions",
     "TruncatedError",
     "UnavailableError",

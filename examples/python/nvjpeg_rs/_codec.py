@@ -21,7 +21,7 @@ from ._options import (
     SupportsDlpack,
     TensorOptions,
 )
-from ._results import Batch, Converted, Info
+from ._results import Batch, Converted, Info, Stats
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -33,9 +33,10 @@ _Pixels = TypeVar("_Pixels", bound=SupportsDlpack)
 _Sources: TypeAlias = list[Source] | list[_Source] | tuple[Source, ...]
 _Images: TypeAlias = list[SupportsDlpack] | list[_Pixels] | tuple[SupportsDlpack, ...]
 _Item: TypeAlias = Source | tuple[Source, Any]
-_Started: TypeAlias = "tuple[_native.Job[tuple[Array, list[Error | None], list[bool], list[bool]]], list[Any]]"
+_Started: TypeAlias = "tuple[_native.Job[tuple[Array, list[Error | None], list[bool], list[bool]]], list[Any], int]"
 
 # By default a loader runs ahead by this many pictures, which keep a large GPU busy, but by no more bytes than this.
+# That holds for their tensors, and for the files or pixels that it has been given.
 _PICTURES_AHEAD = 2560
 _BYTES_AHEAD = 1536 << 20
 _ELEMENT_BYTES = {"uint8": 1, "uint16": 2, "float16": 2, "bfloat16": 2}
@@ -49,11 +50,14 @@ def _run(
 ) -> Any:
     """Run a job for one input, or for a list of them."""
     is_list = isinstance(inputs, (list, tuple))
-    outcomes = start(inputs if is_list else [inputs]).wait()
+    outcomes: list[Any] = start(inputs if is_list else [inputs]).wait()
     if not return_exceptions:
         _raise_first(outcomes, is_list)
-    results = [own if finish is None or isinstance(own, Error) else finish(own) for own in outcomes]
-    return results if is_list else results[0]
+    # In place, so that no more than one file is there twice.
+    for index, outcome in enumerate(outcomes):
+        if finish is not None and not isinstance(outcome, Error):
+            outcomes[index] = finish(outcome)
+    return outcomes if is_list else outcomes[0]
 
 
 def _converted(outcome: tuple[bytes, list[str], dict[str, bool]]) -> Converted:
@@ -77,7 +81,7 @@ def _reworded(error: Error, message: str) -> Error:
 
 
 def _finish(started: _Started, return_exceptions: bool) -> Batch:
-    job, labels = started
+    job, labels, _ = started
     [outcome] = job.wait()
     if isinstance(outcome, Error):
         raise outcome
@@ -122,6 +126,10 @@ class Codec:
         """Give the GPU memory that no array uses back to the driver. It waits for the work that is queued there."""
         if self.device != "cpu":
             self._codec.release_memory()
+
+    def stats(self) -> Stats:
+        """Tell what waits and is in flight, and which engines have done the work so far."""
+        return Stats(**self._codec.stats())
 
     @staticmethod
     def info(source: Source, /) -> Info:
@@ -250,7 +258,7 @@ class Codec:
         """
         _refuse_lone(items)
         may_change = not isinstance(items, (list, tuple)) and not hasattr(items, "__dlpack__")
-        started = self._codec.to_tensor(iter(items), 0, str(device), may_change, False, {**options, "size": size})
+        started = self._codec.to_tensor(iter(items), 0, str(device), may_change, None, {**options, "size": size})
         return _finish(started, return_exceptions)
 
     def loader(
@@ -277,26 +285,32 @@ class Codec:
         if batch_size < 1 or (prefetch is not None and prefetch < 0):
             raise InvalidArgumentError("batch_size must be at least 1, and prefetch at least 0")
 
+        loader = self._codec.loader()
+
         def start(batch: Iterator[_Item], first: int) -> _Started:
-            return self._codec.to_tensor(batch, first, str(device), True, True, {**options, "size": size})
+            return self._codec.to_tensor(batch, first, str(device), True, loader, {**options, "size": size})
 
         # An empty batch, so that a wrong option is an error here and not at the first step.
         start(iter(()), 0)
+        host_memory = self._settings.get("host_memory")
+        host_room = _BYTES_AHEAD if host_memory is None else min(_BYTES_AHEAD, host_memory // 4)
         if prefetch is None:
             picture_bytes = max(1, size[0] * size[1] * 3 * _ELEMENT_BYTES.get(options.get("dtype", ""), 4))
             cap = self._settings.get("device_memory")
             room = _BYTES_AHEAD if cap is None else min(_BYTES_AHEAD, cap // 4)
             prefetch = max(1, min(_PICTURES_AHEAD, room // picture_bytes) // batch_size)
+            if host_memory is not None and str(device) == "cpu":
+                prefetch = min(prefetch, host_room // (picture_bytes * batch_size))
 
         def start_batches() -> Generator[_Started, None, None]:
             remaining = iter(items)
             for first in count(0, batch_size):
-                job, labels = start(islice(remaining, batch_size), first)
+                job, labels, input_bytes = start(islice(remaining, batch_size), first)
                 if len(labels) < (batch_size if drop_last else 1):
                     return
-                yield job, labels
+                yield job, labels, input_bytes
 
-        return _run_ahead(start_batches(), prefetch, return_exceptions)
+        return _run_ahead(start_batches(), prefetch, host_room, return_exceptions)
 
 
 def _refuse_lone(items: object) -> None:
@@ -307,14 +321,21 @@ def _refuse_lone(items: object) -> None:
 
 
 def _run_ahead(
-    batches: Generator[_Started, None, None], prefetch: int, return_exceptions: bool
+    batches: Generator[_Started, None, None], prefetch: int, most_input_bytes: int, return_exceptions: bool
 ) -> Generator[Batch, None, None]:
     ahead: deque[_Started] = deque()
     failure = None
+
+    def has_room() -> bool:
+        return len(ahead) <= prefetch and sum(input_bytes for _, _, input_bytes in ahead) <= most_input_bytes
+
     try:
         while True:
             try:
-                ahead.extend(islice(batches, prefetch + 1 - len(ahead)))
+                while has_room():
+                    ahead.append(next(batches))
+            except StopIteration:
+                pass
             except Exception as error:  # noqa: BLE001
                 failure = error
             if not ahead:

@@ -65,3 +65,25 @@ class Info:
     orientation: int
     """EXIF's number, from 1 to 8."""
     has_icc_profile: bool
+
+
+@dataclass(frozen=True)
+class Stats:
+    """A look at a codec. A tensor counts for each of its pictures, and the counts begin when the codec is made."""
+
+    waiting_pictures: int
+    """Those that no engine has begun."""
+    waiting_input_bytes: int
+    """Their files, as far as those have been read, or their pixels."""
+    in_flight_pictures: int
+    in_flight_input_bytes: int
+    working_host_bytes: int
+    """The most working memory that the pictures in flight take."""
+    working_device_bytes: int
+    decoded: dict[str, int]
+    """The pictures, by their engine."""
+    encoded: dict[str, int]
+    detours: dict[str, int]
+    """Those that took a slower way, by the first reason: "no_gpu", "unsupported", "out_of_memory" or "gpu_failed"."""
+    gpu_error: Error | None
+    """The latest cause for which the GPU could not be used, other than a file."""

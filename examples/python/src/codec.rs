@@ -2,12 +2,15 @@
 
 use std::mem;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use nvjpeg::cuda_stream::{Device, Stream};
 use nvjpeg::{CodecBuilder, Convert, Encode, Engine, KeepMetadata, Limits, SampleType};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyIterator, PyList, PyTuple};
 
+use crate::allocator::{self, Purger};
 use crate::array::Array;
 use crate::errors::{exception, invalid};
 use crate::imported::Imported;
@@ -19,13 +22,13 @@ use crate::options::{DecodeOptions, take_encode_options, take_format};
 use crate::pixels::Reading;
 use crate::source::{Call, Picture};
 use crate::tensor::Recipe;
-use crate::{fork, withheld};
-
-/// A loader keeps thousands of pictures waiting, and the caller bounds them, not the queue.
-const QUEUE_CAPACITY: usize = 1 << 16;
+use crate::{fork, stats, withheld};
 
 /// Past this many bytes that wait for their consumer, new jobs wait too.
 const MOST_WITHHELD: usize = 1 << 30;
+
+/// How long a codec's end waits for consumers, before it leaves their memory to a later codec.
+const LAST_PATIENCE: Duration = Duration::from_millis(100);
 
 const ENGINES: &[(&str, Engine)] = &[
     ("native", Engine::Native),
@@ -44,7 +47,13 @@ pub struct Codec {
     /// Set once arrays on it have come or gone.
     gpu: OnceLock<Device>,
     import_stream: OnceLock<Stream>,
+    has_given_device_arrays: AtomicBool,
+    _purger: Purger,
 }
+
+/// A loader's clone of the codec. Its batches start in order, and take turns with other calls.
+#[pyclass(frozen, module = "nvjpeg_rs._native")]
+pub struct Loader(nvjpeg::Codec);
 
 fn take_builder(keywords: &Keywords<'_>) -> PyResult<CodecBuilder> {
     let limits = keywords.set(Limits::new(), "max_pixels", Limits::max_pixels)?;
@@ -52,13 +61,16 @@ fn take_builder(keywords: &Keywords<'_>) -> PyResult<CodecBuilder> {
     let limits = keywords.set(limits, "max_scans", Limits::max_scans)?;
     let limits = keywords.set(limits, "max_work", Limits::max_work)?;
     let limits = keywords.set(limits, "max_metadata_bytes", Limits::max_metadata_bytes)?;
-    let builder = nvjpeg::Codec::builder().queue_capacity(QUEUE_CAPACITY).limits(limits);
+    let builder = nvjpeg::Codec::builder().limits(limits);
     let builder = keywords.set(builder, "device", CodecBuilder::device)?;
     let builder = keywords.set(builder, "require_gpu", CodecBuilder::require_gpu)?;
     let builder = keywords.set(builder, "reproducible", CodecBuilder::reproducible)?;
     let builder = keywords.set(builder, "threads", CodecBuilder::threads)?;
     let builder = keywords.set(builder, "device_memory", CodecBuilder::device_memory)?;
-    keywords.set(builder, "host_memory", CodecBuilder::host_memory)
+    keywords.set(builder, "host_memory", |builder, bytes| {
+        allocator::be_frugal();
+        builder.host_memory(bytes)
+    })
 }
 
 fn release_down_to(py: Python<'_>, device: &Device, most_bytes: usize) -> PyResult<()> {
@@ -76,7 +88,17 @@ impl Drop for Codec {
         if fork::has_lost_the_gpu() && owned.1.is_some() {
             return mem::forget(owned);
         }
-        Python::try_attach(|py| py.detach(|| drop(owned)));
+        let has_withheld = *self.has_given_device_arrays.get_mut();
+        let end = move || {
+            if let Some(device) = owned.1.as_ref().filter(|_| has_withheld) {
+                // The second look frees what the first has waited for.
+                for patience in [LAST_PATIENCE, Duration::ZERO] {
+                    let _ = withheld::release(device, 0, patience);
+                }
+            }
+            drop(owned);
+        };
+        Python::try_attach(|py| py.detach(end));
     }
 }
 
@@ -124,12 +146,13 @@ impl Codec {
         self.gpu(py, ordinal).map(|_| true)
     }
 
-    /// Gets released arrays' memory back. Under a cap a call may need all of it, but a loader, which
+    /// Gets released arrays' memory back, before more are made. Under a cap a call may need all of it, but a loader, which
     /// `runs_ahead` by a bounded share, must not wait for the consumer at every batch.
     fn make_room(&self, py: Python<'_>, runs_ahead: bool) -> PyResult<()> {
         let Some(device) = self.gpu.get().filter(|_| !fork::has_lost_the_gpu()) else {
             return Ok(());
         };
+        self.has_given_device_arrays.store(true, Relaxed);
         let most_bytes = match device.device_pool().usage().cap {
             Some(cap) if runs_ahead => cap / 4,
             Some(_) => 0,
@@ -155,7 +178,9 @@ impl Codec {
         py: Python<'_>,
         jobs: impl IntoIterator<Item = J> + Send,
     ) -> Vec<nvjpeg::Pending<J::Output>> {
-        py.detach(|| jobs.into_iter().map(|job| self.codec().submit(job)).collect())
+        // With a clone of its own, the call takes turns with others.
+        let codec = self.codec().clone();
+        py.detach(|| jobs.into_iter().map(|job| codec.submit(job)).collect())
     }
 }
 
@@ -175,7 +200,13 @@ impl Codec {
         if may_use_gpu && Device::count().is_ok() {
             fork::note_use_of_the_gpu();
         }
-        Ok(Self { inner: Some(codec), gpu: OnceLock::new(), import_stream: OnceLock::new() })
+        Ok(Self {
+            inner: Some(codec),
+            gpu: OnceLock::new(),
+            import_stream: OnceLock::new(),
+            has_given_device_arrays: false.into(),
+            _purger: Purger::start()?,
+        })
     }
 
     fn gpu_number(&self, py: Python<'_>) -> PyResult<usize> {
@@ -186,6 +217,14 @@ impl Codec {
         let device = self.gpu(py, None)?;
         release_down_to(py, device, 0)?;
         py.detach(|| device.device_pool().trim()).map_err(exception)
+    }
+
+    fn loader(&self) -> Loader {
+        Loader(self.codec().clone())
+    }
+
+    fn stats<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        stats::to_dict(py, py.detach(|| self.codec().stats()).map_err(exception)?)
     }
 
     fn warm_up(&self, py: Python<'_>) -> PyResult<()> {
@@ -203,7 +242,6 @@ impl Codec {
         let are_signed = Vec::from_iter(pictures.iter().map(|picture| picture.is_signed));
         let decodes = pictures.into_iter().map(|picture| picture.decode);
         let is_on_device = self.is_gpu(py, device)?;
-        self.make_room(py, false)?;
         if !is_on_device {
             return Ok(Job::new(self.submit_all(py, decodes), move |index, decoded| {
                 let layout = decoded.layout().clone();
@@ -217,6 +255,7 @@ impl Codec {
                 Ok(Array::image(memory, layout, are_signed[index], marks))
             }));
         }
+        self.make_room(py, false)?;
         let pendings = self.submit_all(py, decodes.map(nvjpeg::Decode::on_device));
         Ok(Job::new(pendings, move |index, decoded| {
             let layout = decoded.layout().clone();
@@ -227,32 +266,40 @@ impl Codec {
     }
 
     /// Each of the `items` is taken in before the next is asked for, as a generator may reuse its
-    /// buffer. The first has the number `first` in its call. Also returns their labels.
+    /// buffer. The first has the number `first` in its call. Also returns their labels, and the bytes that
+    /// their files or pixels take.
     fn to_tensor<'py>(
         &self,
         items: Bound<'py, PyIterator>,
         first: u64,
         device: &str,
         must_copy: bool,
-        runs_ahead: bool,
+        loader: Option<&Loader>,
         options: &Bound<'py, PyDict>,
-    ) -> PyResult<(Job, Objects<'py>)> {
+    ) -> PyResult<(Job, Objects<'py>, usize)> {
         let (py, keywords) = (options.py(), Keywords::new(options)?);
         let recipe = Recipe::take(&keywords)?;
         let call = Call { makes_floats: recipe.makes_floats(), must_copy, ..self.call(keywords)? };
         let is_on_device = self.is_gpu(py, device)?;
         let mut decodes = Vec::new();
         let mut labels = Vec::new();
+        let mut input_bytes = 0;
         for (index, item) in (first..).zip(items) {
             let item = item?;
             let is_pair = item.is_instance_of::<PyTuple>() || item.is_instance_of::<PyList>();
             let [source, label] =
                 if is_pair { item.extract()? } else { [item, py.None().into_bound(py)] };
-            decodes.push(call.picture(index, &source)?.decode);
+            let picture = call.picture(index, &source)?;
+            input_bytes += picture.input_bytes;
+            decodes.push(picture.decode);
             labels.push(label);
         }
-        self.make_room(py, runs_ahead)?;
-        Ok((py.detach(|| recipe.submit(self.codec(), decodes, is_on_device)), labels))
+        if is_on_device {
+            self.make_room(py, loader.is_some())?;
+        }
+        let own = self.codec().clone();
+        let codec = loader.map_or(&own, |loader| &loader.0);
+        Ok((py.detach(|| recipe.submit(codec, decodes, is_on_device)), labels, input_bytes))
     }
 
     fn encode(&self, images: Objects<'_>, options: &Bound<'_, PyDict>) -> PyResult<Job> {
@@ -277,7 +324,6 @@ impl Codec {
             let pixels = imported.into_pixels(image.py(), reading)?;
             jobs.push(Encode::new(pixels, &settings));
         }
-        self.make_room(options.py(), false)?;
         Ok(Job::new(self.submit_all(options.py(), jobs), |_, file| Ok(file.into_vec())))
     }
 
@@ -294,7 +340,6 @@ impl Codec {
             set_if(Convert::new(picture.decode, &settings), keep, Convert::keep_metadata)
         };
         let jobs = self.pictures(&sources, keywords)?.into_iter().map(job);
-        self.make_room(options.py(), false)?;
         Ok(Job::new(self.submit_all(options.py(), jobs), |_, file| {
             let marks = Marks::from(&file);
             let lost = Vec::from_iter(file.lost_metadata().map(String::from));

@@ -59,6 +59,8 @@ impl Decode {
 pub struct Picture {
     pub decode: nvjpeg::Decode<'static>,
     pub is_signed: bool,
+    /// Of its file or its pixels; none for a path.
+    pub input_bytes: usize,
 }
 
 /// What a call does with each of its sources.
@@ -87,15 +89,15 @@ impl Call<'_> {
             is_scaled: self.makes_floats && !own.has_window && !self.options.has_window,
             must_copy: self.must_copy,
         };
-        let decode = match wrapper.and_then(|wrapper| wrapper.range) {
+        let (decode, input_bytes) = match wrapper.and_then(|wrapper| wrapper.range) {
             Some([start, end]) => {
-                nvjpeg::Decode::from_file_range(source.extract::<PathBuf>()?, start..end)
+                (nvjpeg::Decode::from_file_range(source.extract::<PathBuf>()?, start..end), 0)
             }
             None => open(source, self.codec, reading)?,
         };
         let decode = own.apply(self.options.apply(decode));
         let decode = self.options.sizing.for_picture(index, own.sizing).apply(decode)?;
-        Ok(Picture { decode, is_signed: self.options.give_signed(own) })
+        Ok(Picture { decode, input_bytes, is_signed: self.options.give_signed(own) })
     }
 }
 
@@ -103,25 +105,34 @@ fn is_path(source: &Bound<'_, PyAny>) -> PyResult<bool> {
     Ok(source.is_instance_of::<PyString>() || source.hasattr("__fspath__")?)
 }
 
+/// Also returns the bytes that the job holds.
 fn open(
     source: &Bound<'_, PyAny>,
     codec: Option<&Codec>,
     reading: Reading,
-) -> PyResult<nvjpeg::Decode<'static>> {
-    let shared = |bytes| nvjpeg::Decode::new(Bytes::from_owner(PyBackedBytes::from(bytes)));
+) -> PyResult<(nvjpeg::Decode<'static>, usize)> {
+    let shared = |bytes: Bound<'_, PyBytes>| {
+        let len = bytes.as_bytes().len();
+        (nvjpeg::Decode::new(Bytes::from_owner(PyBackedBytes::from(bytes))), len)
+    };
     if let Ok(bytes) = source.cast::<PyBytes>() {
         return Ok(shared(bytes.clone()));
     }
     if is_path(source)? {
-        return Ok(nvjpeg::Decode::from_file(source.extract::<PathBuf>()?));
+        return Ok((nvjpeg::Decode::from_file(source.extract::<PathBuf>()?), 0));
     }
     // Any other memory could change after it has been validated, so a file in it is copied.
     if source.hasattr("__dlpack__")? {
         let imported = Imported::new(source, codec)?;
-        return Ok(match imported.copy_of_file(source.py())? {
+        let bytes = imported
+            .axes
+            .iter()
+            .fold(imported.element_bytes, |bytes, axis| bytes.saturating_mul(axis.len));
+        let decode = match imported.copy_of_file(source.py())? {
             Some(file) => nvjpeg::Decode::new(file),
             None => nvjpeg::Decode::from_pixels(imported.into_pixels(source.py(), reading)?),
-        });
+        };
+        return Ok((decode, bytes));
     }
     let Ok(view) = PyMemoryView::from(source) else {
         let kind = source.get_type().name()?;

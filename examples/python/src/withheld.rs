@@ -2,7 +2,8 @@
 //!
 //! A consumer lets go of an array as soon as its work on it is queued, on streams that DLPack does
 //! not name. So the memory waits for an event after all the work on the GPU. That event would spoil
-//! a graph's capture, in which a deleter can run at any time; it is recorded in a codec's next call.
+//! a graph's capture, in which a deleter can run at any time; it is recorded only in a call that
+//! hands out device arrays, and at the end of a codec that has.
 //! The lists are the process's, since an array may outlive its codec.
 
 use std::mem;

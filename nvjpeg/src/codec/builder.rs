@@ -1,18 +1,16 @@
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use cuda_stream::Timeline;
 
-use super::readers::Readers;
 use super::{Codec, Shared};
-use crate::engines::{Lane, Platform};
+use crate::engines::{Backends, Platform};
 use crate::gpu::Gpu;
 use crate::gpu::tuning::{HOST_MEMORY_SHARE, Tuning};
 use crate::handle::Installation;
-use crate::job::{Planner, Wakers};
+use crate::job::Wakers;
 use crate::pixels::gpu::Painter;
 use crate::process::{Origin, usable_memory};
-use crate::request::FileLimits;
-use crate::schedule::{Backends, Budget, Policy, Scheduler};
+use crate::schedule::{Budget, Counters, Planner, Policy, Scheduler};
 use crate::{Engine, Error, ErrorKind, Limits, Result};
 
 const DEFAULT_QUEUE_CAPACITY: usize = 1024;
@@ -68,7 +66,7 @@ impl CodecBuilder {
     }
 
     /// Sets how many threads work at once. The default is one for each core, and the most 32,768.
-    /// [Named files](crate::Decode::from_file) are read by as many more, but by 4 to 16.
+    /// [Named files](crate::Decode::from_file) are read by as many more, but by 4 to 16, and by one more for each read that stalls.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: Some(threads), ..self }
     }
@@ -82,8 +80,9 @@ impl CodecBuilder {
 
     /// Caps the host memory of the pictures that are being decoded or encoded, in bytes, however many
     /// threads there are. A picture, a named file or a new tensor that needs more by itself fails with
-    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory). The files, and the results once they are
-    /// done, come on top; a [pipeline](crate::PipelineOptions) holds at most as much again of those.
+    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory). On top come a quarter as much for the named
+    /// files that have been read, and a quarter for the inputs and untaken results of each
+    /// [pipeline](crate::PipelineOptions) and of each clone that [submits](Codec::submit).
     ///
     /// By default pictures share half of what the machine, the container and `ulimit -v` allow, and
     /// one that needs more runs alone.
@@ -91,7 +90,8 @@ impl CodecBuilder {
         Self { host_memory: Some(bytes), ..self }
     }
 
-    /// Sets how many [submitted](Codec::submit) pictures may wait for a thread. The default is 1,024.
+    /// Sets how many [submitted](Codec::submit) pictures may wait for a thread before
+    /// [`try_submit`](Codec::try_submit) refuses more. The default is 1,024.
     pub fn queue_capacity(self, pictures: usize) -> Self {
         Self { queue_capacity: Some(pictures), ..self }
     }
@@ -127,12 +127,21 @@ impl CodecBuilder {
         if on_cpu && self.require_gpu {
             return Err(Error::invalid("the cpu engine and a required GPU exclude each other"));
         }
-        let gpu = Arc::new(Gpu::new(self.device.unwrap_or(0), self.device_memory, self.timeline));
+        let gpu = Arc::new(Gpu::new(
+            self.device.unwrap_or(0),
+            self.device_memory,
+            self.host_memory,
+            self.timeline,
+        ));
         let is_demanded = self.require_gpu || self.device.is_some() || self.engine.is_some();
         let is_demanded = is_demanded && !on_cpu;
         let found = (!on_cpu).then(|| gpu.properties());
         let is_missing = |error: &Error| error.kind() == ErrorKind::Unavailable;
         let has_gpu = found.as_ref().is_some_and(|found| !found.as_ref().is_err_and(is_missing));
+        let counters = Arc::<Counters>::default();
+        if let Some(Err(error)) = &found {
+            counters.note_gpu_error(error);
+        }
         let properties = if is_demanded { found.transpose()? } else { found.and_then(Result::ok) };
         match has_gpu.then(|| gpu.device()) {
             Some(Err(error)) if is_demanded => return Err(error),
@@ -153,27 +162,19 @@ impl CodecBuilder {
             require_gpu: self.require_gpu,
             reproducible: self.reproducible,
         };
-        let backends = Backends::new(&platform);
-        backends.decoders[policy.decode_lanes()[0].index()].check()?;
+        let backends = Arc::new(Backends::new(&platform));
+        backends.of(policy.decode_lanes()[0]).check()?;
         let host_cap = self.host_memory.map(|bytes| bytes as u64);
-        let host_budget = host_cap.unwrap_or_else(|| usable_memory() / HOST_MEMORY_SHARE);
-        let pipeline_host_bytes = usize::try_from(host_budget).unwrap_or(usize::MAX);
-        let limits = backends.decoders.iter().map(|decoder| decoder.limits());
-        let pipeline_device_bytes = limits.map(|limits| tuning.pipeline_bytes(&limits)).collect();
-
-        let capacity = self.queue_capacity.unwrap_or(DEFAULT_QUEUE_CAPACITY);
-        let budget = Budget::new(tuning.scratch_budget(), host_budget);
-        let readers = Readers::new(threads, FileLimits { limits: self.limits.clone(), host_cap });
-        let planner = Planner { policy, limits: self.limits, host_cap, platform, stream: None };
-        let shared = Shared {
-            scheduler: Scheduler::new(backends, gpu, threads, capacity, budget)?,
-            planner: Arc::new(planner),
-            pipeline_host_bytes,
-            pipeline_device_bytes,
-            is_gpu_demanded: is_demanded,
-            readers: Arc::new(readers),
-            wakers: Wakers::default(),
+        let budget = Budget {
+            threads,
+            host_bytes: host_cap.unwrap_or_else(|| usable_memory() / HOST_MEMORY_SHARE),
+            submitted: self.queue_capacity.unwrap_or(DEFAULT_QUEUE_CAPACITY),
         };
-        Ok(Codec(Arc::new(shared), Origin::here()))
+        let planner =
+            Planner { policy, limits: self.limits, host_cap, platform, counters, stream: None };
+        let scheduler = Scheduler::new(backends.clone(), planner, budget)?;
+        let shared =
+            Shared { scheduler, backends, is_gpu_demanded: is_demanded, wakers: Wakers::default() };
+        Ok(Codec { shared: Arc::new(shared), origin: Origin::here(), flow: OnceLock::new() })
     }
 }

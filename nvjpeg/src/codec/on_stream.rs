@@ -6,14 +6,12 @@ use cuda_stream::{DeviceBuffer, DeviceSliceMut, Stream};
 use parking_lot::Mutex;
 
 use super::{Codec, Pending};
-use crate::engines::{EncodeLane, Lane};
-use crate::image::Memory;
-use crate::job::{Mailbox, Planner, Reply, members_of, named};
-use crate::request::{Abandoned, DecodeWork, EncodeWork, Method, Pixels};
-use crate::schedule::{Made, Report, Task, TaskList, Tasks, Work};
+use crate::job::{Mailbox, Reply, named, pictures_of};
+use crate::request::{Interest, Work};
+use crate::schedule::{LaterOutcome, Made, Plan, Planned, Planner, StreamReport, Unplanned};
 use crate::{
-    Decoded, DeviceImage, Element, Encode, Encoded, Error, HostImage, ImageViewMut, Job, Result,
-    Tensor, TensorMemory, ToTensor,
+    Decoded, DeviceImage, Element, Encode, Encoded, Error, ImageViewMut, Job, Result, Tensor,
+    TensorMemory, ToTensor,
 };
 
 /// For each picture of a call on a stream, in order, whether it was decoded. It comes once the
@@ -118,8 +116,7 @@ impl Codec {
     ) -> Result<(Vec<Result<Decoded<I>>>, Outcomes)> {
         let planner = self.planner_on(stream)?;
         let (ledger, outcomes) = Ledger::open(self);
-        let enqueue = |tasks: Tasks<'static>| self.enqueue_decodes(stream, tasks.decodes, &ledger);
-        let images = self.run_borrowing(&planner, jobs, |_| (), enqueue);
+        let images = self.call(planner, Some(report_decodes(ledger.clone())), jobs);
         ledger.note_errors(&images);
         Ok((images, outcomes))
     }
@@ -152,10 +149,9 @@ impl Codec {
     ) -> Result<(Vec<Result<Tensor<M>>>, Outcomes)> {
         let planner = self.planner_on(stream)?;
         let (ledger, outcomes) = Ledger::open(self);
-        let enqueue = |tasks: Tasks<'static>| self.enqueue_decodes(stream, tasks.decodes, &ledger);
         let mut counts = Vec::new();
-        let jobs = jobs.into_iter().inspect(|job| counts.push(members_of(job)));
-        let tensors = self.run_borrowing(&planner, jobs, |_| (), enqueue);
+        let jobs = jobs.into_iter().inspect(|job| counts.push(pictures_of(job)));
+        let tensors = self.call(planner, Some(report_decodes(ledger.clone())), jobs);
         let members = tensors.iter().zip(counts).flat_map(|(tensor, count)| match tensor {
             Ok(tensor) => tensor.members().to_vec(),
             Err(error) => vec![Err(error.clone()); count],
@@ -186,9 +182,31 @@ impl Codec {
     ) -> Result<Pending<Vec<Result<Encoded>>>> {
         let planner = self.planner_on(stream)?;
         let (ledger, files) = Ledger::open(self);
-        let enqueue = |tasks: Tasks<'static>| self.enqueue_encodes(stream, tasks.encodes, &ledger);
-        let queued = self.run_borrowing(&planner, jobs, |_| (), enqueue);
-        ledger.note_errors(&queued);
+        let scheduler = &self.shared.scheduler;
+        let mut members = Vec::new();
+        let mut suited = Vec::new();
+        let mut flow = None;
+        for (member, job) in jobs.into_iter().enumerate() {
+            if job.suits_a_stream(&planner.policy) {
+                members.push(member);
+                suited.push(job);
+                continue;
+            }
+            match job.to_owned_on(stream) {
+                Ok(job) => {
+                    let copied = Box::new(CopiedEncode { job, member, ledger: ledger.clone() });
+                    let flow = flow.get_or_insert_with(|| scheduler.flow_of_submissions());
+                    scheduler.submit(flow, Unplanned::new(copied, Interest::default()));
+                }
+                Err(error) => ledger.note(member, Err(error)),
+            }
+        }
+        let members = Arc::<[usize]>::from(members);
+        let queued =
+            self.call(planner, Some(report_encodes(ledger.clone(), members.clone())), suited);
+        for (&member, outcome) in members.iter().zip(queued) {
+            outcome.map_or_else(|error| ledger.note(member, Err(error)), drop);
+        }
         Ok(files)
     }
 
@@ -200,100 +218,41 @@ impl Codec {
                 "a stream of GPU {other} was used with a codec on GPU {own}"
             )));
         }
-        Ok(Arc::new(Planner { stream: Some(stream.clone()), ..Planner::clone(&self.0.planner) }))
+        Ok(Arc::new(Planner { stream: Some(stream.clone()), ..Planner::clone(self.planner()) }))
     }
+}
 
-    /// A job's result is its images, as soon as they are queued.
-    fn enqueue_decodes(
-        &self,
-        stream: &Stream,
-        tasks: TaskList<'static, DecodeWork<'static>>,
-        ledger: &Arc<Ledger<()>>,
-    ) {
-        let names = by_member(&tasks, |work| work.name.clone());
+fn report_decodes(ledger: Arc<Ledger<()>>) -> StreamReport {
+    Box::new(move |member, work| -> LaterOutcome {
+        let name = if let Work::Decode(work) = work { work.name.clone() } else { None };
         let ledger = ledger.clone();
-        let report: Report<DecodeWork<'_>> = Arc::new(move |member, outcome| {
-            ledger.note(
-                member,
-                outcome.map(drop).map_err(|error| named(names[member].as_deref(), error)),
-            );
-        });
-        let tuning = &self.0.planner.platform.tuning;
-        self.0.scheduler.enqueue_on(stream, tuning, tasks, &mut release, report);
-    }
+        Box::new(move |outcome: Result<Made>| {
+            ledger.note(member, outcome.map(drop).map_err(|error| named(name.as_deref(), error)));
+        })
+    })
+}
 
-    /// A job's result is only whether it was queued.
-    fn enqueue_encodes(
-        &self,
-        stream: &Stream,
-        mut tasks: TaskList<'static, EncodeWork<'static>>,
-        ledger: &Arc<Ledger<Encoded>>,
-    ) {
-        let mut deferred = Tasks::default();
-        for task in tasks.extract_if(.., |task| task.lane() != EncodeLane::Native) {
-            let ledger = ledger.clone();
-            let member = task.member;
-            let then = move |file| ledger.note(member, file);
-            let method = task.lane().method();
-            let copied = owned_copy(stream, &task.work).map(|encode| {
-                encode.start_with(&self.0.planner, Abandoned::default(), &mut deferred, then);
-                method
-            });
-            release(task, copied);
-        }
-        self.0.scheduler.push(deferred);
-
-        tasks.iter_mut().for_each(|task| task.forgo_fallback());
-        let sizes = by_member(&tasks, |work| work.pixels.view().layout().size());
+/// `members` are the places in `ledger` of the pictures that go on the stream.
+fn report_encodes(ledger: Arc<Ledger<Encoded>>, members: Arc<[usize]>) -> StreamReport {
+    Box::new(move |number, work| -> LaterOutcome {
+        let size =
+            work.as_encode().map(|work| work.pixels.view().layout().size()).unwrap_or_default();
+        let member = members[number];
         let ledger = ledger.clone();
-        let report: Report<EncodeWork<'_>> = Arc::new(move |member, outcome| {
-            ledger.note(member, outcome.map(|made| Encoded::new(made, sizes[member])));
-        });
-        let tuning = &self.0.planner.platform.tuning;
-        self.0.scheduler.enqueue_on(stream, tuning, tasks, &mut release, report);
-    }
+        Box::new(move |outcome| ledger.note(member, outcome.map(|made| Encoded::new(made, size))))
+    })
 }
 
-/// Ends a task's job, which lets go of what it borrows. Its product comes later.
-fn release<W: Work<Product: Default>>(task: Box<Task<'static, W>>, queued: Result<Method>) {
-    let outcome = queued.map(|method| Made { product: W::Product::default(), method });
-    task.conclude(outcome, &mut Tasks::default());
+/// An encode of which the stream has only copied the pixels.
+struct CopiedEncode {
+    job: Encode<'static>,
+    member: usize,
+    ledger: Arc<Ledger<Encoded>>,
 }
 
-/// Something of each task's work, at its member's index.
-fn by_member<W: Work, T: Default>(tasks: &TaskList<'static, W>, take: impl Fn(&W) -> T) -> Vec<T> {
-    let mut all = Vec::new();
-    for task in tasks {
-        all.resize_with(all.len().max(task.member + 1), T::default);
-        all[task.member] = take(&task.work);
-    }
-    all
-}
-
-/// The same encode of pixels that it owns. Device pixels are copied in the order of `stream`.
-fn owned_copy(stream: &Stream, work: &EncodeWork<'_>) -> Result<Encode<'static>> {
-    let view = match &work.pixels {
-        Pixels::Host(image) => return Ok(Encode::new(image.clone(), &work.options)),
-        Pixels::Device(image) => return Ok(Encode::new(image.clone(), &work.options)),
-        #[cfg(feature = "bytes-1")]
-        Pixels::Shared(bytes, layout) => {
-            let pixels = crate::EncodeInput::from_bytes(bytes.clone(), layout.clone())?;
-            return Ok(Encode::new(pixels, &work.options));
-        }
-        Pixels::View(view) => view,
-    };
-    let extent = view.layout().extent();
-    let layout = view.layout().clone().rebased();
-    match view.memory {
-        Memory::Host(bytes) => {
-            let mut copy = HostImage::zeros(layout)?;
-            copy.as_bytes_mut().copy_from_slice(&bytes[extent]);
-            Ok(Encode::new(copy, &work.options))
-        }
-        Memory::Device(bytes) => {
-            let mut copy = DeviceImage::zeros(stream, layout)?;
-            stream.copy(bytes.slice(extent)?, copy.buffer_mut())?;
-            Ok(Encode::new(copy, &work.options))
-        }
+impl Plan<'static> for CopiedEncode {
+    fn plan(self: Box<Self>, planner: &Arc<Planner>, next: &mut Planned<'static>) {
+        let Self { job, member, ledger } = *self;
+        job.start_with(planner, Interest::default(), next, move |file| ledger.note(member, file));
     }
 }

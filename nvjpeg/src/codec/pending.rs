@@ -6,7 +6,21 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use crate::job::Mailbox;
+use crate::schedule::Flow;
 use crate::{Codec, Result};
+
+/// A submitted job's place in its handle's flow.
+pub(super) struct Submission {
+    pub flow: Arc<Flow>,
+    pub number: u64,
+    pub is_one_picture: bool,
+}
+
+impl Drop for Submission {
+    fn drop(&mut self) {
+        self.flow.remove([self.number]);
+    }
+}
 
 /// The result of a [submitted](Codec::submit) job, from [`wait`](Self::wait) or from `.await` on any
 /// executor. Calls [on a stream](Codec::decode_on) give one too.
@@ -18,14 +32,29 @@ use crate::{Codec, Result};
 #[must_use = "dropping it cancels the job"]
 pub struct Pending<T> {
     mailbox: Arc<Mailbox<T>>,
-    /// Its number, if it had to wait for room in the queue.
-    parked: Option<u64>,
+    submission: Option<Submission>,
     codec: Codec,
 }
 
 impl<T> Pending<T> {
-    pub(super) fn new(codec: Codec, mailbox: Arc<Mailbox<T>>, parked: Option<u64>) -> Self {
-        Self { mailbox, parked, codec }
+    pub(super) fn new(
+        codec: Codec,
+        mailbox: Arc<Mailbox<T>>,
+        submission: Option<Submission>,
+    ) -> Self {
+        Self { mailbox, submission, codec }
+    }
+
+    /// A job that is asked for must not wait for earlier results to be taken.
+    fn ask(&self) -> Result<()> {
+        self.codec.origin.check()?;
+        if let Some(submission) = self.submission.as_ref().filter(|_| !self.mailbox.is_done()) {
+            if submission.is_one_picture {
+                self.mailbox.interest().mark_urgent();
+            }
+            submission.flow.hurry(submission.number);
+        }
+        Ok(())
     }
 
     /// Blocks until the job is done.
@@ -34,44 +63,46 @@ impl<T> Pending<T> {
     ///
     /// The job's.
     pub fn wait(self) -> Result<T> {
-        self.codec.1.check()?;
+        self.ask()?;
         self.mailbox.wait()
     }
 
     /// Whether [`wait`](Self::wait) would return at once.
     pub fn is_done(&self) -> bool {
-        self.codec.1.check().is_err() || self.mailbox.is_done()
+        self.ask().is_err() || self.mailbox.is_done()
     }
 
     /// Blocks for at most `timeout`. After `true`, [`wait`](Self::wait) returns at once.
     pub fn wait_timeout(&self, timeout: Duration) -> bool {
-        self.codec.1.check().is_err() || self.mailbox.wait_timeout(timeout)
+        self.ask().is_err() || self.mailbox.wait_timeout(timeout)
     }
 }
 
 impl<T> Future for Pending<T> {
     type Output = Result<T>;
 
-    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
-        self.codec.1.check()?;
-        self.mailbox.poll(context.waker(), &self.codec.0.wakers)
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T>> {
+        self.ask()?;
+        let outcome = self.mailbox.poll(context.waker(), &self.codec.shared.wakers);
+        if outcome.is_ready() {
+            self.submission = None;
+        }
+        outcome
     }
 }
 
 impl<T> Drop for Pending<T> {
     fn drop(&mut self) {
-        if self.codec.1.check().is_err() {
-            return std::mem::forget(self.mailbox.clone());
+        if self.codec.origin.check().is_err() {
+            return std::mem::forget((self.mailbox.clone(), self.submission.take()));
         }
         self.mailbox.abandon();
-        if let Some(number) = self.parked {
-            self.codec.0.scheduler.withdraw(number);
-        }
     }
 }
 
 impl<T> fmt::Debug for Pending<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Pending").field("done", &self.is_done()).finish()
+        let is_done = self.codec.origin.check().is_err() || self.mailbox.is_done();
+        f.debug_struct("Pending").field("done", &is_done).finish()
     }
 }

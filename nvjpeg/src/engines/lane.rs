@@ -1,29 +1,10 @@
-//! A lane is one engine's way of decoding or encoding, with a queue of its own.
-
-use std::fmt::Debug;
+//! A lane is one engine's way of decoding or encoding, with batches of its own.
 
 use crate::Engine;
 use crate::request::Method;
 
-pub(crate) trait Lane: Copy + Debug + Eq + Send + Sync + 'static {
-    /// In the order of [`index`](Self::index), which is the order that routes keep.
-    const ALL: &[Self];
-
-    fn index(self) -> usize;
-    fn method(self) -> Method;
-
-    fn engine(self) -> Engine {
-        self.method().engine
-    }
-
-    /// Whether a file that it finds malformed is so for every lane.
-    fn knows_damage(self) -> bool {
-        false
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum DecodeLane {
+pub(crate) enum Lane {
     Native,
     /// The native engine's batches of progressive files, which are much larger and slower.
     NativeProgressive,
@@ -35,10 +16,14 @@ pub(crate) enum DecodeLane {
     Gpu,
     Hybrid,
     Cpu,
+    NativeEncoder,
+    NvjpegEncoder,
+    CpuEncoder,
 }
 
-impl Lane for DecodeLane {
-    const ALL: &[Self] = &[
+impl Lane {
+    /// In the order of their declaration.
+    pub const ALL: [Self; 11] = [
         Self::Native,
         Self::NativeProgressive,
         Self::NativeFromHost,
@@ -47,52 +32,33 @@ impl Lane for DecodeLane {
         Self::Gpu,
         Self::Hybrid,
         Self::Cpu,
+        Self::NativeEncoder,
+        Self::NvjpegEncoder,
+        Self::CpuEncoder,
     ];
 
-    fn index(self) -> usize {
-        self as usize
-    }
-
-    fn method(self) -> Method {
-        let engine = match self {
-            Self::Native | Self::NativeProgressive | Self::NativeFromHost | Self::NativePixels => {
-                Engine::Native
-            }
-            Self::Hardware => Engine::Hardware,
-            Self::Gpu => Engine::Gpu,
-            Self::Hybrid => Engine::Hybrid,
-            Self::Cpu => Engine::Cpu,
+    pub fn method(self) -> Method {
+        let (engine, entropy_on_gpu) = match self {
+            Self::Native | Self::NativeProgressive | Self::NativeEncoder => (Engine::Native, true),
+            Self::NativeFromHost | Self::NativePixels => (Engine::Native, false),
+            Self::Hardware => (Engine::Hardware, true),
+            Self::Gpu | Self::NvjpegEncoder => (Engine::Gpu, true),
+            Self::Hybrid => (Engine::Hybrid, false),
+            Self::Cpu | Self::CpuEncoder => (Engine::Cpu, false),
         };
-        let entropy_on_gpu =
-            !matches!(self, Self::NativeFromHost | Self::NativePixels | Self::Hybrid | Self::Cpu);
         Method { engine, entropy_on_gpu }
     }
 
-    fn knows_damage(self) -> bool {
+    pub fn engine(self) -> Engine {
+        self.method().engine
+    }
+
+    pub fn encodes(self) -> bool {
+        matches!(self, Self::NativeEncoder | Self::NvjpegEncoder | Self::CpuEncoder)
+    }
+
+    /// Whether a file that it finds malformed is so for every lane.
+    pub fn knows_damage(self) -> bool {
         matches!(self, Self::NativeFromHost | Self::Cpu)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum EncodeLane {
-    Native,
-    Nvjpeg,
-    Cpu,
-}
-
-impl Lane for EncodeLane {
-    const ALL: &[Self] = &[Self::Native, Self::Nvjpeg, Self::Cpu];
-
-    fn index(self) -> usize {
-        self as usize
-    }
-
-    fn method(self) -> Method {
-        let engine = match self {
-            Self::Native => Engine::Native,
-            Self::Nvjpeg => Engine::Gpu,
-            Self::Cpu => Engine::Cpu,
-        };
-        Method { engine, entropy_on_gpu: self != Self::Cpu }
     }
 }

@@ -5,6 +5,7 @@
 //! 3. **Finish** once the stream has passed that: read what the GPU found. This may queue more work,
 //!    after which the batch is finished again.
 
+mod backends;
 mod cpu;
 mod lane;
 mod native;
@@ -13,12 +14,10 @@ mod planes;
 
 use std::sync::Arc;
 
+pub(crate) use backends::{Backends, Engines, Flight, Opaque, Product};
 use cuda_stream::Stream;
-pub(crate) use lane::{DecodeLane, EncodeLane, Lane};
+pub(crate) use lane::Lane;
 
-pub(crate) use self::cpu::{CpuDecoder, CpuEncoder};
-pub(crate) use self::native::{NativeDecoder, NativeEncoder, Repainter, Unpacking};
-pub(crate) use self::nvjpeg::{HardwareDecoder, NvjpegEncoder, PhasedDecoder};
 use crate::gpu::Gpu;
 use crate::gpu::tuning::{BatchLimits, Tuning};
 use crate::pixels::gpu::Painter;
@@ -53,6 +52,20 @@ pub(crate) struct Prepared<Staged, Product> {
     pub admissions: Vec<Admission<Product>>,
 }
 
+impl<Staged, Product> Prepared<Staged, Product> {
+    fn map<S, P>(self, staged: fn(Staged) -> S, product: fn(Product) -> P) -> Prepared<S, P> {
+        let convert = |admission| match admission {
+            Admission::Staged => Admission::Staged,
+            Admission::Done(own) => Admission::Done(product(own)),
+            Admission::Refused(error) => Admission::Refused(error),
+        };
+        Prepared {
+            staged: staged(self.staged),
+            admissions: self.admissions.into_iter().map(convert).collect(),
+        }
+    }
+}
+
 /// Where a batch is enqueued.
 #[derive(Clone, Copy)]
 pub(crate) struct Target<'a> {
@@ -68,6 +81,17 @@ pub(crate) enum Progress<Flight, Product> {
     Again(Flight),
     /// Each staged picture's outcome.
     Done(Vec<Result<Product>>),
+}
+
+impl<Flight, Product> Progress<Flight, Product> {
+    fn map<F, P>(self, flight: fn(Flight) -> F, product: fn(Product) -> P) -> Progress<F, P> {
+        match self {
+            Self::Again(own) => Progress::Again(flight(own)),
+            Self::Done(outcomes) => {
+                Progress::Done(outcomes.into_iter().map(|own| own.map(product)).collect())
+            }
+        }
+    }
 }
 
 pub(crate) trait Backend: Send + Sync + 'static {

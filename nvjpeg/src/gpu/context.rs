@@ -1,11 +1,11 @@
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Once, OnceLock};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Once, OnceLock};
 use std::time::Instant;
 
 use cuda_stream::{Device, Priority, Properties, Span, Stream, StreamOptions, Timeline};
 use parking_lot::Mutex;
 
-use super::tuning::REOPENING_PAUSE_FACTOR;
+use super::tuning::{IDLE_POOL_BYTES, REOPENING_PAUSE_FACTOR};
 use super::{Lazy, Pool};
 use crate::process::exit;
 use crate::{Error, ErrorKind, Result};
@@ -25,6 +25,7 @@ struct Failure {
 pub(crate) struct Gpu {
     ordinal: usize,
     memory_cap: Option<usize>,
+    host_cap: Option<usize>,
     timeline: Option<Timeline>,
     idle_streams: Pool<Stream>,
     allocation_stream: Lazy<Stream>,
@@ -32,12 +33,18 @@ pub(crate) struct Gpu {
     stream_count: AtomicUsize,
     /// Locked while the GPU is being opened.
     last_failure: Mutex<Option<Failure>>,
+    is_releasing: Arc<AtomicBool>,
     device: OnceLock<Device>,
 }
 
 impl Gpu {
-    pub fn new(ordinal: usize, memory_cap: Option<usize>, timeline: Option<Timeline>) -> Self {
-        Self { ordinal, memory_cap, timeline, ..Self::default() }
+    pub fn new(
+        ordinal: usize,
+        memory_cap: Option<usize>,
+        host_cap: Option<usize>,
+        timeline: Option<Timeline>,
+    ) -> Self {
+        Self { ordinal, memory_cap, host_cap, timeline, ..Self::default() }
     }
 
     /// What the GPU is, if the kernels can run on it. It is not opened.
@@ -83,6 +90,8 @@ impl Gpu {
         let start = Instant::now();
         let opened = Device::new(self.ordinal).and_then(|device| {
             device.device_pool().set_cap(self.memory_cap)?;
+            // What is in use is within the budget already, and the caller may have buffers here too.
+            device.pinned_pool().set_soft_cap(self.host_cap);
             Ok(device)
         });
         let device = opened.map_err(Error::from).inspect_err(|error| {
@@ -115,6 +124,36 @@ impl Gpu {
     /// A stream for zeroing the caller's memory. It may wait for the caller's work, so no batch uses it.
     pub fn clearing_stream(&self) -> Result<&Stream> {
         self.clearing_stream.get(|| self.new_stream("clearing", Priority::Normal))
+    }
+
+    /// Starts giving back the pools' memory that has lain unused since the last call. Returns whether
+    /// they hold enough for a later call to be of use.
+    pub fn release_unused_memory(&self) -> bool {
+        let Some(device) = self.device.get().cloned() else { return false };
+        let usages = [device.device_pool().usage(), device.pinned_pool().usage()];
+        let has_spare = usages.iter().any(|usage| usage.cached > IDLE_POOL_BYTES);
+        if has_spare && !self.is_releasing.swap(true, Relaxed) {
+            let is_releasing = self.is_releasing.clone();
+            // Freeing pinned memory waits for every kernel on the GPU, which a worker must not.
+            let _ = std::thread::Builder::new().name("nvjpeg release".into()).spawn(move || {
+                cuda_stream::exempt_thread_from_capture();
+                for pool in [device.device_pool(), device.pinned_pool()] {
+                    let _ = exit::delay_for(|| pool.release_unused(IDLE_POOL_BYTES));
+                }
+                is_releasing.store(false, Relaxed);
+                exit::delay_for(|| drop(device));
+            });
+        }
+        usages.iter().any(|usage| usage.in_use + usage.cached > IDLE_POOL_BYTES)
+    }
+
+    /// For the codec's end. Its pools last as long as any image from them.
+    pub fn release_all_memory(&self) {
+        let Some(device) = self.device.get() else { return };
+        // The second look finds that nothing has been used since the first.
+        for pool in [device.device_pool(), device.pinned_pool()].repeat(2) {
+            let _ = exit::delay_for(|| pool.release_unused(0));
+        }
     }
 
     pub fn span(&self, stream: &Stream, name: &str) -> Result<Option<Span>> {

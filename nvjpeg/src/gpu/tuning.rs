@@ -4,6 +4,7 @@
 //! multiprocessors, and those of memory by its memory. A *weight* counts samples: a web photo weighs
 //! about 1.2 M, and a camera's 30 M.
 
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use cuda_stream::Properties;
@@ -19,15 +20,45 @@ pub(crate) const POLL_INTERVAL: Duration = Duration::from_micros(40);
 /// A caller's work may take any time, so it is looked at after this share of its age, up to a limit.
 pub(crate) const POLLS_PER_AGE: u32 = 16;
 pub(crate) const LONGEST_POLL_INTERVAL: Duration = Duration::from_millis(1);
-/// A blocking call polls at this pause, and sleeps after this time, of which a late end is a small share.
-pub(crate) const LOOKOUT_PAUSE: Duration = Duration::from_micros(5);
-pub(crate) const LONGEST_LOOKOUT: Duration = Duration::from_millis(4);
+/// A blocking call spins at this pause, and sleeps after this time, of which a late end is a small share.
+pub(crate) const CALLERS_PAUSE: Duration = Duration::from_micros(3);
+pub(crate) const LONGEST_SPIN: Duration = Duration::from_millis(4);
+/// A call on a stream cannot leave its steps to the workers, and then looks for them this often.
+pub(crate) const CALLERS_NAP: Duration = Duration::from_micros(100);
+/// A thread that has a step of its own leaves the waking of any more to those that it wakes.
+pub(crate) const MOST_WOKEN_AT_ONCE: usize = 3;
+
+/// For this long after somebody has waited for a small picture, one thread in this many is kept from
+/// long steps.
+pub(crate) const RESERVATION: Duration = Duration::from_millis(250);
+pub(crate) const RESERVED_THREAD_SHARE: usize = 4;
+
+/// An idle codec gives back the memory that has lain unused for this long, which is more than a
+/// training step takes. Each pool keeps enough for a picture or two, as pinning is slow.
+pub(crate) const RELEASE_INTERVAL: Duration = Duration::from_secs(2);
+pub(crate) const IDLE_POOL_BYTES: usize = 32 << 20;
+
+/// Reads mostly wait for the disk, so even a codec of one thread has a few under way.
+pub(crate) const READS_AT_ONCE: RangeInclusive<usize> = 4..=16;
+/// A read that takes longer no longer counts among those, up to this many in all.
+pub(crate) const STALLED_READ: Duration = Duration::from_millis(50);
+pub(crate) const MOST_READS: usize = 512;
+/// A flow reads so many files before it knows what their jobs will hold, and takes each for this long at least.
+pub(crate) const MOST_FILES_AHEAD: u64 = 64;
+pub(crate) const USUAL_FILE_BYTES: u64 = M;
 
 /// After a failure to open the GPU, the CPU works for this many times as long as that took.
 pub(crate) const REOPENING_PAUSE_FACTOR: u32 = 4;
 /// By default, pictures in progress may have one part in this many of the process's memory. The rest
 /// is for their files, for the results, and for the caller.
 pub(crate) const HOST_MEMORY_SHARE: u64 = 2;
+/// On top of that budget, one part in this many of it is for the files that the codec reads, and one in
+/// this many for each flow's inputs and results. By default neither needs more than these bytes.
+pub(crate) const FILE_SHARE: u64 = 4;
+pub(crate) const FLOW_SHARE: u64 = 4;
+pub(crate) const FLOW_HOST_BYTES: u64 = 1024 * M;
+/// The same, for the memory that all threads have freed and that their heaps still keep.
+pub(crate) const HEAP_SHARE: u64 = 2;
 
 /// A lane with fewer batches than this under way starts another however small, so that a lone
 /// picture never waits for company. With more, the GPU has work enough, and a batch is left to grow.
@@ -123,16 +154,16 @@ impl Tuning {
         self.memory / 5 * 2
     }
 
-    /// The outputs that one pipeline may hold, if its pictures go to a lane with these `limits`.
-    pub fn pipeline_bytes(&self, limits: &BatchLimits) -> usize {
-        usize::try_from(limits.pipeline_bytes.min(self.memory / 4)).unwrap_or(usize::MAX)
+    /// The outputs that one flow may hold, if its pictures go to a lane with these `limits`.
+    pub fn flow_bytes(&self, limits: &BatchLimits) -> u64 {
+        limits.pipeline_bytes.min(self.memory / 4)
     }
 
-    /// The most weight in a batch on a caller's stream. Batches there run one after the other, so
-    /// one must fill the GPU as a lane's do together.
-    pub fn weight_on_a_stream(&self, limits: &BatchLimits) -> u64 {
+    /// Batches on a caller's stream run one after the other, so one must fill the GPU as a lane's do together.
+    pub fn on_a_stream(&self, limits: BatchLimits) -> BatchLimits {
         let affordable = self.scratch_budget() / 2 / limits.scratch.max(1);
-        affordable.min(limits.weight.saturating_mul(limits.in_flight as u64))
+        let weight = affordable.min(limits.weight.saturating_mul(limits.in_flight as u64));
+        BatchLimits { weight, images: 1 << 20, gathers: true, ..limits }
     }
 
     pub fn native_decoder(&self) -> BatchLimits {
@@ -260,7 +291,7 @@ mod tests {
         let t4 = Tuning { multiprocessors: 40, memory: 3 << 30 };
         assert_eq!(h100.native_decoder().weight, 192 * M);
         assert_eq!(t4.native_decoder().weight / M, 58);
-        assert_eq!(h100.pipeline_bytes(&h100.hardware()), 4 << 30);
-        assert_eq!(t4.pipeline_bytes(&t4.hardware()), 768 << 20);
+        assert_eq!(h100.flow_bytes(&h100.hardware()), 4 << 30);
+        assert_eq!(t4.flow_bytes(&t4.hardware()), 768 << 20);
     }
 }

@@ -41,7 +41,7 @@ pub(super) fn check(
 }
 
 fn unavailable(error: nvjpeg_sys::Error) -> Error {
-    Error::new(ErrorKind::Unavailable, error.to_string())
+    Error::new(ErrorKind::Unavailable, error.to_string()).caused_by(error.clone())
 }
 
 /// The last major version for a GPU of this compute capability: CUDA 13 dropped those before Turing.

@@ -74,7 +74,7 @@ impl Validator<'_> {
             background: crate::request::WHITE,
             limits: self.limits.clone(),
             treatment: Default::default(),
-            abandoned: Default::default(),
+            interest: Default::default(),
         };
         let structure = source.regular_structure()?;
         let color_space = source.info.color_space();

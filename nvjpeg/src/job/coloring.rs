@@ -45,6 +45,7 @@ impl Decode<'_> {
     /// may be [`signed`](Self::signed). The width must be at least 1.
     ///
     /// With a rescale slope and intercept, pass `(center - intercept) / slope` and `width / slope`.
+    #[inline]
     pub fn window(self, center: f32, width: f32) -> Self {
         Self { window: Some((center, width)), ..self }
     }
@@ -59,12 +60,14 @@ impl Decode<'_> {
     /// A profile that cannot be used is [passed over](crate::Decoded::is_profile_ignored), as viewers
     /// do. One that would have to be applied to samples of more or less than 8 bits is an error.
     #[cfg(feature = "icc")]
+    #[inline]
     pub fn to_srgb(self, to_srgb: bool) -> Self {
         Self { to_srgb: Some(to_srgb), ..self }
     }
 
     /// Says that a CMYK or YCCK file's inks are not inverted, as those in a PDF may be. Nothing in the
     /// file tells. Other files stay as they are.
+    #[inline]
     pub fn plain_cmyk(self, plain_cmyk: bool) -> Self {
         Self { has_plain_inks: plain_cmyk, ..self }
     }

@@ -1,14 +1,13 @@
-use std::iter::once;
 use std::ops::Deref;
 use std::sync::Arc;
 
 use super::coloring::Carrier;
 use super::decode::named;
 use super::gather::Gather;
-use super::{Decode, Decoded, Encode, Encoded, Footprint, Job, Planner, Reply, Start, Started};
+use super::{Decode, Decoded, Encode, Encoded, Job, Reply, Start, Started};
 use crate::image::Appearance;
 use crate::request::{Framing, Output, Place};
-use crate::schedule::Tasks;
+use crate::schedule::{Footprint, Planned, Planner};
 use crate::syntax::carry::{self, Carried};
 use crate::{ColorSpace, EncodeOptions, Engine, Error, Limits, Metadata, PixelFormat, Result};
 
@@ -240,9 +239,9 @@ impl<'a> Convert<'a> {
         framings: &[Framing],
         planner: &Arc<Planner>,
         reply: Reply<T>,
-        queue: &mut Started,
+        next: Started<'_>,
         shape: fn(Vec<Converted>) -> T,
-    ) -> Footprint {
+    ) {
         let is_gray = self.decode.header().is_ok_and(|info| info.color_space() == ColorSpace::Gray);
         self.decode.format.get_or_insert(if is_gray {
             PixelFormat::Gray
@@ -263,38 +262,41 @@ impl<'a> Convert<'a> {
         };
         let name = self.decode.name.clone();
         let later = planner.clone();
-        let abandoned = reply.abandoned();
-        let encode_all =
-            move |outputs: Vec<Output<'a>>, decoded: Result<Decoded<()>>, tasks: &mut Tasks<'a>| {
-                let decoded = match decoded {
-                    Ok(decoded) => decoded,
-                    Err(error) => return reply.send(Err(error)),
-                };
-                let abandoned = reply.abandoned();
-                let files = Gather::new(outputs.len(), move |files: Vec<Result<Encoded>>| {
-                    let files = files.into_iter().zip(losses);
-                    let files = files.map(|(file, lost)| Ok(Converted(decoded.with(file?), lost)));
-                    let files: Result<_> = files.collect();
-                    reply.send(files.map(shape).map_err(|error| named(name.as_deref(), error)));
-                });
-                for (index, output) in outputs.into_iter().enumerate() {
-                    let encode = match output.place {
-                        Place::Device(image) => Encode::new(image, &options[index]),
-                        Place::Host(image) => Encode::new(image, &options[index]),
-                        _ => continue,
-                    };
-                    let files = files.clone();
-                    encode.start_with(&later, abandoned.clone(), tasks, move |file| {
-                        files.put(index, file)
-                    });
-                }
+        let interest = reply.interest();
+        let encode_all = move |outputs: Vec<Output<'a>>,
+                               decoded: Result<Decoded<()>>,
+                               tasks: &mut Planned<'a>| {
+            let decoded = match decoded {
+                Ok(decoded) => decoded,
+                Err(error) => return reply.send(Err(error)),
             };
-        let footprint = queue.collect(|tasks| {
-            self.decode.start_with(planner, outputs, abandoned, tasks, encode_all)
-        });
-        // The pixels may be on either side.
-        let on_device = if planner.policy.has_gpu { footprint.host } else { 0 };
-        Footprint { device: footprint.device + on_device, ..footprint }
+            let interest = reply.interest();
+            let files = Gather::new(outputs.len(), move |files: Vec<Result<Encoded>>| {
+                let files = files.into_iter().zip(losses);
+                let files = files.map(|(file, lost)| Ok(Converted(decoded.with(file?), lost)));
+                let files: Result<_> = files.collect();
+                reply.send(files.map(shape).map_err(|error| named(name.as_deref(), error)));
+            });
+            for (index, output) in outputs.into_iter().enumerate() {
+                let encode = match output.place {
+                    Place::Device(image) => Encode::new(image, &options[index]),
+                    Place::Host(image) => Encode::new(image, &options[index]),
+                    _ => continue,
+                };
+                let files = files.clone();
+                encode.start_with(&later, interest.clone(), tasks, move |file| {
+                    files.put(index, file)
+                });
+            }
+        };
+        next.collect(|tasks| self.decode.start_with(planner, outputs, interest, tasks, encode_all));
+    }
+
+    /// The pixels in between may be on either side, and are larger than the files that are made of them.
+    fn footprint_for(&self, framings: &[Framing], has_gpu: bool) -> Footprint {
+        let pixels = framings.iter().map(|framing| self.decode.image_bytes(framing)).sum();
+        self.decode.input_footprint()
+            + Footprint { host: pixels, device: if has_gpu { pixels } else { 0 } }
     }
 }
 
@@ -303,18 +305,17 @@ impl Job for Convert<'_> {
 }
 
 impl Start<Converted> for Convert<'_> {
-    fn decodes(&self) -> impl Iterator<Item = &Decode<'_>> {
-        once(&self.decode)
+    fn decode(&self) -> Option<&Decode<'_>> {
+        Some(&self.decode)
     }
 
-    fn start(
-        self,
-        planner: &Arc<Planner>,
-        reply: Reply<Converted>,
-        queue: &mut Started,
-    ) -> Footprint {
+    fn footprint(&self, has_gpu: bool) -> Footprint {
+        self.footprint_for(&[self.decode.framing], has_gpu)
+    }
+
+    fn start(self, planner: &Arc<Planner>, reply: Reply<Converted>, next: Started<'_>) {
         let framings = [self.decode.framing];
-        self.start_for(&framings, planner, reply, queue, |mut files| files.remove(0))
+        self.start_for(&framings, planner, reply, next, |mut files| files.remove(0));
     }
 }
 
@@ -323,24 +324,18 @@ impl Job for ConvertEach<'_> {
 }
 
 impl Start<Vec<Converted>> for ConvertEach<'_> {
-    fn decodes(&self) -> impl Iterator<Item = &Decode<'_>> {
-        self.0.decodes()
+    fn decode(&self) -> Option<&Decode<'_>> {
+        self.0.decode()
     }
 
-    fn start(
-        self,
-        planner: &Arc<Planner>,
-        reply: Reply<Vec<Converted>>,
-        queue: &mut Started,
-    ) -> Footprint {
-        match self {
-            Self(convert, Ok(framings)) => {
-                convert.start_for(&framings, planner, reply, queue, |files| files)
-            }
-            Self(convert, Err(error)) => {
-                drop(convert);
-                reply.refuse(error)
-            }
+    fn footprint(&self, has_gpu: bool) -> Footprint {
+        self.0.footprint_for(self.1.as_deref().unwrap_or_default(), has_gpu)
+    }
+
+    fn start(self, planner: &Arc<Planner>, reply: Reply<Vec<Converted>>, next: Started<'_>) {
+        match self.1 {
+            Ok(framings) => self.0.start_for(&framings, planner, reply, next, |files| files),
+            Err(error) => reply.send(Err(error)),
         }
     }
 }

@@ -3,12 +3,12 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use super::decoded::Marks;
-use super::{Decoded, EncodeInput, Footprint, Planner, RandomCrop};
+use super::{Decoded, EncodeInput, RandomCrop, footprint_of};
 use crate::request::{
-    Abandoned, DecodeWork, FileLimits, Framing, NamedFile, Output, Pixels, Source, Tolerance,
-    Treatment, WHITE,
+    DecodeWork, FileLimits, Framing, Interest, NamedFile, Output, Pixels, Source, Tolerance,
+    Treatment, WHITE, Work,
 };
-use crate::schedule::{Conclusion, Outcome, Tasks};
+use crate::schedule::{Conclusion, Footprint, Made, Planned, Planner};
 use crate::{Chroma, ColorSpace, Error, Info, Input, PixelFormat, Region, Result, YuvSpace};
 
 /// One JPEG to decode, and what to make of it. As a [`Job`](crate::Job) it gives a
@@ -64,6 +64,7 @@ pub struct Decode<'a> {
     pub(super) to_srgb: Option<bool>,
 }
 
+// The setters are inlined, as each call would otherwise copy the whole job.
 impl<'a> Decode<'a> {
     /// Reads the header of `jpeg`. If that fails, the error is the job's result.
     pub fn new(jpeg: impl Into<Input<'a>>) -> Self {
@@ -165,7 +166,7 @@ impl<'a> Decode<'a> {
     ///
     /// As for [`info`](Self::info).
     pub fn peek(&self) -> Result<Info> {
-        let Some(file) = self.jpeg.file().filter(|file| file.outcome().is_none()) else {
+        let Some(file) = self.unread_file() else {
             return self.info().cloned();
         };
         let info = file.read_info().and_then(|info| self.with_stated_colors(info));
@@ -185,16 +186,19 @@ impl<'a> Decode<'a> {
     }
 
     /// Names the input in the job's errors.
+    #[inline]
     pub fn name(self, name: impl Into<Arc<str>>) -> Self {
         Self { name: Some(name.into()), ..self }
     }
 
     /// Gives the tables that a tile leaves out, such as TIFF's `JPEGTables`.
+    #[inline]
     pub fn tables(self, tables: impl Into<Input<'a>>) -> Self {
         Self { tables: Some(tables.into()), ..self }
     }
 
     /// States what the components mean, where a container (TIFF, DICOM) knows better than the header.
+    #[inline]
     pub fn color_space(mut self, color_space: ColorSpace) -> Self {
         if let Some(info) = self.info.take() {
             self.info = info.and_then(|info| info.with_color_space(color_space)).into();
@@ -205,26 +209,31 @@ impl<'a> Decode<'a> {
     /// States that the samples are in two's complement, as DICOM's may be. They are then reduced and
     /// resized as such, on the CPU, and come with their sign extended, for
     /// [`as_i16`](crate::HostImage::as_i16). It is for gray files and [`PixelFormat::Components`].
+    #[inline]
     pub fn signed(self, is_signed: bool) -> Self {
         Self { is_signed, ..self }
     }
 
     /// Sets the output's format. The default is [`PixelFormat::Rgb`], for gray files too.
+    #[inline]
     pub fn format(self, format: PixelFormat) -> Self {
         Self { format: Some(format), ..self }
     }
 
     /// Sets the matrix and range of a YUV output. The default is JPEG's own.
+    #[inline]
     pub fn yuv_space(self, yuv_space: YuvSpace) -> Self {
         Self { yuv_space, ..self }
     }
 
     /// Sets how chroma is upsampled.
+    #[inline]
     pub fn chroma(self, chroma: Chroma) -> Self {
         Self { chroma, ..self }
     }
 
     /// Refuses even the oddities that lose no pixels: stray bytes, padding and odd markers in a scan.
+    #[inline]
     pub fn strict(mut self, strict: bool) -> Self {
         self.tolerance.is_strict = strict;
         self
@@ -236,6 +245,7 @@ impl<'a> Decode<'a> {
     ///
     /// [On a stream](crate::Codec::decode_on), the mark must be known before the GPU runs, so the
     /// host does the entropy decoding.
+    #[inline]
     pub fn allow_damaged(mut self, allow_damaged: bool) -> Self {
         self.tolerance.allows_damage = allow_damaged;
         self
@@ -243,15 +253,30 @@ impl<'a> Decode<'a> {
 
     /// Decodes what there is of a cut-off file, and marks the result. The rest is mid-gray, or
     /// lacks detail in a progressive file. By default such a file is an error.
+    #[inline]
     pub fn allow_truncated(mut self, allow_truncated: bool) -> Self {
         self.tolerance.allows_truncation = allow_truncated;
         self
     }
 
+    pub(super) fn unread_file(&self) -> Option<&Arc<NamedFile>> {
+        self.jpeg.file().filter(|file| file.outcome().is_none())
+    }
+
     /// What its input holds until the job is over.
     pub(super) fn input_footprint(&self) -> Footprint {
-        let file = Footprint { host: self.jpeg.as_bytes().len(), device: 0 };
-        self.pixels.as_ref().map_or(file, |pixels| Footprint::of_image(&pixels.view()))
+        let file = Footprint { host: self.jpeg.as_bytes().len() as u64, device: 0 };
+        self.pixels.as_ref().map_or(file, |pixels| footprint_of(&pixels.view()))
+    }
+
+    pub(super) fn input_bytes(&self) -> u64 {
+        let Footprint { host, device } = self.input_footprint();
+        host + device
+    }
+
+    /// Those of a new image with `framing`; none if the job is going to fail.
+    pub(super) fn image_bytes(&self, framing: &Framing) -> u64 {
+        self.shape(framing, None).map_or(0, |(_, layout)| layout.byte_len() as u64)
     }
 
     /// Checks all that the header tells, and returns it.
@@ -280,14 +305,12 @@ impl<'a> Decode<'a> {
         self,
         planner: &Planner,
         outputs: Result<Vec<Output<'t>>>,
-        abandoned: Abandoned,
-        tasks: &mut Tasks<'t>,
-        then: impl FnOnce(Vec<Output<'t>>, Result<Decoded<()>>, &mut Tasks<'t>) + Send + 't,
-    ) -> Footprint
-    where
+        interest: Interest,
+        tasks: &mut Planned<'t>,
+        then: impl FnOnce(Vec<Output<'t>>, Result<Decoded<()>>, &mut Planned<'t>) + Send + 't,
+    ) where
         'a: 't,
     {
-        let mut footprint = self.input_footprint();
         let (outputs, checked) = match outputs {
             Ok(outputs) => {
                 let checked = self.check(planner, &outputs);
@@ -305,17 +328,8 @@ impl<'a> Decode<'a> {
         } = self;
         let info = match checked {
             Ok(info) => info,
-            Err(error) => {
-                then(outputs, Err(named(name.as_deref(), error)), tasks);
-                return footprint;
-            }
+            Err(error) => return then(outputs, Err(named(name.as_deref(), error)), tasks),
         };
-        for output in &outputs {
-            let side =
-                if output.needs_device() { &mut footprint.device } else { &mut footprint.host };
-            *side += output.layout.byte_len();
-        }
-
         let limits = planner.limits.clone();
         let source = Source {
             jpeg,
@@ -328,23 +342,20 @@ impl<'a> Decode<'a> {
             background: background.unwrap_or(WHITE),
             limits,
             treatment,
-            abandoned: abandoned.clone(),
+            interest: interest.clone(),
         };
-        let conclusion: Conclusion<'t, DecodeWork<'t>> = Box::new(move |work, outcome, tasks| {
-            let (outputs, decoded) = conclude(*work, outcome);
+        let conclusion: Conclusion<'t> = Box::new(move |work, outcome, tasks| {
+            let Work::Decode(work) = work else { unreachable!("a task keeps its kind") };
+            let (outputs, decoded) = conclude(work, outcome);
             then(outputs, decoded, tasks);
         });
         let work = DecodeWork { source, outputs, name, flaws: Default::default(), is_lone: false };
-        planner.add_decode(work, abandoned, conclusion, tasks);
-        footprint
+        planner.add(Work::Decode(work), interest, conclusion, tasks);
     }
 }
 
 /// Lets go of the input.
-fn conclude<'t>(
-    work: DecodeWork<'t>,
-    outcome: Outcome<DecodeWork<'t>>,
-) -> (Vec<Output<'t>>, Result<Decoded<()>>) {
+fn conclude(work: DecodeWork<'_>, outcome: Result<Made>) -> (Vec<Output<'_>>, Result<Decoded<()>>) {
     let is_guess =
         work.source.info.is_color_space_guessed() && work.source.treatment == Treatment::Colors;
     let DecodeWork { outputs, name, flaws, .. } = work;

@@ -1,15 +1,15 @@
 //! Decoding as a job: to the host, to the device, or into the caller's memory.
 
-use std::iter::once;
 use std::sync::Arc;
 
 use super::coloring::Carrier;
-use super::{Decode, Decoded, Footprint, Job, Planner, Reply, Start, Started};
+use super::{Decode, Decoded, Job, Reply, Start, Started, footprint_of};
 use crate::request::{Output, Place};
-use crate::schedule::Tasks;
+use crate::schedule::{Footprint, Planned, Planner};
 use crate::{DeviceImage, Error, HostImage, ImageViewMut};
 
 pub(crate) trait Placed<'a>: Sized + Send + 'a {
+    fn footprint(&self) -> Footprint;
     fn into_place(self) -> Place<'a>;
     fn from_place(place: Place<'a>) -> Option<Self>;
 }
@@ -19,10 +19,15 @@ pub(crate) trait Placed<'a>: Sized + Send + 'a {
 pub trait Destination<'a>: Placed<'a> {}
 
 macro_rules! destinations {
-    ($($type:ty => $place:ident),*) => {$(
+    ($($type:ty => $place:ident, $footprint:expr);*) => {$(
         impl<'a> Destination<'a> for $type {}
 
         impl<'a> Placed<'a> for $type {
+            fn footprint(&self) -> Footprint {
+                let of: fn(&Self) -> Footprint = $footprint;
+ of(self)
+            }
+
             fn into_place(self) -> Place<'a> {
                 Place::$place(self)
             }
@@ -34,7 +39,12 @@ macro_rules! destinations {
     )*};
 }
 
-destinations!(HostImage => Host, DeviceImage => Device, ImageViewMut<'a> => View);
+destinations!(
+    HostImage => Host, |image| footprint_of(&image.view());
+    DeviceImage => Device, |image| footprint_of(&image.view());
+    // Its memory is the caller's, whether or not the job runs.
+    ImageViewMut<'a> => View, |_| Footprint::default()
+);
 
 /// A [`Job`] that gives a [`DeviceImage`]; see [`Decode::on_device`].
 #[derive(Clone, Debug)]
@@ -48,6 +58,7 @@ pub struct DecodeTo<'a, D>(Decode<'a>, D);
 
 impl<'a> Decode<'a> {
     /// Leaves the picture in pooled device memory. Without a GPU, the job fails.
+    #[inline]
     pub fn on_device(self) -> DecodeOnDevice<'a> {
         DecodeOnDevice(self)
     }
@@ -75,18 +86,13 @@ impl<'a> Decode<'a> {
         DecodeTo(self, destination)
     }
 
-    fn image_bytes(&self) -> Option<usize> {
-        let (_, layout) = self.shape(&self.framing, None).ok()?;
-        Some(layout.byte_len())
-    }
-
     fn start_for<D: Placed<'a>>(
         self,
         mut place: Place<'a>,
         planner: &Planner,
         reply: Reply<Decoded<D>>,
-        tasks: &mut Tasks<'a>,
-    ) -> Footprint {
+        tasks: &mut Planned<'a>,
+    ) {
         // On a stream, work that is queued behind a failed picture still reads its destination. If
         // that cannot be cleared either, the stream is of no use, and the first error stands.
         let stream = planner.stream.clone();
@@ -108,7 +114,7 @@ impl<'a> Decode<'a> {
         self.start_with(
             planner,
             outputs,
-            reply.abandoned(),
+            reply.interest(),
             tasks,
             move |mut outputs, decoded, _| {
                 let place = outputs.pop().map(|output| output.place);
@@ -122,7 +128,7 @@ impl<'a> Decode<'a> {
                         Err(error)
                     }
                 };
-                drop(reply.holding(result));
+                reply.send(result);
             },
         )
     }
@@ -133,22 +139,16 @@ impl Job for Decode<'_> {
 }
 
 impl Start<Decoded<HostImage>> for Decode<'_> {
-    fn decodes(&self) -> impl Iterator<Item = &Decode<'_>> {
-        once(self)
+    fn decode(&self) -> Option<&Decode<'_>> {
+        Some(self)
     }
 
-    fn footprint(&self) -> Option<Footprint> {
-        let input = self.input_footprint();
-        Some(Footprint { host: input.host + self.image_bytes()?, ..input })
+    fn footprint(&self, _: bool) -> Footprint {
+        self.input_footprint() + Footprint { host: self.image_bytes(&self.framing), device: 0 }
     }
 
-    fn start(
-        self,
-        planner: &Arc<Planner>,
-        reply: Reply<Decoded<HostImage>>,
-        queue: &mut Started,
-    ) -> Footprint {
-        queue.collect(|tasks| self.start_for(Place::NewHost, planner, reply, tasks))
+    fn start(self, planner: &Arc<Planner>, reply: Reply<Decoded<HostImage>>, next: Started<'_>) {
+        next.collect(|tasks| self.start_for(Place::NewHost, planner, reply, tasks))
     }
 }
 
@@ -157,22 +157,17 @@ impl Job for DecodeOnDevice<'_> {
 }
 
 impl Start<Decoded<DeviceImage>> for DecodeOnDevice<'_> {
-    fn decodes(&self) -> impl Iterator<Item = &Decode<'_>> {
-        once(&self.0)
+    fn decode(&self) -> Option<&Decode<'_>> {
+        Some(&self.0)
     }
 
-    fn footprint(&self) -> Option<Footprint> {
-        let input = self.0.input_footprint();
-        Some(Footprint { device: input.device + self.0.image_bytes()?, ..input })
+    fn footprint(&self, _: bool) -> Footprint {
+        self.0.input_footprint()
+            + Footprint { host: 0, device: self.0.image_bytes(&self.0.framing) }
     }
 
-    fn start(
-        self,
-        planner: &Arc<Planner>,
-        reply: Reply<Decoded<DeviceImage>>,
-        queue: &mut Started,
-    ) -> Footprint {
-        queue.collect(|tasks| self.0.start_for(Place::NewDevice, planner, reply, tasks))
+    fn start(self, planner: &Arc<Planner>, reply: Reply<Decoded<DeviceImage>>, next: Started<'_>) {
+        next.collect(|tasks| self.0.start_for(Place::NewDevice, planner, reply, tasks))
     }
 }
 
@@ -181,16 +176,15 @@ impl<'a, D: Destination<'a>> Job for DecodeTo<'a, D> {
 }
 
 impl<'a, D: Destination<'a>> Start<Decoded<D>> for DecodeTo<'a, D> {
-    fn decodes(&self) -> impl Iterator<Item = &Decode<'_>> {
-        once(&self.0)
+    fn decode(&self) -> Option<&Decode<'_>> {
+        Some(&self.0)
     }
 
-    fn start(
-        self,
-        planner: &Arc<Planner>,
-        reply: Reply<Decoded<D>>,
-        queue: &mut Started,
-    ) -> Footprint {
-        queue.collect(|tasks| self.0.start_for(self.1.into_place(), planner, reply, tasks))
+    fn footprint(&self, _: bool) -> Footprint {
+        self.0.input_footprint() + self.1.footprint()
+    }
+
+    fn start(self, planner: &Arc<Planner>, reply: Reply<Decoded<D>>, next: Started<'_>) {
+        next.collect(|tasks| self.0.start_for(self.1.into_place(), planner, reply, tasks))
     }
 }

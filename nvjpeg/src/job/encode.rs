@@ -1,12 +1,16 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Decode, Footprint, Job, Planner, Reply, Start, Started};
-use crate::request::{Abandoned, EncodeWork, Method, Pixels};
-use crate::schedule::{Conclusion, Made, Outcome, Tasks};
+use cuda_stream::Stream;
+
+use super::{Job, Reply, Start, Started, footprint_of};
+use crate::engines::Lane;
+use crate::image::Memory;
+use crate::request::{EncodeWork, Interest, Method, Pixels, Work};
+use crate::schedule::{Conclusion, Footprint, Made, Planned, Planner, Policy};
 use crate::{Decoded, DeviceImage, EncodeOptions, Engine, HostImage, ImageView, Input, Result};
 
-/// The pixels of an [`Encode`] or of [`Decode::from_pixels`]: a [`HostImage`] or [`DeviceImage`] that
+/// The pixels of an [`Encode`] or of [`Decode::from_pixels`](crate::Decode::from_pixels): a [`HostImage`] or [`DeviceImage`] that
 /// is owned, borrowed or in an `Arc`, a [`Decoded`] one, or an [`ImageView`]. A pipeline and `submit`
 /// take no borrowed pixels.
 pub struct EncodeInput<'a>(pub(super) Pixels<'a>);
@@ -69,6 +73,43 @@ impl<'a> Encode<'a> {
         Self { pixels: pixels.into(), options: options.clone() }
     }
 
+    /// Whether the first engine of `policy` can do it all on a caller's stream.
+    pub(crate) fn suits_a_stream(&self, policy: &Policy) -> bool {
+        policy.encode_lanes()[0] == Lane::NativeEncoder
+            && !self.options.is_deep(self.pixels.0.view().layout())
+    }
+
+    /// The same encode of pixels that it owns. Device pixels are copied in the order of `stream`.
+    pub(crate) fn to_owned_on(&self, stream: &Stream) -> Result<Encode<'static>> {
+        let options = &self.options;
+        let view = match &self.pixels.0 {
+            Pixels::Host(image) => return Ok(Encode::new(image.clone(), options)),
+            Pixels::Device(image) => return Ok(Encode::new(image.clone(), options)),
+            #[cfg(feature = "bytes-1")]
+            Pixels::Shared(bytes, layout) => {
+                return Ok(Encode::new(
+                    EncodeInput::from_bytes(bytes.clone(), layout.clone())?,
+                    options,
+                ));
+            }
+            Pixels::View(view) => view,
+        };
+        let extent = view.layout().extent();
+        let layout = view.layout().clone().rebased();
+        match view.memory {
+            Memory::Host(bytes) => {
+                let mut copy = HostImage::zeros(layout)?;
+                copy.as_bytes_mut().copy_from_slice(&bytes[extent]);
+                Ok(Encode::new(copy, options))
+            }
+            Memory::Device(bytes) => {
+                let mut copy = DeviceImage::zeros(stream, layout)?;
+                stream.copy(bytes.slice(extent)?, copy.buffer_mut())?;
+                Ok(Encode::new(copy, options))
+            }
+        }
+    }
+
     fn into_work(self) -> Result<EncodeWork<'a>> {
         EncodeWork::new(self.pixels.0, self.options)
     }
@@ -77,24 +118,23 @@ impl<'a> Encode<'a> {
     pub(crate) fn start_with(
         self,
         planner: &Planner,
-        abandoned: Abandoned,
-        tasks: &mut Tasks<'a>,
+        interest: Interest,
+        tasks: &mut Planned<'a>,
         then: impl FnOnce(Result<Encoded>) + Send + 'a,
     ) {
         match self.into_work() {
             Ok(work) => {
-                let conclusion: Conclusion<'a, EncodeWork<'a>> =
-                    Box::new(|work, outcome, _| then(conclude(*work, outcome)));
-                planner.add_encode(work, abandoned, conclusion, tasks);
+                let size = work.pixels.view().layout().size();
+                let conclusion: Conclusion<'a> = Box::new(move |work, outcome, _| {
+                    // The pixels are let go before the caller hears of the end.
+                    drop(work);
+                    then(outcome.map(|made| Encoded::new(made, size)));
+                });
+                planner.add(Work::Encode(work), interest, conclusion, tasks);
             }
             Err(error) => then(Err(error)),
         }
     }
-}
-
-/// Lets go of the pixels.
-fn conclude(work: EncodeWork<'_>, outcome: Outcome<EncodeWork<'_>>) -> Result<Encoded> {
-    Ok(Encoded::new(outcome?, work.pixels.view().layout().size()))
 }
 
 impl Job for Encode<'_> {
@@ -102,21 +142,18 @@ impl Job for Encode<'_> {
 }
 
 impl Start<Encoded> for Encode<'_> {
-    fn decodes(&self) -> impl Iterator<Item = &Decode<'_>> {
-        std::iter::empty()
+    fn input_bytes(&self) -> u64 {
+        self.pixels.0.view().layout().byte_len() as u64
     }
 
-    fn start(
-        self,
-        planner: &Arc<Planner>,
-        reply: Reply<Encoded>,
-        queue: &mut Started,
-    ) -> Footprint {
-        let footprint = Footprint::of_image(&self.pixels.0.view());
-        queue.collect(|tasks| {
-            self.start_with(planner, reply.abandoned(), tasks, |encoded| reply.send(encoded))
+    fn footprint(&self, _: bool) -> Footprint {
+        footprint_of(&self.pixels.0.view())
+    }
+
+    fn start(self, planner: &Arc<Planner>, reply: Reply<Encoded>, next: Started<'_>) {
+        next.collect(|tasks| {
+            self.start_with(planner, reply.interest(), tasks, |encoded| reply.send(encoded))
         });
-        footprint
     }
 }
 
@@ -129,7 +166,7 @@ pub struct Encoded {
 }
 
 impl Encoded {
-    pub(crate) fn new(Made { product, method }: Made<Vec<u8>>, size: (u32, u32)) -> Self {
+    pub(crate) fn new(Made { product, method }: Made, size: (u32, u32)) -> Self {
         Self { jpeg: product, size, method }
     }
 

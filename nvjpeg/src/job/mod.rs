@@ -7,7 +7,6 @@ mod decoded;
 mod destination;
 mod encode;
 mod gather;
-mod planner;
 mod random_crop;
 mod reply;
 mod shaping;
@@ -25,10 +24,10 @@ pub(crate) use decode::named;
 pub use decoded::Decoded;
 pub use destination::{DecodeOnDevice, DecodeTo, Destination};
 pub use encode::{Encode, EncodeInput, Encoded};
-pub(crate) use planner::Planner;
 pub use random_crop::RandomCrop;
 pub(crate) use reply::{Mailbox, Reply};
-pub(crate) use started::Started;
+use started::Started;
+pub(crate) use started::{unplanned, unplanned_borrowing};
 pub use tensor::{Element, Member, Tensor, TensorInput, ToTensor};
 pub use tensor_memory::TensorMemory;
 pub use tensor_options::{Resize, TensorLayout, TensorOptions};
@@ -36,6 +35,7 @@ pub(crate) use wakers::Wakers;
 
 use crate::image::Memory;
 use crate::request::NamedFile;
+use crate::schedule::{Footprint, Planner};
 use crate::{Error, ImageView};
 
 /// Something that a [`Codec`](crate::Codec) can run. It cannot be implemented outside this crate.
@@ -48,74 +48,44 @@ pub trait Job: Start<Self::Output> + Send + Sized {
     type Output: Send;
 }
 
-/// Bytes that a job holds from its start until its result is taken.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Footprint {
-    pub host: usize,
-    pub device: usize,
-}
-
-impl Footprint {
-    fn of_image(view: &ImageView<'_>) -> Self {
-        let bytes = view.layout().byte_len();
-        match view.memory {
-            Memory::Host(_) => Self { host: bytes, device: 0 },
-            Memory::Device(_) => Self { host: 0, device: bytes },
-        }
-    }
-
-    pub fn add(&mut self, other: Self) {
-        self.host += other.host;
-        self.device += other.device;
-    }
-
-    pub fn subtract(&mut self, other: Self) {
-        self.host -= other.host;
-        self.device -= other.device;
+fn footprint_of(view: &ImageView<'_>) -> Footprint {
+    let bytes = view.layout().byte_len() as u64;
+    match view.memory {
+        Memory::Host(_) => Footprint { host: bytes, device: 0 },
+        Memory::Device(_) => Footprint { host: 0, device: bytes },
     }
 }
 
-/// The files that `jobs` name.
-pub(crate) fn files_of<'j, J: Job + 'j>(
-    jobs: impl IntoIterator<Item = &'j J>,
-) -> Vec<Arc<NamedFile>> {
-    jobs.into_iter()
-        .flat_map(|job| job.decodes())
-        .filter_map(|decode| decode.jpeg.file())
-        .cloned()
-        .collect()
-}
-
-/// How many pictures `job` decodes, and the bytes of theirs that it holds already.
-pub(crate) fn inputs_of(job: &impl Job) -> (usize, usize) {
-    let bytes = job.decodes().map(|decode| decode.input_footprint().host).sum();
-    (job.decodes().count(), bytes)
-}
-
-pub(crate) fn members_of(job: &impl Job) -> usize {
-    job.members()
-}
-
-pub(crate) fn footprint_of(job: &impl Job) -> Option<Footprint> {
-    job.footprint()
+pub(crate) fn pictures_of(job: &impl Job) -> usize {
+    job.pictures()
 }
 
 pub(crate) trait Start<Output> {
-    /// What it decodes. Their files must be read before it starts.
-    fn decodes(&self) -> impl Iterator<Item = &Decode<'_>>;
-
-    /// How many outcomes it has in a call on a stream.
-    fn members(&self) -> usize {
-        1
-    }
-
-    /// What [`start`](Self::start) will return at most, if that is quick to tell.
-    fn footprint(&self) -> Option<Footprint> {
+    /// What it decodes, if that is one picture.
+    fn decode(&self) -> Option<&Decode<'_>> {
         None
     }
 
-    /// Adds the job's tasks to `queue`, or replies at once.
-    fn start(self, planner: &Arc<Planner>, reply: Reply<Output>, queue: &mut Started) -> Footprint;
+    /// A file that must be read before its footprint can be told.
+    fn unread_file(&self) -> Option<&Arc<NamedFile>> {
+        self.decode()?.unread_file()
+    }
+
+    /// Of the files or the pixels that it holds already.
+    fn input_bytes(&self) -> u64 {
+        self.decode().map_or(0, Decode::input_bytes)
+    }
+
+    /// How many outcomes it has in a call on a stream.
+    fn pictures(&self) -> usize {
+        1
+    }
+
+    /// The most that it holds until its result is taken. It is quick, as the caller's thread asks for it.
+    fn footprint(&self, has_gpu: bool) -> Footprint;
+
+    /// Adds the job's tasks to `next`, or replies at once.
+    fn start(self, planner: &Arc<Planner>, reply: Reply<Output>, next: Started<'_>);
 }
 
 impl<J: Job, E: Into<Error> + Send> Job for Result<J, E> {
@@ -123,23 +93,26 @@ impl<J: Job, E: Into<Error> + Send> Job for Result<J, E> {
 }
 
 impl<J: Job, E: Into<Error>> Start<J::Output> for Result<J, E> {
-    fn decodes(&self) -> impl Iterator<Item = &Decode<'_>> {
-        self.iter().flat_map(J::decodes)
+    fn decode(&self) -> Option<&Decode<'_>> {
+        self.as_ref().ok()?.decode()
     }
 
-    fn footprint(&self) -> Option<Footprint> {
-        self.as_ref().ok()?.footprint()
+    fn input_bytes(&self) -> u64 {
+        self.as_ref().map_or(0, J::input_bytes)
     }
 
-    fn start(
-        self,
-        planner: &Arc<Planner>,
-        reply: Reply<J::Output>,
-        queue: &mut Started,
-    ) -> Footprint {
+    fn pictures(&self) -> usize {
+        self.as_ref().map_or(1, J::pictures)
+    }
+
+    fn footprint(&self, has_gpu: bool) -> Footprint {
+        self.as_ref().map(|job| job.footprint(has_gpu)).unwrap_or_default()
+    }
+
+    fn start(self, planner: &Arc<Planner>, reply: Reply<J::Output>, next: Started<'_>) {
         match self {
-            Ok(job) => job.start(planner, reply, queue),
-            Err(error) => reply.refuse(error.into()),
+            Ok(job) => job.start(planner, reply, next),
+            Err(error) => reply.send(Err(error.into())),
         }
     }
 }

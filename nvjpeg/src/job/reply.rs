@@ -4,11 +4,9 @@ use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex};
-
-use super::Footprint;
 use super::wakers::{Handover, Wakers};
-use crate::request::Abandoned;
+use crate::request::Interest;
+use crate::schedule::sync::{Condvar, Mutex};
 use crate::{Error, Result};
 
 struct State<T> {
@@ -20,7 +18,7 @@ struct State<T> {
 pub(crate) struct Mailbox<T> {
     state: Mutex<State<T>>,
     filled: Condvar,
-    abandoned: Abandoned,
+    interest: Interest,
 }
 
 /// Dropping it unused reports an error, so that nobody waits for ever.
@@ -30,13 +28,17 @@ impl<T> Mailbox<T> {
     pub fn new() -> (Arc<Self>, Reply<T>) {
         let state = Mutex::new(State { done: false, result: None, waker: None });
         let mailbox =
-            Arc::new(Self { state, filled: Condvar::new(), abandoned: Abandoned::default() });
+            Arc::new(Self { state, filled: Condvar::default(), interest: Interest::default() });
         (mailbox.clone(), Reply(mailbox))
+    }
+
+    pub fn interest(&self) -> &Interest {
+        &self.interest
     }
 
     /// Nobody waits any more.
     pub fn abandon(&self) {
-        self.abandoned.set();
+        self.interest.abandon();
         let waker = self.state.lock().waker.take();
         drop(waker);
     }
@@ -45,16 +47,17 @@ impl<T> Mailbox<T> {
         self.state.lock().done
     }
 
-    pub fn wait(&self) -> Result<T> {
+    pub fn try_take(&self) -> Option<Result<T>> {
         let mut state = self.state.lock();
-        self.filled.wait_while(&mut state, |state| !state.done);
-        state.take()
+        state.done.then(|| state.take())
+    }
+
+    pub fn wait(&self) -> Result<T> {
+        self.filled.wait_until(self.state.lock(), Duration::MAX, |state| state.done).take()
     }
 
     pub fn wait_timeout(&self, timeout: Duration) -> bool {
-        let mut state = self.state.lock();
-        self.filled.wait_while_for(&mut state, |state| !state.done, timeout);
-        state.done
+        self.filled.wait_until(self.state.lock(), timeout, |state| state.done).done
     }
 
     pub fn poll(&self, waker: &Waker, wakers: &Wakers) -> Poll<Result<T>> {
@@ -76,25 +79,12 @@ impl<T> State<T> {
 }
 
 impl<T> Reply<T> {
-    pub fn abandoned(&self) -> Abandoned {
-        self.0.abandoned.clone()
+    pub fn interest(&self) -> Interest {
+        self.0.interest.clone()
     }
 
     pub fn send(self, result: Result<T>) {
-        drop(self.holding(result));
-    }
-
-    /// Stores the result, which is reported when the reply is dropped. A result that borrows must go
-    /// this way: as an argument of `send`, its borrow would outlast the report.
-    pub fn holding(self, result: Result<T>) -> Self {
         self.0.state.lock().result = Some(result);
-        self
-    }
-
-    /// Ends a job that has not started.
-    pub fn refuse(self, error: Error) -> Footprint {
-        self.send(Err(error));
-        Footprint::default()
     }
 }
 

@@ -2,36 +2,69 @@
 
 #![allow(unsafe_code)]
 
-use crate::schedule::Tasks;
+use std::sync::Arc;
 
-/// The tasks of jobs that have been started but not yet queued.
-pub(crate) struct Started(Tasks<'static>);
+use super::{Job, Reply};
+use crate::schedule::{Footprint, Plan, Planned, Planner, Unplanned};
 
-impl Started {
-    /// # Safety
-    ///
-    /// Whatever a job that is started into it borrows must outlive the job's reply being used or
-    /// dropped.
-    pub unsafe fn new() -> Self {
-        Self(Tasks::default())
+/// `job` as the scheduler takes it.
+#[inline]
+pub(crate) fn unplanned<J: Job + 'static>(
+    job: J,
+    reply: Reply<J::Output>,
+) -> Box<Unplanned<'static>> {
+    // SAFETY: it borrows nothing.
+    unsafe { unplanned_borrowing(job, reply) }
+}
+
+/// # Safety
+///
+/// Whatever `job` borrows must outlive the result, and all that follows from it in the scheduler. A
+/// [`Scope`](crate::schedule::Scope) waits for that.
+#[inline]
+pub(crate) unsafe fn unplanned_borrowing<J: Job>(
+    job: J,
+    reply: Reply<J::Output>,
+) -> Box<Unplanned<'static>> {
+    let file = job.unread_file().cloned();
+    let pictures = job.pictures();
+    let input_bytes = job.input_bytes();
+    let interest = reply.interest();
+    let plan: Box<dyn Plan<'static> + '_> = Box::new(JobPlan { job, reply });
+    // SAFETY: only the lifetime changes, and the caller vouches that it lasts.
+    let plan =
+        unsafe { std::mem::transmute::<Box<dyn Plan<'static> + '_>, Box<dyn Plan<'static>>>(plan) };
+    let mut unplanned = Unplanned::new(plan, interest);
+    unplanned.file = file;
+    unplanned.pictures = pictures;
+    unplanned.input_bytes = input_bytes;
+    unplanned
+}
+
+struct JobPlan<J: Job> {
+    job: J,
+    reply: Reply<J::Output>,
+}
+
+impl<J: Job> Plan<'static> for JobPlan<J> {
+    fn footprint(&self, has_gpu: bool) -> Footprint {
+        self.job.footprint(has_gpu)
     }
 
-    /// Lets `start` add tasks. They must let go of their borrows before their job's reply is used or
-    /// dropped, which [`Task`](crate::schedule::Task)'s field order and each `Conclusion` see to.
-    pub(super) fn collect<'a, R>(&mut self, start: impl FnOnce(&mut Tasks<'a>) -> R) -> R {
-        let mut tasks = Tasks::default();
-        let result = start(&mut tasks);
-        // SAFETY: only the lifetime changes, and the maker of `self` vouches that it lasts.
-        let tasks = unsafe { std::mem::transmute::<Tasks<'a>, Tasks<'static>>(tasks) };
-        self.0.append(tasks);
-        result
+    fn plan(self: Box<Self>, planner: &Arc<Planner>, next: &mut Planned<'static>) {
+        self.job.start(planner, self.reply, Started(next));
     }
+}
 
-    pub fn tasks_mut(&mut self) -> &mut Tasks<'static> {
-        &mut self.0
-    }
+/// Where a job that came through [`unplanned_borrowing`] puts what follows from it.
+pub(crate) struct Started<'p>(&'p mut Planned<'static>);
 
-    pub fn into_tasks(self) -> Tasks<'static> {
-        self.0
+impl Started<'_> {
+    /// `start` may add only what borrows no more than the job did.
+    pub(super) fn collect<'a>(self, start: impl FnOnce(&mut Planned<'a>)) {
+        let mut planned = Planned::default();
+        start(&mut planned);
+        // SAFETY: only the lifetime changes, and the caller of `unplanned_borrowing` vouches that it lasts.
+        *self.0 = unsafe { std::mem::transmute::<Planned<'a>, Planned<'static>>(planned) };
     }
 }

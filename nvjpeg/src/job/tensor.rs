@@ -6,8 +6,9 @@ use super::coloring::Carrier;
 use super::decoded::Marks;
 use super::gather::Gather;
 use super::tensor_memory::{Lent, Storage, TensorMemory};
-use super::{Decode, Decoded, Footprint, Job, Planner, Reply, Start, Started, TensorOptions};
-use crate::request::{Method, Output, Place};
+use super::{Decode, Decoded, Job, Reply, Start, Started, TensorOptions};
+use crate::request::{Interest, Method, Output, Place};
+use crate::schedule::{Footprint, Plan, Planned, Planner, Unplanned};
 use crate::{Engine, Error, ImageViewMut, Result, SampleType};
 
 pub(crate) trait Typed: bytemuck::Pod + Send + Sync {
@@ -272,20 +273,37 @@ impl<'a, M: TensorMemory + 'a> Job for ToTensor<'a, M> {
 }
 
 impl<'a, M: TensorMemory + 'a> Start<Tensor<M>> for ToTensor<'a, M> {
-    fn decodes(&self) -> impl Iterator<Item = &Decode<'_>> {
-        self.pictures.iter().flatten()
+    fn input_bytes(&self) -> u64 {
+        self.pictures.iter().flatten().map(Decode::input_bytes).sum()
     }
 
-    fn members(&self) -> usize {
+    fn pictures(&self) -> usize {
         self.pictures.len()
     }
 
-    fn start(
-        self,
-        planner: &Arc<Planner>,
-        reply: Reply<Tensor<M>>,
-        queue: &mut Started,
-    ) -> Footprint {
+    /// Its named files are read one by one, within the codec's account.
+    fn footprint(&self, _: bool) -> Footprint {
+        let slot =
+            self.options.slot(<M as Storage>::Element::TYPE).map_or(0, |slot| slot.byte_len());
+        let given = self
+            .memory
+            .as_ref()
+            .map(|memory| memory.elements() * size_of::<<M as Storage>::Element>());
+        // One that is larger than any machine's memory fails as it starts.
+        let bytes = (given.unwrap_or(slot.saturating_mul(self.pictures.len())) as u64).min(1 << 48);
+        let own = if M::IS_ON_HOST {
+            Footprint { host: bytes, device: 0 }
+        } else {
+            Footprint { host: 0, device: bytes }
+        };
+        self.pictures
+            .iter()
+            .flatten()
+            .map(Decode::input_footprint)
+            .fold(own, |sum, input| sum + input)
+    }
+
+    fn start(self, planner: &Arc<Planner>, reply: Reply<Tensor<M>>, next: Started<'_>) {
         let Self { pictures, options, memory, .. } = self;
         let count = pictures.len();
         let lent = options
@@ -293,56 +311,79 @@ impl<'a, M: TensorMemory + 'a> Start<Tensor<M>> for ToTensor<'a, M> {
             .and_then(|slot| Lent::new(memory, slot, count, planner));
         let lent = match lent {
             Ok(lent) => Arc::new(lent),
-            Err(error) => {
-                drop(pictures);
-                return reply.refuse(error);
-            }
+            Err(error) => return reply.send(Err(error)),
         };
-        let abandoned = reply.abandoned();
+        let interest = reply.interest();
         let shape = options.shape(count);
         let later = planner.clone();
-        // The memory comes first, so that it is let go before a dropped reply says so.
-        let outcome = (lent.clone(), reply);
+        let memory = lent.clone();
         let members = Gather::new(count, move |members: Vec<Result<Member>>| {
-            let (memory, reply) = { outcome };
             let failed = members
                 .iter()
                 .enumerate()
                 .filter_map(|(index, member)| member.is_err().then_some(index));
             let data = Lent::finish(memory, failed, &later);
-            drop(reply.holding(data.map(|data| Tensor { data, shape, members })));
+            reply.send(data.map(|data| Tensor { data, shape, members }));
         });
-        let mut footprint = lent.footprint;
-        queue.collect(|tasks| {
+        let tensor = Arc::new(Unfilled { lent, options, interest, members });
+        next.collect(|next| {
             for (index, picture) in pictures.into_iter().enumerate() {
-                let members = members.clone();
-                let mut decode = match picture {
-                    Ok(decode) => decode,
-                    Err(error) => {
-                        members.put(index, Err(error));
-                        continue;
-                    }
-                };
-                decode.background.get_or_insert(options.background);
-                #[allow(unsafe_code)]
-                // SAFETY: each index is used once, and the view goes into a task that holds `members`,
-                // which keeps the memory until the last task has let go of its view.
-                let view = unsafe { lent.view(index) };
-                let outputs = view.and_then(|view| Ok(vec![output_in(view, &decode, &options)?]));
-                let earlier = tasks.decodes.len();
-                let then =
-                    move |outputs: Vec<Output<'a>>, decoded: Result<Decoded<()>>, _: &mut _| {
-                        let member = decoded.map(|decoded| Member::new(&decoded, &outputs[0]));
-                        drop(outputs);
-                        members.put(index, member);
-                    };
-                footprint.add(decode.input_footprint());
-                decode.start_with(planner, outputs, abandoned.clone(), tasks, then);
-                tasks.decodes[earlier..].iter_mut().for_each(|task| task.member = index);
+                match picture {
+                    Ok(decode) => next
+                        .pictures
+                        .push(Picture { decode, index, tensor: tensor.clone() }.into_unplanned()),
+                    Err(error) => tensor.members.clone().put(index, Err(error)),
+                }
             }
         });
-        // In this order, so that the memory has one owner when the last member is in.
-        drop((lent, members));
-        footprint
+    }
+}
+
+/// A tensor, while some of its pictures have not been planned.
+struct Unfilled<'a, M> {
+    /// Before `members`, so that the memory has one owner when the last member is in.
+    lent: Arc<Lent<M>>,
+    options: TensorOptions,
+    interest: Interest,
+    members: Gather<'a, Result<Member>>,
+}
+
+/// Each is read and planned by itself, so that a tensor needs only a few of its files at a time.
+struct Picture<'a, M> {
+    decode: Decode<'a>,
+    index: usize,
+    tensor: Arc<Unfilled<'a, M>>,
+}
+
+impl<'a, M: TensorMemory + 'a> Picture<'a, M> {
+    fn into_unplanned(self) -> Box<Unplanned<'a>> {
+        let file = self.decode.unread_file().cloned();
+        let input_bytes = self.decode.input_bytes();
+        let index = self.index;
+        let interest = self.tensor.interest.clone();
+        let mut unplanned = Unplanned::new(Box::new(self), interest);
+        unplanned.file = file;
+        unplanned.input_bytes = input_bytes;
+        unplanned.ticket.member = index;
+        unplanned
+    }
+}
+
+impl<'a, M: TensorMemory + 'a> Plan<'a> for Picture<'a, M> {
+    fn plan(self: Box<Self>, planner: &Arc<Planner>, next: &mut Planned<'a>) {
+        let Self { mut decode, index, tensor } = *self;
+        decode.background.get_or_insert(tensor.options.background);
+        let members = tensor.members.clone();
+        #[allow(unsafe_code)]
+        // SAFETY: each index is used once, and the view goes into a task that holds `members`, which keeps
+        // the memory until the last task has let go of its view.
+        let view = unsafe { tensor.lent.view(index) };
+        let outputs = view.and_then(|view| Ok(vec![output_in(view, &decode, &tensor.options)?]));
+        let then = move |outputs: Vec<Output<'a>>, decoded: Result<Decoded<()>>, _: &mut _| {
+            let member = decoded.map(|decoded| Member::new(&decoded, &outputs[0]));
+            drop(outputs);
+            members.put(index, member);
+        };
+        decode.start_with(planner, outputs, tensor.interest.clone(), next, then);
     }
 }

@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use cuda_stream::{DeviceBuffer, DeviceSliceMut};
 
-use super::{Element, Footprint, Planner};
+use super::Element;
 use crate::error::try_zeros;
+use crate::schedule::Planner;
 use crate::{Error, ImageViewMut, Layout, Result};
 
 pub(crate) enum Bytes<'a> {
@@ -26,6 +27,8 @@ pub(crate) trait Storage: Sized + Send {
     unsafe fn allocate(_len: usize, _planner: &Planner) -> Result<Self> {
         Err(Error::internal("borrowed memory cannot be allocated"))
     }
+
+    fn elements(&self) -> usize;
 
     fn bytes(&mut self) -> Result<Bytes<'_>>;
 }
@@ -48,6 +51,10 @@ impl<T: Element> Storage for Vec<T> {
         try_zeros(len)
     }
 
+    fn elements(&self) -> usize {
+        self.len()
+    }
+
     fn bytes(&mut self) -> Result<Bytes<'_>> {
         Ok(Bytes::Host(bytemuck::cast_slice_mut(self)))
     }
@@ -56,6 +63,10 @@ impl<T: Element> Storage for Vec<T> {
 impl<T: Element> Storage for &mut [T] {
     type Element = T;
     const IS_ON_HOST: bool = true;
+
+    fn elements(&self) -> usize {
+        self.len()
+    }
 
     fn bytes(&mut self) -> Result<Bytes<'_>> {
         Ok(Bytes::Host(bytemuck::cast_slice_mut(self)))
@@ -71,6 +82,10 @@ impl<T: Element> Storage for DeviceBuffer<T> {
         Ok(unsafe { planner.allocation_stream()?.uninitialized(len) }?)
     }
 
+    fn elements(&self) -> usize {
+        self.len()
+    }
+
     fn bytes(&mut self) -> Result<Bytes<'_>> {
         Ok(Bytes::Device(self.as_mut_slice().cast()?))
     }
@@ -79,6 +94,10 @@ impl<T: Element> Storage for DeviceBuffer<T> {
 impl<T: Element> Storage for DeviceSliceMut<'_, T> {
     type Element = T;
     const IS_ON_HOST: bool = false;
+
+    fn elements(&self) -> usize {
+        self.len()
+    }
 
     fn bytes(&mut self) -> Result<Bytes<'_>> {
         Ok(Bytes::Device(self.reborrow().cast()?))
@@ -95,8 +114,6 @@ pub(super) struct Lent<M> {
     base: Base,
     slot: Layout,
     count: usize,
-    /// All of the memory, however many pictures fail.
-    pub footprint: Footprint,
     /// From a box. `None` once it has been taken back.
     memory: Option<NonNull<M>>,
 }
@@ -124,13 +141,8 @@ impl<M: Storage> Lent<M> {
             Ok,
         )?;
         let mut memory = NonNull::from(Box::leak(Box::new(memory)));
-        let mut lent = Self {
-            base: Base::Host(std::ptr::null_mut()),
-            slot,
-            count,
-            footprint: Footprint::default(),
-            memory: Some(memory),
-        };
+        let mut lent =
+            Self { base: Base::Host(std::ptr::null_mut()), slot, count, memory: Some(memory) };
         // SAFETY: the box is live and not otherwise used until it is taken back, and `base`, which
         // borrows from it, is not used after that.
         let (base, len) = unsafe {
@@ -154,10 +166,6 @@ impl<M: Storage> Lent<M> {
             )));
         }
         lent.base = base;
-        lent.footprint = match M::IS_ON_HOST {
-            true => Footprint { host: len, device: 0 },
-            false => Footprint { host: 0, device: len },
-        };
         Ok(lent)
     }
 

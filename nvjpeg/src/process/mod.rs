@@ -4,6 +4,7 @@
 
 pub(crate) mod exit;
 mod fork;
+pub(crate) mod heap;
 mod memory;
 
 pub(crate) use fork::Origin;

@@ -1,20 +1,20 @@
 //! From an ICC profile's colours to sRGB, as Little CMS gets there with the perceptual intent.
 
-use std::collections::VecDeque;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use moxcms::{
     CmsError, ColorProfile, DataColorSpace, Layout, LocalizableString, ProfileText, ToneReprCurve,
     TransformOptions,
 };
-use parking_lot::Mutex;
+use parking_lot::RwLock;
 
 use super::{Analysis, ColorTable, Model};
 use crate::Metadata;
 
-/// A table takes some milliseconds to make and half a megabyte to keep, and most files of a
-/// collection share a few profiles.
-const REMEMBERED_PROFILES: usize = 16;
+/// A table takes some milliseconds to make and half a megabyte to keep, so this is a hundred or more.
+const REMEMBERED_BYTES: usize = 64 << 20;
+/// Each is looked at for every picture.
+const REMEMBERED_PROFILES: usize = 1024;
 /// A profile is taken for sRGB if it moves no colour by more levels than this.
 const SAME_COLOR: u8 = 1;
 const GRAYS: usize = 256;
@@ -32,27 +32,44 @@ const COLOR_TAGS: [&[u8; 4]; 14] = [
     b"wtpt", b"bkpt", b"chad", b"cicp",
 ];
 
-type Known = (Arc<[u8]>, Option<Arc<Analysis>>);
+struct Known {
+    profile: Arc<[u8]>,
+    analysis: Option<Arc<Analysis>>,
+}
+
+impl Known {
+    fn bytes(&self) -> usize {
+        let table = self.analysis.as_ref().and_then(|analysis| analysis.table.as_ref());
+        self.profile.len() + table.map_or(0, |table| size_of_val(&table.nodes[..]))
+    }
+}
 
 /// `None` if the profile cannot be used.
 pub(crate) fn analyze(profile: &Arc<[u8]>) -> Option<Arc<Analysis>> {
-    static RECENT: Mutex<VecDeque<Known>> = Mutex::new(VecDeque::new());
+    static KNOWN: RwLock<Vec<Known>> = RwLock::new(Vec::new());
     let model = Model::of(profile)?;
-    let mut recent = RECENT.lock();
-    let place = recent.iter().position(|(known, _)| known == profile);
-    if let Some(known) = place.and_then(|place| recent.remove(place)) {
-        let analysis = known.1.clone();
-        recent.push_front(known);
+    let find = |all: &[Known]| {
+        all.iter().find(|known| known.profile == *profile).map(|known| known.analysis.clone())
+    };
+    if let Some(analysis) = find(&KNOWN.read()) {
         return analysis;
     }
-    drop(recent);
 
-    // This runs on the caller's thread, and a file must not make that panic.
+    // A profile that makes the library panic is as unusable as any other.
     let made = std::panic::catch_unwind(|| make_analysis(profile, model));
     let analysis = made.ok().and_then(Result::ok).map(Arc::new);
-    let mut recent = RECENT.lock();
-    recent.push_front((profile.clone(), analysis.clone()));
-    recent.truncate(REMEMBERED_PROFILES);
+    let mut all = KNOWN.write();
+    if let Some(first) = find(&all) {
+        return first;
+    }
+    // At random: with more profiles in turn than fit, the oldest is always the next to come.
+    while all.len() >= REMEMBERED_PROFILES
+        || all.iter().map(Known::bytes).sum::<usize>() > REMEMBERED_BYTES
+    {
+        let index = fastrand::usize(..all.len());
+        all.swap_remove(index);
+    }
+    all.push(Known { profile: profile.clone(), analysis: analysis.clone() });
     analysis
 }
 

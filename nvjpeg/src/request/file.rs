@@ -65,6 +65,11 @@ impl NamedFile {
         self.bytes.get()
     }
 
+    /// Empty unless it has been read.
+    pub fn bytes(&self) -> &[u8] {
+        self.outcome().and_then(|outcome| outcome.as_deref().ok()).unwrap_or_default()
+    }
+
     /// Reads the file, or waits for the thread that does.
     pub fn read(&self, limits: &FileLimits) {
         self.keep(|| self.open(limits)?.read());

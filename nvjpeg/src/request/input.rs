@@ -55,10 +55,7 @@ impl Input<'_> {
             Bytes::Borrowed(bytes) => bytes,
             Bytes::Vec(bytes) => bytes,
             Bytes::Arc(bytes) => bytes,
-            Bytes::File(SharedFile(file)) => match file.outcome() {
-                Some(Ok(bytes)) => bytes,
-                _ => &[],
-            },
+            Bytes::File(SharedFile(file)) => file.bytes(),
             #[cfg(feature = "bytes-1")]
             Bytes::Shared(bytes) => bytes,
         }

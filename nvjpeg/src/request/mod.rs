@@ -1,6 +1,5 @@
 //! What is to be done, as plain data: the input, the options, the geometry and the outputs.
 
-mod abandoned;
 mod damage;
 mod encode_options;
 mod engine;
@@ -10,6 +9,7 @@ mod framing;
 mod geometry;
 mod host_memory;
 mod input;
+mod interest;
 mod output;
 mod pixels;
 mod recoloring;
@@ -19,7 +19,6 @@ mod space;
 mod tagging;
 mod work;
 
-pub(crate) use abandoned::Abandoned;
 pub(crate) use damage::{Flaws, Tolerance};
 pub(crate) use encode_options::WHITE;
 pub use encode_options::{Density, EncodeOptions};
@@ -32,6 +31,7 @@ pub(crate) use framing::{Rounding, Sizing};
 pub(crate) use geometry::Geometry;
 pub(crate) use host_memory::{encoding_bytes, is_encoded_from_planes, smoothing_bytes};
 pub use input::Input;
+pub(crate) use interest::Interest;
 pub(crate) use output::{Output, Place, Tone};
 pub(crate) use pixels::Pixels;
 pub(crate) use recoloring::{Recoloring, Window};
@@ -39,4 +39,4 @@ pub(crate) use scaling::Scaling;
 pub use source::Chroma;
 pub(crate) use source::{Source, Treatment};
 pub(crate) use space::Space;
-pub(crate) use work::{DecodeWork, EncodeWork};
+pub(crate) use work::{DecodeWork, EncodeWork, Work};

@@ -1,6 +1,6 @@
 //! A file to decode, and how to treat it.
 
-use super::{Abandoned, Input, Pixels, Tolerance};
+use super::{Input, Interest, Pixels, Tolerance};
 use crate::syntax::frame::Frame;
 use crate::syntax::scan::ScanReader;
 use crate::syntax::structure::Structure;
@@ -41,7 +41,7 @@ pub(crate) struct Source<'a> {
     pub background: [u8; 3],
     pub limits: Limits,
     pub treatment: Treatment,
-    pub abandoned: Abandoned,
+    pub interest: Interest,
 }
 
 impl Source<'_> {

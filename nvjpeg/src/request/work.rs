@@ -4,7 +4,9 @@
 
 use std::sync::Arc;
 
-use super::{EncodeOptions, Excerpt, Flaws, Geometry, Output, Pixels, Source};
+use cuda_stream::Event;
+
+use super::{EncodeOptions, Excerpt, Flaws, Geometry, Method, Output, Pixels, Place, Source};
 use crate::image::Memory;
 use crate::{Process, Result};
 
@@ -14,6 +16,83 @@ const SET_UP: u64 = 8192;
 const PHOTO_WEIGHT_PER_BYTE: u64 = 18;
 /// Copying pixels to pinned memory makes an encode this many times as much work for the host.
 const HOST_PIXEL_FACTOR: u64 = 4;
+
+pub(crate) enum Work<'a> {
+    Decode(DecodeWork<'a>),
+    Encode(EncodeWork<'a>),
+    /// It has been enqueued on a caller's stream, and its memory has gone back to the caller.
+    HandedOver,
+}
+
+impl<'a> Work<'a> {
+    pub fn as_decode(&mut self) -> Option<&mut DecodeWork<'a>> {
+        if let Self::Decode(work) = self { Some(work) } else { None }
+    }
+
+    pub fn as_encode(&self) -> Option<&EncodeWork<'a>> {
+        if let Self::Encode(work) = self { Some(work) } else { None }
+    }
+
+    /// Those that it is given, in the place of a file.
+    fn pixels(&self) -> Option<&Pixels<'a>> {
+        match self {
+            Self::Decode(work) => work.source.pixels.as_deref(),
+            Self::Encode(work) => Some(&work.pixels),
+            Self::HandedOver => None,
+        }
+    }
+
+    pub fn weight(&self) -> u64 {
+        match self {
+            Self::Decode(work) => work.weight(),
+            Self::Encode(work) => work.weight(),
+            Self::HandedOver => 0,
+        }
+    }
+
+    /// What it counts for when parts are joined into a batch.
+    pub fn bulk(&self) -> u64 {
+        if let Self::Decode(work) = self { work.bulk() } else { self.weight() }
+    }
+
+    pub fn input_bytes(&self) -> u64 {
+        let file =
+            if let Self::Decode(work) = self { work.source.jpeg.as_bytes().len() } else { 0 };
+        self.pixels().map_or(file, |pixels| pixels.view().layout().byte_len()) as u64
+    }
+
+    /// The most host memory that it takes while it is being done in this way.
+    pub fn host_bytes(&self, method: Method) -> u64 {
+        match self {
+            Self::Decode(work) => work.host_bytes(method),
+            Self::Encode(work) => work.host_bytes(method),
+            Self::HandedOver => 0,
+        }
+    }
+
+    /// Events for the queued work that must end before its device memory can be used.
+    pub fn earlier_uses(&mut self) -> Result<Vec<Event>> {
+        let mut events = Vec::new();
+        if let Some(view) = self.pixels().map(Pixels::view)
+            && let Memory::Device(memory) = view.memory
+        {
+            events = memory.slice(view.layout().extent())?.pending_writes()?;
+        }
+        for output in self.as_decode().into_iter().flat_map(|work| &mut work.outputs) {
+            if output.needs_device() && !matches!(output.place, Place::NewDevice) {
+                let (_, memory) = output.place.view_mut()?.into_device_parts()?;
+                events.extend(memory.pending_uses()?);
+            }
+        }
+        Ok(events)
+    }
+
+    /// Undoes the choices of a lane that has failed.
+    pub fn start_over(&mut self) {
+        let outputs = self.as_decode().into_iter().flat_map(|work| &mut work.outputs);
+        outputs.filter(|output| output.anywhere).for_each(|output| output.place = Place::NewHost);
+    }
+}
 
 pub(crate) struct DecodeWork<'a> {
     pub source: Source<'a>,

@@ -1,267 +1,228 @@
 //! One pool of threads that keeps every engine busy, and never waits for the GPU.
 //!
-//! A task's life:
-//!
-//! 1. [`route`] lists the lanes that may have it. If a caller's stream still works on its memory, it
-//!    waits in the [`watchlist`] until that is over.
-//! 2. It waits in its first lane's [`queue`], in the order of its job's arrival.
-//! 3. A thread takes it with its neighbours as a *part*, within the [`budget`], and **prepares** that.
-//!    A free thread takes a part at once, however small, so a lone picture never waits for company;
-//!    parts grow by themselves when pictures arrive faster than they are done.
-//! 4. When the lane has room on the GPU, a thread **enqueues** the prepared parts as one *batch*, and
-//!    puts the batch's event on the watchlist.
-//! 5. When the event has passed, a thread **finishes** the batch.
-//! 6. The task is reported, or after a failure goes back to step 2: alone if its whole batch failed,
-//!    and otherwise to its next lane.
-//!
-//! A thread always takes the latest of these steps that there is. [`on_stream`] has the same steps
-//! for a caller's stream.
+//! `docs/architecture.md` tells a job's life. In short: a [`Flow`] lets it in, [`state`] says what is
+//! to be done next, [`steps`] does that, and [`threads`] has the locks and the sleeping.
 
-mod batch;
-mod bell;
-mod budget;
-mod lanes;
-mod lock;
-mod lookout;
-mod on_stream;
+#![expect(
+    clippy::vec_box,
+    reason = "pictures move between queues, and are too large to copy each time"
+)]
+
+mod account;
+mod call;
+mod flow;
+mod planner;
 mod queue;
+mod reads;
 mod route;
-mod serials;
 mod state;
+mod stats;
 mod steps;
+#[cfg_attr(test, path = "tests/sync.rs")]
+pub(crate) mod sync;
 mod task;
 #[cfg(test)]
 mod tests;
-mod waiting_room;
+mod threads;
+mod turns;
 mod watchlist;
-mod workers;
 
-use std::sync::{Arc, Weak};
-use std::thread::{self, JoinHandle};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 
-pub(crate) use budget::Budget;
-use cuda_stream::Stream;
-pub(crate) use lock::lock_promptly;
-pub(crate) use on_stream::Report;
+use account::{Account, Gauge};
+pub(crate) use call::{LaterOutcome, Scope, StreamReport};
+use flow::Admitted;
+pub(crate) use flow::{Flow, FlowLimits, Footprint};
+pub(crate) use planner::Planner;
+use reads::Reader;
 pub(crate) use route::Policy;
-use serials::Serials;
-use state::{Scheduled, State};
-pub(crate) use steps::Backends;
-pub(crate) use task::{Conclusion, Made, Outcome, Task, TaskList, Tasks, Work};
-pub(crate) use waiting_room::Arrival;
-use workers::{Shared, Step};
+use state::{Settings, Taker};
+pub(crate) use stats::Counters;
+pub use stats::{Backlog, Detour, Stats};
+use steps::Steps;
+pub(crate) use task::{Conclusion, Made, Plan, Planned, Unplanned};
+use threads::Hub;
 
-use crate::engines::DecodeLane;
-use crate::gpu::Gpu;
-use crate::gpu::tuning::{LEAST_SHARED_WEIGHT, Tuning};
-use crate::process::exit;
-use crate::request::Method;
+use crate::engines::{Engines, Lane};
+use crate::gpu::tuning::{
+    FILE_SHARE, FLOW_HOST_BYTES, FLOW_SHARE, HEAP_SHARE, MOST_FILES_AHEAD, READS_AT_ONCE,
+};
+use crate::request::FileLimits;
 use crate::{Error, Result};
 
-pub(crate) struct Scheduler {
-    shared: Arc<Shared>,
-    serials: Serials,
-    workers: Vec<JoinHandle<()>>,
+/// What a codec may use.
+#[derive(Clone, Copy)]
+pub(crate) struct Budget {
+    pub threads: usize,
+    pub host_bytes: u64,
+    /// The submitted pictures that may wait for a thread, before the queue counts as full.
+    pub submitted: usize,
 }
 
-/// How many threads are worth waking at once for `tasks`.
-fn finest_parts(tasks: &Tasks<'_>) -> usize {
-    tasks.len().min((tasks.weight() / LEAST_SHARED_WEIGHT) as usize)
+/// What the workers keep alive.
+struct Shared {
+    hub: Arc<Hub>,
+    steps: Steps,
 }
 
-/// The other lanes' batches take too long to gain from small parts.
-fn mark_awaited(tasks: &mut Tasks<'_>) {
-    for task in &mut tasks.decodes {
-        task.is_awaited = task.lane() == DecodeLane::Native;
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.hub.clear();
+        self.steps.planner.platform.gpu.release_all_memory();
     }
 }
 
-/// Each turn is a step of its own, so that the ends of batches do not wait for them all.
-fn turn_at_starting(mut start: impl FnMut() -> Option<Tasks<'static>> + Send + 'static) -> Step {
-    Box::new(move |shared| {
-        let tasks = exit::delay_for(&mut start)?;
-        let mut crew = shared.lock();
-        crew.state.push(tasks);
-        crew.state.urgent.push_back(turn_at_starting(start));
-        None
-    })
+pub(crate) struct Scheduler {
+    shared: Arc<Shared>,
+    budget: Budget,
+    last_flow: AtomicU64,
+    workers: Vec<sync::JoinHandle<()>>,
 }
 
 impl Scheduler {
-    /// `capacity` bounds the submitted pictures that wait for a thread.
-    pub fn new(
-        backends: Backends,
-        gpu: Arc<Gpu>,
-        threads: usize,
-        capacity: usize,
-        budget: Budget,
-    ) -> Result<Self> {
-        let state = State::new(&backends, threads, capacity, budget);
-        let serials = state.serials.clone();
-        let shared = Arc::new(Shared::new(state, threads, backends, gpu));
-        let mut scheduler = Self { shared, serials, workers: Vec::new() };
-        for number in 0..threads {
+    pub fn new(engines: Arc<dyn Engines>, planner: Planner, budget: Budget) -> Result<Self> {
+        let mut scheduler = Self::without_threads(engines, planner, budget);
+        for number in 0..budget.threads {
             let shared = scheduler.shared.clone();
-            let builder = thread::Builder::new().name(format!("nvjpeg {number}"));
-            let worker = builder.spawn(move || shared.serve()).map_err(Error::no_thread)?;
-            scheduler.workers.push(worker);
+            let builder = sync::Builder::new().name(format!("nvjpeg {number}"));
+            let worker = builder.spawn(move || shared.hub.work(&shared.steps));
+            scheduler.workers.push(worker.map_err(Error::no_thread)?);
         }
         Ok(scheduler)
     }
 
-    pub fn threads(&self) -> usize {
-        self.shared.threads
-    }
-
-    pub fn backends(&self) -> &Backends {
-        &self.shared.backends
-    }
-
-    pub fn push(&self, tasks: Tasks<'static>) {
-        let mut crew = self.shared.lock();
-        crew.state.push(tasks);
-        self.shared.wake_one(&mut crew);
-    }
-
-    /// A place in the order, for a job that has arrived and whose tasks [come later](Tasks::set_serial).
-    pub fn next_serial(&self) -> u64 {
-        self.serials.next()
-    }
-
-    /// Has a worker `start` some jobs and queue their tasks, again and again until there are none.
-    pub fn push_from(&self, start: impl FnMut() -> Option<Tasks<'static>> + Send + 'static) {
-        let mut crew = self.shared.lock();
-        crew.state.urgent.push_back(turn_at_starting(start));
-        self.shared.wake_one(&mut crew);
-    }
-
-    /// Takes those of a call's first `tasks` that gain from starting while the others are planned. The
-    /// other lanes do better with all of theirs at once. The first `passed` were left earlier.
-    pub fn push_early(&self, tasks: &mut Tasks<'static>, passed: usize) {
-        let decodes = tasks.decodes.extract_if(passed.., |task| task.lane() == DecodeLane::Native);
-        let mut early = Tasks { decodes: decodes.collect(), ..Tasks::default() };
-        mark_awaited(&mut early);
-        let parts = finest_parts(&early);
-        let mut crew = self.shared.lock();
-        crew.state.push(early);
-        let free_threads = self.shared.threads.saturating_sub(crew.busy);
-        crew.wake_many(parts.min(free_threads));
-        self.shared.wake_one(&mut crew);
-    }
-
-    /// As [`push`](Self::push), for a caller who waits. If nothing else does, the caller's thread takes
-    /// the first part, which spares a lone picture every change of thread. `has_begun` says whether
-    /// the call has [pushed some early](Self::push_early).
-    pub fn push_and_help(&self, mut tasks: Tasks<'static>, has_begun: bool) {
-        // The lone pictures of many callers do better in company.
-        if has_begun || tasks.len() > 1 {
-            mark_awaited(&mut tasks);
-        }
-        let shared = &*self.shared;
-        let parts = finest_parts(&tasks);
-        let mut crew = shared.lock();
-        let free_threads = shared.threads.saturating_sub(crew.busy);
-        let is_alone = !crew.state.has_waiting() && free_threads > 0;
-        if let [task] = &mut tasks.decodes[..] {
-            task.work.is_lone = is_alone && crew.is_idle();
-        }
-        crew.state.push(tasks);
-        let step = is_alone.then(|| crew.state.take_part(free_threads)).flatten();
-        crew.wake_many(parts.min(free_threads).saturating_sub(step.iter().len()));
-        let mut watch = step.and_then(|step| shared.run_counted(&mut crew, step));
-        // The caller would only sleep meanwhile, and an idle codec has no better use for its core.
-        while let Some(own) = watch.take_if(|_| crew.is_idle()) {
-            shared.wake_one(&mut crew);
-            crew.has_lookout = true;
-            watch = crew.unlocked(|| {
-                own.spin();
-                shared.run(own.then)
-            });
-            crew.has_lookout = false;
-        }
-        watch.into_iter().for_each(|watch| crew.state.watchlist.add(watch));
-        shared.wake_one(&mut crew);
-    }
-
-    /// For a caller who is about to sleep until its jobs are over.
-    pub fn look_out(&self, mut is_over: impl FnMut() -> bool) {
-        if !is_over() {
-            lookout::look_out(&self.shared, is_over);
-        }
-    }
-
-    /// Queues a job within the bound. Past it, the job is parked under a number.
-    pub fn push_bounded(&self, job: Arrival) -> Option<u64> {
-        let mut crew = self.shared.lock();
-        if crew.state.waiting_room.is_full() {
-            return Some(crew.state.waiting_room.park(job));
-        }
-        crew.state.enter_waiting_room(job);
-        self.shared.wake_one(&mut crew);
-        None
-    }
-
-    pub fn entrance(&self) -> Entrance {
-        Entrance(Arc::downgrade(&self.shared))
-    }
-
-    pub fn is_full(&self) -> bool {
-        self.shared.lock().state.waiting_room.is_full()
-    }
-
-    /// Drops a job, if it is still parked.
-    pub fn withdraw(&self, number: u64) {
-        let job = self.shared.lock().state.waiting_room.withdraw(number);
-        drop(job);
-    }
-
-    /// Queues `tasks` on a caller's stream. Each goes to `release` before this returns, with the way
-    /// that it was queued or with its error, and its outcome goes to `report` then or later.
-    pub fn enqueue_on<W: Scheduled>(
-        &self,
-        stream: &Stream,
-        tuning: &Tuning,
-        tasks: TaskList<'static, W>,
-        release: &mut dyn FnMut(Box<Task<'static, W>>, Result<Method>),
-        report: Report<W>,
-    ) {
-        on_stream::Call { shared: &self.shared, stream, tuning, release, report }
-            .enqueue_all(tasks);
-    }
-}
-
-/// The way back into the scheduler for an [unread](Arrival::Unread) job.
-pub(crate) struct Entrance(Weak<Shared>);
-
-impl Entrance {
-    /// Has a worker `start` the job, in the places of its `pictures`.
-    pub fn start_read(
-        self,
-        pictures: usize,
-        start: impl FnOnce() -> Tasks<'static> + Send + 'static,
-    ) {
-        let step = move |shared: &Shared| {
-            // First, since the job may reply as it starts, and its caller then expects room.
-            shared.lock().state.leave_waiting_room(pictures);
-            let tasks = exit::delay_for(start);
-            shared.lock().state.enter_waiting_room(Arrival::Started(tasks));
-            None
-        };
-        // If the codec has just been dropped, this thread frees what is left of it.
-        exit::delay_for(move || {
-            let Some(shared) = self.0.upgrade() else { return };
-            let mut crew = shared.lock();
-            crew.state.urgent.push_back(Box::new(step));
-            shared.wake_one(&mut crew);
+    fn without_threads(engines: Arc<dyn Engines>, planner: Planner, budget: Budget) -> Self {
+        let tuning = planner.platform.tuning;
+        let limits = Lane::ALL.map(|lane| engines.limits(lane));
+        let first_lane = planner.policy.decode_lanes()[0];
+        let account = Arc::new(Account {
+            files: Gauge::new((budget.host_bytes / FILE_SHARE).min(FLOW_HOST_BYTES)),
+            host: Gauge::new(budget.host_bytes),
+            device: Gauge::new(tuning.scratch_budget()),
+            submitted: Gauge::new(budget.submitted as u64),
+            flow_device_bytes: sync::AtomicU64::new(
+                tuning.flow_bytes(&limits[first_lane as usize]),
+            ),
+            ..Account::default()
         });
+        let reads_at_once = budget.threads.clamp(*READS_AT_ONCE.start(), *READS_AT_ONCE.end());
+        let settings = Settings { threads: budget.threads, reads_at_once, limits, tuning, account };
+        let reader = Reader {
+            limits: FileLimits { limits: planner.limits.clone(), host_cap: planner.host_cap },
+            heap_bytes: budget.host_bytes / HEAP_SHARE / (budget.threads + reads_at_once) as u64,
+        };
+        let hub = Hub::new(settings, reader.clone());
+        let steps = Steps { engines, planner: Arc::new(planner), reader, lost: OnceLock::new() };
+        Self {
+            shared: Arc::new(Shared { hub, steps }),
+            budget,
+            last_flow: AtomicU64::new(0),
+            workers: Vec::new(),
+        }
+    }
+
+    fn hub(&self) -> &Arc<Hub> {
+        &self.shared.hub
+    }
+
+    fn steps(&self) -> &Steps {
+        &self.shared.steps
+    }
+
+    pub fn planner(&self) -> &Arc<Planner> {
+        &self.steps().planner
+    }
+
+    pub fn threads(&self) -> usize {
+        self.budget.threads
+    }
+
+    /// Those of a flow whose caller has no wishes.
+    pub fn flow_limits(&self) -> FlowLimits {
+        FlowLimits {
+            host_bytes: FLOW_HOST_BYTES,
+            is_bounded: true,
+            jobs: usize::MAX,
+            reading: MOST_FILES_AHEAD,
+        }
+    }
+
+    /// A new flow, within `limits` and the codec's own.
+    pub fn flow(&self, limits: FlowLimits) -> Arc<Flow> {
+        let id = self.last_flow.fetch_add(1, Relaxed) + 1;
+        let host_bytes = limits.host_bytes.min(self.budget.host_bytes / FLOW_SHARE);
+        let limits = FlowLimits { host_bytes, ..limits };
+        Flow::new(id, limits, self.planner().policy.has_gpu, self.hub().clone())
+    }
+
+    /// A new flow for submitted jobs. It reads no more files than the queue has room for.
+    pub fn flow_of_submissions(&self) -> Arc<Flow> {
+        let reading = MOST_FILES_AHEAD.min(self.budget.submitted as u64);
+        self.flow(FlowLimits { reading, ..self.flow_limits() })
+    }
+
+    /// Adds `job` to `flow`, among the submitted pictures. Returns its number there.
+    pub fn submit(&self, flow: &Arc<Flow>, mut job: Box<Unplanned<'static>>) -> u64 {
+        job.ticket.waiting = self.hub().account.submitted.take(job.pictures as u64);
+        let added = flow.add(job);
+        flow.post(added.admitted);
+        added.number
+    }
+
+    /// Whether the queue has no room for more of `flow`. What a flow holds back fills it for that flow alone.
+    pub fn is_full(&self, flow: Option<&Arc<Flow>>) -> bool {
+        let hub = self.hub();
+        let held_back = flow.map_or(0, |flow| flow.jobs_held_back());
+        let is_full = || hub.account.submitted.left() <= held_back;
+        if is_full() {
+            // A cancelled job must not keep its place for as long as its read stalls.
+            let abandoned = hub.lock().state.reads.take_abandoned();
+            drop(abandoned);
+        }
+        is_full()
+    }
+
+    /// Plans the jobs that `flow` has admitted, on this thread.
+    pub fn plan_here(&self, flow: &Flow, admitted: Admitted) {
+        let hub = self.hub();
+        let now = sync::now();
+        let mut locked = hub.lock();
+        locked.state.arrive(admitted);
+        while let Some(step) = locked.state.next(now, Taker::Feeder { flow: flow.id }) {
+            locked = hub.run(locked, now, step, self.steps());
+        }
+        hub.unlock(locked, now);
+    }
+
+    pub fn stats(&self) -> Stats {
+        let hub = self.hub();
+        let Account { held_back, in_flight, host, device, .. } = &*hub.account;
+        let mut locked = hub.lock();
+        hub.collect(&mut locked);
+        let (pictures, input_bytes) = locked.state.backlog();
+        hub.unlock(locked, sync::now());
+        Stats {
+            waiting: Backlog {
+                pictures: pictures + held_back.pictures.taken() as usize,
+                input_bytes: input_bytes + held_back.input_bytes.taken(),
+            },
+            in_flight: Backlog {
+                pictures: in_flight.pictures.taken() as usize,
+                input_bytes: in_flight.input_bytes.taken(),
+            },
+            working_host_bytes: host.taken(),
+            working_device_bytes: device.taken(),
+            ..self.planner().counters.read()
+        }
     }
 }
 
 impl Drop for Scheduler {
     fn drop(&mut self) {
-        self.shared.close();
+        self.hub().close();
         // A worker can drop the last handle, with something of the caller's that holds it.
-        let this_thread = thread::current().id();
+        let this_thread = sync::current().id();
         for worker in self.workers.drain(..).filter(|worker| worker.thread().id() != this_thread) {
             let _ = worker.join();
         }

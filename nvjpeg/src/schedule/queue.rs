@@ -1,221 +1,263 @@
-//! All that one lane has under way: waiting tasks, parts that are prepared, and batches in flight.
+//! One lane's waiting tasks, and how they become parts and batches.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 
-use super::steps::{Opaque, Steps};
-use super::task::{Task, TaskList, Work};
-use crate::gpu::tuning::{BatchLimits, EAGER_BATCHES, LEAST_SHARED_WEIGHT, LOOK_AHEAD_BATCHES};
+use super::account::{Account, Charge, Gauge};
+use super::task::{Task, Tasks};
+use super::turns::insert_in_turn;
+use crate::engines::{Lane, Opaque};
+use crate::gpu::tuning::{
+    BatchLimits, EAGER_BATCHES, LEAST_SHARED_WEIGHT, LONG_STEP_WEIGHT, LOOK_AHEAD_BATCHES,
+};
 
-/// What a part or a batch counts for.
-#[derive(Clone, Copy, Default)]
-pub(super) struct Load {
-    pub pictures: usize,
-    pub weight: u64,
-    pub bulk: u64,
-    pub host_bytes: u64,
+/// Tasks share a queue, and so batches, if they agree in this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct QueueKey {
+    pub lane: Lane,
+    /// Whether preparing one keeps a thread for long. Short ones must be able to pass those.
+    pub is_long: bool,
+    /// The flow of the call on whose stream they go.
+    pub on_stream: Option<u64>,
 }
 
-impl Load {
-    pub fn add(&mut self, other: &Self) {
-        self.pictures += other.pictures;
-        self.weight += other.weight;
-        self.bulk += other.bulk;
-        self.host_bytes += other.host_bytes;
-    }
-}
-
-/// Tasks that one thread has prepared, and what it staged of them.
-pub(super) struct Part<W: Work> {
-    pub tasks: TaskList<'static, W>,
-    pub staged: Opaque,
-    pub load: Load,
-}
-
-impl<W: Work> Part<W> {
-    fn serial(&self) -> u64 {
-        self.tasks[0].serial
-    }
-}
-
-/// Parts that are enqueued together.
-pub(super) struct Batch<W: Work> {
-    pub tasks: TaskList<'static, W>,
-    pub parts: Vec<Opaque>,
-    pub load: Load,
-}
-
-impl<W: Work> Batch<W> {
-    pub fn new(first: Part<W>) -> Self {
-        Self { tasks: first.tasks, parts: vec![first.staged], load: first.load }
-    }
-
-    pub fn add(&mut self, mut part: Part<W>) {
-        self.tasks.append(&mut part.tasks);
-        self.parts.push(part.staged);
-        self.load.add(&part.load);
-    }
-}
-
-/// Which tasks to take for a part.
-pub(super) struct Wanted<'a> {
-    pub limits: &'a BatchLimits,
-    /// The part stops here, unless it needs more to fill a round.
-    pub weight: u64,
-    pub most_weight: u64,
-    pub most_host_bytes: u64,
-}
-
-pub(super) struct Queue<W: Work + 'static> {
-    pub backend: Arc<dyn Steps<W>>,
-    pub limits: BatchLimits,
-    /// Oldest job first.
-    pub waiting: VecDeque<Box<Task<'static, W>>>,
-    pub waiting_weight: u64,
-    /// Nothing has come since a part was taken, so what that left will not grow by waiting.
-    is_remainder: bool,
-    /// Of the parts and batches that have been begun.
-    pub begun_weight: u64,
-    pub preparing: usize,
-    /// Oldest job first, whichever was ready first.
-    prepared: VecDeque<Part<W>>,
-    pub in_flight: usize,
-}
-
-impl<W: Work> Queue<W> {
-    pub fn new(backend: Arc<dyn Steps<W>>) -> Self {
+impl QueueKey {
+    pub fn of(task: &Task<'_>) -> Self {
+        let on_stream = task.ticket.is_on_a_stream().then_some(task.ticket.flow);
+        let is_for_a_thread = !task.lane().method().entropy_on_gpu && on_stream.is_none();
         Self {
-            limits: backend.limits(),
-            backend,
+            lane: task.lane(),
+            is_long: is_for_a_thread && task.weight > LONG_STEP_WEIGHT,
+            on_stream,
+        }
+    }
+}
 
+/// Tasks that go through a step together: a *part*, which one thread prepares, or several parts that
+/// are enqueued as one.
+pub(super) struct Batch {
+    pub key: QueueKey,
+    /// Never empty while the scheduler's state has it.
+    pub tasks: Tasks<'static>,
+    /// What each part has staged.
+    pub staged: Vec<Opaque>,
+    bulk: u64,
+    /// Its working memory, and what else it counts for until it is over.
+    pub charges: Vec<Charge>,
+    /// Its place among those of its queue that are being prepared, or are on the GPU.
+    pub slot: Charge,
+}
+
+impl Batch {
+    pub fn first(&self) -> &Task<'static> {
+        &self.tasks[0]
+    }
+}
+
+pub(super) struct Queue {
+    pub key: QueueKey,
+    limits: BatchLimits,
+    /// Lowest turn first.
+    pub waiting: VecDeque<Box<Task<'static>>>,
+    waiting_weight: u64,
+    /// Of the parts and batches that have been begun.
+    begun_weight: Gauge,
+    preparing: Gauge,
+    /// Lowest turn first, whichever was ready first.
+    pub prepared: VecDeque<Batch>,
+    pub on_gpu: Gauge,
+}
+
+impl Queue {
+    pub fn new(key: QueueKey, limits: BatchLimits) -> Self {
+        Self {
+            key,
+            limits,
             waiting: VecDeque::new(),
             waiting_weight: 0,
-            is_remainder: false,
-            begun_weight: 0,
-            preparing: 0,
+            begun_weight: Gauge::default(),
+            preparing: Gauge::default(),
             prepared: VecDeque::new(),
-            in_flight: 0,
+            on_gpu: Gauge::new(limits.in_flight as u64),
         }
     }
 
-    pub fn push(&mut self, mut task: Box<Task<'static, W>>) {
-        task.group = self.backend.group(&task.work);
-        // One that will be refused takes nothing.
-        task.host_bytes = task.need_of_host().unwrap_or(0);
+    pub fn push(&mut self, task: Box<Task<'static>>) {
         self.waiting_weight += task.weight;
-        self.is_remainder = false;
-        if self.waiting.back().is_none_or(|last| last.serial <= task.serial) {
-            self.waiting.push_back(task);
-        } else {
-            let place = self.waiting.partition_point(|other| other.serial <= task.serial);
-            self.waiting.insert(place, task);
+        insert_in_turn(&mut self.waiting, task, |task| task.ticket.turn);
+    }
+
+    pub fn push_prepared(&mut self, mut part: Batch) {
+        part.slot = Charge::default();
+        // It may now wait for a file of its call that never comes, and must not hold up other work.
+        if self.key.on_stream.is_some() {
+            part.charges.clear();
         }
+        insert_in_turn(&mut self.prepared, part, |part| part.first().ticket.turn);
+    }
+
+    /// The weight of all that it has, waiting or begun.
+    pub fn load(&self) -> u64 {
+        self.waiting_weight + self.begun_weight.taken()
     }
 
     /// The parts and batches that have been begun.
-    pub fn under_way(&self) -> usize {
-        self.preparing + self.prepared.len() + self.in_flight
+    fn under_way(&self) -> usize {
+        self.prepared.len() + (self.preparing.taken() + self.on_gpu.taken()) as usize
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.waiting.is_empty() && self.under_way() == 0
     }
 
     fn has_prepared_a_whole_batch(&self) -> bool {
-        let mut sum = Load::default();
+        let mut bulk = 0;
+        let mut pictures = 0;
         self.prepared.iter().any(|part| {
-            sum.add(&part.load);
-            sum.bulk >= self.limits.weight || sum.pictures >= self.limits.images
+            bulk += part.bulk;
+            pictures += part.tasks.len();
+            bulk >= self.limits.weight || pictures >= self.limits.images
         })
     }
 
-    pub fn is_awaited(&self) -> bool {
-        self.waiting.front().is_some_and(|task| task.is_awaited)
-    }
-
-    /// While the GPU has little to do or a caller waits, what counts is how soon a part is ready, so
-    /// the parts are finer.
-    pub fn least_part_weight(&self) -> u64 {
-        let least = self.limits.least_part_weight;
-        let is_hungry = self.begun_weight < self.limits.weight;
-        if is_hungry || self.is_awaited() { least.min(LEAST_SHARED_WEIGHT) } else { least }
+    /// Whether a caller waits for its next part. The other lanes' batches take too long to gain from
+    /// small parts.
+    fn is_rushed(&self) -> bool {
+        let has_rushed = self.waiting.front().is_some_and(|task| task.ticket.is_rushed);
+        self.key.on_stream.is_some() || (self.key.lane == Lane::Native && has_rushed)
     }
 
     /// Whether a part should be prepared now: not if a whole batch is ready and waiting, nor if it
     /// would be small and the lane has work enough meanwhile.
     pub fn wants_a_part(&self) -> bool {
-        let is_worthwhile = self.under_way() < EAGER_BATCHES
-            || self.is_remainder
-            || self.is_awaited()
-            || self.waiting_weight >= self.limits.least_part_weight
-            || self.waiting.len() >= self.limits.images;
-        !self.waiting.is_empty() && is_worthwhile && !self.has_prepared_a_whole_batch()
+        let is_worthwhile = || {
+            self.under_way() < EAGER_BATCHES
+                || self.is_rushed()
+                || self.waiting_weight >= self.limits.least_part_weight
+                || self.waiting.len() >= self.limits.images
+        };
+        !self.waiting.is_empty() && is_worthwhile() && !self.has_prepared_a_whole_batch()
     }
 
-    /// Takes at least one task, and more of its group.
-    pub fn take_tasks(&mut self, wanted: &Wanted<'_>) -> TaskList<'static, W> {
-        let BatchLimits { images, round, .. } = *wanted.limits;
-        let mut tasks = TaskList::new();
+    /// How many threads are worth waking at once for its waiting tasks.
+    pub fn parts_wanted(&self) -> usize {
+        let finest = self.waiting.len().min((self.waiting_weight / LEAST_SHARED_WEIGHT) as usize);
+        if self.is_rushed() { finest.max(1) } else { 1 }
+    }
+
+    /// Whether `account` has room for its next task. A call on a caller's stream never waits for that.
+    pub fn is_affordable(&self, account: &Account) -> bool {
+        let first = &self.waiting[0];
+        self.key.on_stream.is_some()
+            || (account.device.admits(first.weight * self.limits.scratch)
+                && account.host.admits(first.host_bytes))
+    }
+
+    /// At least one task, for one of the `free_threads` among all `threads`.
+    pub fn take_part(&mut self, free_threads: usize, threads: usize, account: &Account) -> Batch {
+        let limits = self.limits;
+        // While the GPU has little to do or a caller waits, what counts is how soon a part is ready.
+        let is_hungry = self.begun_weight.taken() < limits.weight || self.is_rushed();
+        let least_weight =
+            limits.least_part_weight.min(if is_hungry { LEAST_SHARED_WEIGHT } else { u64::MAX });
+        // For a caller who waits, the busy threads have small parts too, and will soon be back for more.
+        let sharing_threads = if self.is_rushed() { threads } else { free_threads };
+        let share = least_weight.max(self.waiting_weight / sharing_threads as u64);
+        let affordable_weight =
+            account.device.left().checked_div(limits.scratch).unwrap_or(u64::MAX);
+        let most_weight = limits.weight.min(affordable_weight);
+        let mut tasks =
+            self.take_tasks(share.min(limits.part_weight), most_weight, account.host.left());
+
+        tasks.iter_mut().for_each(|task| task.ticket.waiting = Charge::default());
+        let sum = |amount: fn(&Task<'_>) -> u64| tasks.iter().map(|task| amount(task)).sum::<u64>();
+        let weight = sum(|task| task.weight);
+        // On a caller's stream a batch is bounded by its memory, which goes by the weight.
+        let bulk = if self.key.on_stream.is_some() { weight } else { sum(|task| task.bulk) };
+        let mut charges = vec![
+            account.device.take(weight * limits.scratch),
+            account.host.take(sum(|task| task.host_bytes)),
+            self.begun_weight.take(weight),
+        ];
+        charges.extend(account.in_flight.count(tasks.len(), sum(|task| task.input_bytes)));
+        self.waiting_weight -= weight;
+        debug_assert!(!self.waiting.is_empty() || self.waiting_weight == 0);
+        Batch {
+            key: self.key,
+            tasks,
+            staged: Vec::new(),
+            bulk,
+            charges,
+            slot: self.preparing.take(1),
+        }
+    }
+
+    /// The first task, and more of its group. They pass `wanted_weight` only to fill a round.
+    fn take_tasks(
+        &mut self,
+        wanted_weight: u64,
+        most_weight: u64,
+        most_host_bytes: u64,
+    ) -> Tasks<'static> {
+        let BatchLimits { images, round, .. } = self.limits;
+        let mut tasks = Tasks::new();
         let mut passed = Vec::new();
         let mut weight = 0;
         let mut host_bytes = 0;
-        let mut group = None;
         while tasks.len() < images && passed.len() < LOOK_AHEAD_BATCHES * images {
             let Some(task) = self.waiting.pop_front() else { break };
-            let limit =
-                if tasks.len().is_multiple_of(round) { wanted.weight } else { wanted.most_weight };
-            let fits = weight + task.weight <= limit
-                && host_bytes + task.host_bytes <= wanted.most_host_bytes;
-            if !tasks.is_empty() && (task.is_isolated || !fits) {
-                passed.push(task);
-                break;
-            }
-            if *group.get_or_insert(task.group) != task.group {
-                passed.push(task);
-                continue;
+            if let Some(first) = tasks.first() {
+                let is_round_full = tasks.len().is_multiple_of(round);
+                let limit =
+                    if is_round_full { wanted_weight.min(most_weight) } else { most_weight };
+                let fits = weight + task.weight <= limit
+                    && host_bytes + task.host_bytes <= most_host_bytes;
+                if first.is_isolated || task.is_isolated || !fits {
+                    passed.push(task);
+                    break;
+                }
+                if task.group != first.group {
+                    passed.push(task);
+                    continue;
+                }
             }
             weight += task.weight;
             host_bytes += task.host_bytes;
-            let is_isolated = task.is_isolated;
             tasks.push(task);
-            if is_isolated {
-                break;
-            }
         }
-        for task in passed.into_iter().rev() {
-            self.waiting.push_front(task);
-        }
-        self.waiting_weight -= weight;
-        self.is_remainder = true;
+        passed.into_iter().rev().for_each(|task| self.waiting.push_front(task));
         tasks
     }
 
-    pub fn push_prepared(&mut self, part: Part<W>) {
-        let place = self.prepared.partition_point(|other| other.serial() <= part.serial());
-        self.prepared.insert(place, part);
+    /// `more_will_come` tells of tasks that are not here yet, and are worth waiting for.
+    pub fn has_a_batch(&self, more_will_come: bool) -> bool {
+        let waits = || {
+            self.limits.gathers
+                && (more_will_come || self.preparing.taken() > 0)
+                && !self.has_prepared_a_whole_batch()
+        };
+        !self.prepared.is_empty() && self.on_gpu.left() > 0 && !waits()
     }
 
-    pub fn has_a_batch(&self) -> bool {
-        let waits = self.limits.gathers && self.preparing > 0 && !self.has_prepared_a_whole_batch();
-        self.in_flight < self.limits.in_flight && !self.prepared.is_empty() && !waits
-    }
-
-    /// The oldest prepared part, with the others of its group that fit. It counts as in flight.
-    pub fn take_batch(&mut self) -> Option<Batch<W>> {
-        if !self.has_a_batch() {
-            return None;
-        }
-        let mut batch = Batch::new(self.prepared.pop_front()?);
-        let group = batch.tasks[0].group;
+    /// The first prepared part, with the others of its group that fit.
+    pub fn take_batch(&mut self) -> Option<Batch> {
+        let mut batch = self.prepared.pop_front()?;
         let mut index = 0;
-        while let Some(part) = self.prepared.get(index).filter(|_| !batch.tasks[0].is_isolated) {
-            let joins = part.tasks[0].group == group
-                && !part.tasks[0].is_isolated
-                && batch.load.bulk + part.load.bulk <= self.limits.weight
-                && batch.load.pictures + part.load.pictures <= self.limits.images;
-            if joins {
-                batch.add(self.prepared.remove(index)?);
-            } else {
+        while let Some(part) = self.prepared.get(index).filter(|_| !batch.first().is_isolated) {
+            let joins = part.first().group == batch.first().group
+                && !part.first().is_isolated
+                && batch.bulk + part.bulk <= self.limits.weight
+                && batch.tasks.len() + part.tasks.len() <= self.limits.images;
+            if !joins {
                 index += 1;
+            } else if let Some(mut part) = self.prepared.remove(index) {
+                batch.tasks.append(&mut part.tasks);
+                batch.staged.append(&mut part.staged);
+                batch.charges.append(&mut part.charges);
+                batch.bulk += part.bulk;
             }
         }
-        self.in_flight += 1;
+        debug_assert!(self.on_gpu.left() > 0);
+        batch.slot = self.on_gpu.take(1);
         Some(batch)
     }
 }

@@ -2,13 +2,14 @@
 
 use smallvec::SmallVec;
 
-use crate::engines::{DecodeLane, EncodeLane, Lane};
+use super::stats::Detour;
+use crate::engines::Lane;
 use crate::gpu::tuning::CPU_TURNS;
 use crate::handle::{self, Backend};
-use crate::request::{EncodeWork, Source, Treatment};
-use crate::{Engine, Error, Process, Result};
+use crate::request::{EncodeWork, Source, Treatment, Work};
+use crate::{Engine, Error, ErrorKind, Process, Result};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Policy {
     pub forced: Option<Engine>,
     pub has_gpu: bool,
@@ -17,29 +18,38 @@ pub(crate) struct Policy {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Route<L> {
-    /// To be tried in this order. Never empty while the picture is queued.
-    pub lanes: SmallVec<[L; 4]>,
+pub(super) struct Route {
+    /// To be tried in this order. Never empty.
+    pub lanes: SmallVec<[Lane; 4]>,
     /// Whether the first lane is worth its wait only if the second has much to do.
     pub depends_on_load: bool,
     /// Whether only what is in the file may send it on to another engine.
     pub is_reproducible: bool,
+    /// The first reason for which it has left a faster lane.
+    pub detour: Option<Detour>,
 }
 
-impl<L> Route<L> {
-    /// Leaves the first lane out if it depends on the load, and `threads` would finish the picture's
-    /// `weight` sooner in the second. `load` is the weight of the others that would go there.
-    pub fn weigh(&mut self, weight: u64, load: u64, threads: usize) {
-        let is_light = load < weight * threads as u64 * CPU_TURNS;
-        if std::mem::take(&mut self.depends_on_load) && is_light {
-            self.lanes.remove(0);
-        }
+impl Route {
+    #[cfg_attr(not(feature = "tracing"), expect(unused_variables))]
+    pub fn note_detour(&mut self, lane: Lane, cause: &Error) {
+        #[cfg(feature = "tracing")]
+        tracing::debug!(engine = %lane.engine(), reason = %cause, "a picture takes a slower path");
+        self.detour.get_or_insert(match cause.kind() {
+            kind if kind.is_bad_input() => Detour::Unsupported,
+            ErrorKind::OutOfMemory => Detour::OutOfMemory,
+            _ => Detour::GpuFailed,
+        });
     }
 }
 
+/// Whether `threads` would finish a picture of `weight` sooner than the GPU, behind others of `load`.
+pub(super) fn is_light(load: u64, weight: u64, threads: usize) -> bool {
+    load < weight * threads as u64 * CPU_TURNS
+}
+
 /// Why `lane` cannot decode the file rightly, as far as the header tells.
-fn objection_to_file(lane: DecodeLane, source: &Source<'_>) -> Option<&'static str> {
-    use DecodeLane::*;
+fn objection_to_file(lane: Lane, source: &Source<'_>) -> Option<&'static str> {
+    use Lane::*;
     let frame = source.frame();
     let is_lossless = frame.process == Process::Lossless;
     match lane {
@@ -69,25 +79,26 @@ fn objection_to_file(lane: DecodeLane, source: &Source<'_>) -> Option<&'static s
         Hardware => Backend::Hardware.refusal(&source.info),
         Gpu => Backend::GpuHybrid.refusal(&source.info),
         Hybrid => Backend::Hybrid.refusal(&source.info),
+        NativeEncoder | NvjpegEncoder | CpuEncoder => Some("it is to be decoded"),
     }
 }
 
-fn objection_to_pixels(lane: EncodeLane, work: &EncodeWork<'_>) -> Option<&'static str> {
+fn objection_to_pixels(lane: Lane, work: &EncodeWork<'_>) -> Option<&'static str> {
     match lane {
-        EncodeLane::Native | EncodeLane::Nvjpeg
+        Lane::NativeEncoder | Lane::NvjpegEncoder
             if work.options.is_deep(work.pixels.view().layout()) =>
         {
             Some("lossless and 12-bit files are encoded on the CPU")
         }
-        EncodeLane::Nvjpeg => handle::Encoder::refusal(work.pixels.view().layout()),
-        EncodeLane::Native | EncodeLane::Cpu => None,
+        Lane::NvjpegEncoder => handle::Encoder::refusal(work.pixels.view().layout()),
+        _ => None,
     }
 }
 
 impl Policy {
     /// The lanes that decoding may use at all, in their order.
-    pub fn decode_lanes(&self) -> &'static [DecodeLane] {
-        use DecodeLane::*;
+    pub fn decode_lanes(&self) -> &'static [Lane] {
+        use Lane::*;
         match self.forced {
             _ if !self.has_gpu => &[Cpu],
             // nvJPEG's engines cannot tell damage, and round in their own way.
@@ -100,21 +111,35 @@ impl Policy {
         }
     }
 
-    pub fn encode_lanes(&self) -> &'static [EncodeLane] {
-        use EncodeLane::*;
+    pub fn encode_lanes(&self) -> &'static [Lane] {
+        use Lane::*;
         match self.forced {
-            _ if !self.has_gpu => &[Cpu],
+            _ if !self.has_gpu => &[CpuEncoder],
             // These two make the same coefficients, and nvJPEG makes others.
-            None => &[Native, Cpu],
-            Some(Engine::Native) => &[Native],
-            Some(Engine::Hardware | Engine::Gpu | Engine::Hybrid) => &[Nvjpeg],
-            Some(Engine::Cpu) => &[Cpu],
+            None => &[NativeEncoder, CpuEncoder],
+            Some(Engine::Native) => &[NativeEncoder],
+            Some(Engine::Hardware | Engine::Gpu | Engine::Hybrid) => &[NvjpegEncoder],
+            Some(Engine::Cpu) => &[CpuEncoder],
+        }
+    }
+
+    pub(super) fn route_work(&self, work: &Work<'_>, is_on_a_stream: bool) -> Result<Route> {
+        match work {
+            Work::Decode(work) if is_on_a_stream => self.route_decode_on_a_stream(&work.source),
+            Work::Decode(work) => self.route_decode(&work.source),
+            Work::Encode(work) => {
+                let mut route = self.route_encode(work)?;
+                // The others need the pixels after the call has returned.
+                route.lanes.truncate(if is_on_a_stream { 1 } else { usize::MAX });
+                Ok(route)
+            }
+            Work::HandedOver => Err(Error::internal("a picture was planned twice")),
         }
     }
 
     /// nvJPEG's engines have a few states, each of which they need back before the next picture. So
     /// they cannot wait behind a caller's work.
-    pub fn route_decode_on_a_stream(&self, source: &Source<'_>) -> Result<Route<DecodeLane>> {
+    fn route_decode_on_a_stream(&self, source: &Source<'_>) -> Result<Route> {
         if let Some(engine @ (Engine::Hardware | Engine::Gpu | Engine::Hybrid)) = self.forced {
             return Err(Error::invalid(format!(
                 "the codec's {engine} engine does not work on a caller's stream; use `nvjpeg::handle`"
@@ -122,7 +147,7 @@ impl Policy {
         }
         let mut route = self.route_decode(source)?;
         // The result is handed out before the GPU has run, so only the host can mark it as damaged.
-        let is_on_host = |lane: &DecodeLane| !lane.method().entropy_on_gpu;
+        let is_on_host = |lane: &Lane| !lane.method().entropy_on_gpu;
         if source.tolerance.allows_damage && route.lanes.iter().any(is_on_host) {
             route.lanes.retain(|lane| is_on_host(lane));
             route.depends_on_load = false;
@@ -130,55 +155,61 @@ impl Policy {
         Ok(route)
     }
 
-    pub fn route_decode(&self, source: &Source<'_>) -> Result<Route<DecodeLane>> {
+    fn route_decode(&self, source: &Source<'_>) -> Result<Route> {
         if let Some(pixels) = &source.pixels {
             // There is nothing for a demanded decoder to do.
             let may_use_gpu = self.has_gpu || pixels.is_on_device();
-            let lanes = [DecodeLane::NativePixels, DecodeLane::Cpu]
-                .into_iter()
-                .skip(usize::from(!may_use_gpu));
+            let lanes = [Lane::NativePixels, Lane::Cpu].into_iter().skip(usize::from(!may_use_gpu));
             return self.route(lanes, |lane| objection_to_file(lane, source));
         }
         // Each file has one of these two lanes at most, and missing the other is no detour.
         let other = match source.frame().process {
-            Process::Progressive => DecodeLane::Native,
-            _ => DecodeLane::NativeProgressive,
+            Process::Progressive => Lane::Native,
+            _ => Lane::NativeProgressive,
         };
         let lanes = self.decode_lanes().iter().copied().filter(|&lane| lane != other);
         let mut route = self.route(lanes, |lane| objection_to_file(lane, source))?;
         // Whoever demands the native engine gets all that the GPU can do.
-        route.depends_on_load =
-            route.lanes[0] == DecodeLane::NativeProgressive && self.forced.is_none();
+        route.depends_on_load = route.lanes[0] == Lane::NativeProgressive && self.forced.is_none();
         Ok(route)
     }
 
-    pub fn route_encode(&self, work: &EncodeWork<'_>) -> Result<Route<EncodeLane>> {
+    fn route_encode(&self, work: &EncodeWork<'_>) -> Result<Route> {
         self.route(self.encode_lanes().iter().copied(), |lane| objection_to_pixels(lane, work))
     }
 
-    fn route<L: Lane>(
+    fn route(
         &self,
-        candidates: impl Iterator<Item = L>,
-        objection: impl Fn(L) -> Option<&'static str>,
-    ) -> Result<Route<L>> {
-        let mut lanes = SmallVec::new();
+        candidates: impl Iterator<Item = Lane>,
+        objection: impl Fn(Lane) -> Option<&'static str>,
+    ) -> Result<Route> {
+        let mut route = Route {
+            lanes: SmallVec::new(),
+            depends_on_load: false,
+            is_reproducible: self.reproducible,
+            detour: (self.forced.is_none() && !self.has_gpu).then_some(Detour::NoGpu),
+        };
         let mut refusal = None;
         for lane in candidates.filter(|lane| lane.engine() != Engine::Cpu || !self.require_gpu) {
             match objection(lane) {
-                None => lanes.push(lane),
-                Some(reason) if lanes.is_empty() => refusal = Some((lane, reason)),
+                None => route.lanes.push(lane),
+                Some(reason) if route.lanes.is_empty() => {
+                    refusal = Some((lane, Error::unsupported(reason)))
+                }
                 Some(_) => {}
             }
         }
         match refusal {
-            Some((lane, reason)) if lanes.is_empty() => {
-                return Err(Error::unsupported(reason).context(refused_by(lane.engine())));
+            Some((lane, cause)) if route.lanes.is_empty() => {
+                return Err(cause.context(refused_by(lane.engine())));
             }
-            Some((lane, reason)) => note_detour(lane.engine(), &reason),
-            None if lanes.is_empty() => return Err(Error::internal("the codec has no engine")),
+            Some((lane, cause)) => route.note_detour(lane, &cause),
+            None if route.lanes.is_empty() => {
+                return Err(Error::internal("the codec has no engine"));
+            }
             None => {}
         }
-        Ok(Route { lanes, depends_on_load: false, is_reproducible: self.reproducible })
+        Ok(route)
     }
 }
 
@@ -186,17 +217,9 @@ pub(super) fn refused_by(engine: Engine) -> String {
     format!("the {engine} engine cannot take this picture")
 }
 
-/// Says why a picture goes on to a slower engine.
-#[cfg_attr(not(feature = "tracing"), expect(unused_variables))]
-pub(super) fn note_detour(engine: Engine, reason: &dyn std::fmt::Display) {
-    #[cfg(feature = "tracing")]
-    tracing::debug!(%engine, %reason, "a picture takes a slower path");
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::engines::DecodeLane as Lane;
     use crate::request::Pixels;
     use crate::testing::{noise_jpeg, source};
     use crate::{EncodeOptions, ErrorKind, HostImage, Layout, PixelFormat};
@@ -208,7 +231,7 @@ mod tests {
         policy: Policy,
         options: EncodeOptions,
         change: impl FnOnce(&mut Source<'_>),
-    ) -> Result<Route<Lane>> {
+    ) -> Result<Route> {
         let mut source = source(noise_jpeg(16, 16, &options, 0));
         change(&mut source);
         policy.route_decode(&source)
@@ -231,17 +254,17 @@ mod tests {
 
     #[test]
     fn the_cpu_takes_a_progressive_file_unless_it_has_much_to_do() {
-        let first_lane = |policy, weight, load, threads| {
-            let mut route = route(policy, EncodeOptions::new().progressive(true), |_| {}).unwrap();
-            route.weigh(weight, load, threads);
-            route.lanes[0]
-        };
-        assert_eq!(first_lane(AUTO, 10, 0, 1), Lane::NativeFromHost);
-        assert_eq!(first_lane(AUTO, 10, 100, 2), Lane::NativeProgressive);
-        assert_eq!(first_lane(AUTO, 10, 100, 16), Lane::NativeFromHost);
-        assert_eq!(first_lane(AUTO, 100, 100, 2), Lane::NativeFromHost);
-        let native = Policy { forced: Some(Engine::Native), ..AUTO };
-        assert_eq!(first_lane(native, 10, 0, 1), Lane::NativeProgressive);
+        let progressive =
+            |policy| route(policy, EncodeOptions::new().progressive(true), |_| {}).unwrap();
+        assert!(progressive(AUTO).depends_on_load);
+        assert!(!progressive(Policy { forced: Some(Engine::Native), ..AUTO }).depends_on_load);
+        let light = [
+            is_light(0, 10, 1),
+            is_light(100, 10, 2),
+            is_light(100, 10, 16),
+            is_light(100, 100, 2),
+        ];
+        assert_eq!(light, [true, false, true, true]);
     }
 
     #[test]
@@ -250,7 +273,7 @@ mod tests {
         let pixels = Pixels::Host(HostImage::zeros(layout).unwrap().into());
         let work = EncodeWork::new(pixels, EncodeOptions::new()).unwrap();
         let lanes = AUTO.route_encode(&work).unwrap().lanes;
-        assert_eq!(lanes[..], [EncodeLane::Native, EncodeLane::Cpu]);
+        assert_eq!(lanes[..], [Lane::NativeEncoder, Lane::CpuEncoder]);
         let nvjpeg = Policy { forced: Some(Engine::Gpu), ..AUTO };
         assert_eq!(nvjpeg.route_encode(&work).unwrap_err().kind(), ErrorKind::Unsupported);
         let giant = route(AUTO, EncodeOptions::new(), |source| {

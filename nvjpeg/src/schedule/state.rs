@@ -1,206 +1,499 @@
-//! What the scheduler knows, and its choice of the next step. It is all under one lock.
+//! What the scheduler knows, and its choice of the next step. It has no thread, lock or clock of its own.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
-use super::batch;
-use super::budget::Budget;
-use super::lanes::Lanes;
-use super::serials::Serials;
-use super::steps::{Backends, Steps};
-use super::task::{Task, TaskList, Tasks, Work};
-use super::waiting_room::{Arrival, WaitingRoom};
-use super::watchlist::{Watch, Watchlist};
-use super::workers::Step;
-use crate::engines::{DecodeLane, EncodeLane, Lane};
-use crate::request::{DecodeWork, EncodeWork};
+use super::account::{Account, Charge};
+use super::queue::{Batch, Queue, QueueKey};
+use super::reads::{EndOfRead, Read, Reads};
+use super::route::is_light;
+use super::task::{Planned, Task, Tasks, Ticket, Unplanned};
+use super::turns::{Turns, insert_in_turn};
+use super::watchlist::{InFlight, Watch, Watched, Watchlist};
+use crate::engines::Lane;
+use crate::gpu::tuning::{
+    BatchLimits, FEWEST_SHARING_THREADS, JOBS_PLANNED_AT_ONCE, LONG_STEP_WEIGHT, RELEASE_INTERVAL,
+    RESERVATION, RESERVED_THREAD_SHARE, Tuning,
+};
 
-pub(crate) struct State {
-    decodes: Lanes<DecodeWork<'static>>,
-    encodes: Lanes<EncodeWork<'static>>,
-    budget: Budget,
-    pub(super) waiting_room: WaitingRoom,
-    pub(super) watchlist: Watchlist,
-    /// Steps that go before all others: the ends of batches, and help for a caller who waits.
-    pub(super) urgent: VecDeque<Step>,
-    pub(super) serials: Serials,
-    threads: usize,
+/// How far a caller looks into a queue for its own pictures.
+const SEARCHED_PICTURES: usize = 256;
+
+/// Who asks for a step. All but the first two take only the steps of their own flow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Taker {
+    Worker,
+    Reader,
+    /// A blocking call. It works in the place of a sleeping worker, which spares it the changes of thread.
+    Caller {
+        flow: u64,
+    },
+    /// A call on a stream. It alone enqueues there, and it needs no worker's place.
+    StreamCaller {
+        flow: u64,
+        has_unprepared: bool,
+    },
+    /// A pipeline's thread, which plans.
+    Feeder {
+        flow: u64,
+    },
 }
 
-/// Where the scheduler keeps what is of decoding or of encoding.
-#[expect(private_interfaces, reason = "only the scheduler calls these")]
-pub(crate) trait Scheduled: Work + Sized + 'static {
-    fn lanes(state: &mut State) -> (&mut Lanes<Self>, &mut Budget);
-    fn backend(backends: &Backends, lane: Self::Lane) -> &Arc<dyn Steps<Self>>;
-    fn list<'t>(tasks: &'t mut Tasks<'static>) -> &'t mut TaskList<'static, Self>;
-}
-
-#[expect(private_interfaces, reason = "as for the trait")]
-impl Scheduled for DecodeWork<'static> {
-    fn lanes(state: &mut State) -> (&mut Lanes<Self>, &mut Budget) {
-        (&mut state.decodes, &mut state.budget)
-    }
-
-    fn backend(backends: &Backends, lane: DecodeLane) -> &Arc<dyn Steps<Self>> {
-        &backends.decoders[lane.index()]
-    }
-
-    fn list<'t>(tasks: &'t mut Tasks<'static>) -> &'t mut TaskList<'static, Self> {
-        &mut tasks.decodes
-    }
-}
-
-#[expect(private_interfaces, reason = "as for the trait")]
-impl Scheduled for EncodeWork<'static> {
-    fn lanes(state: &mut State) -> (&mut Lanes<Self>, &mut Budget) {
-        (&mut state.encodes, &mut state.budget)
-    }
-
-    fn backend(backends: &Backends, lane: EncodeLane) -> &Arc<dyn Steps<Self>> {
-        &backends.encoders[lane.index()]
-    }
-
-    fn list<'t>(tasks: &'t mut Tasks<'static>) -> &'t mut TaskList<'static, Self> {
-        &mut tasks.encodes
+impl Taker {
+    fn may_take(self, ticket: &Ticket) -> bool {
+        match self {
+            Self::Worker | Self::Reader => true,
+            Self::Caller { flow } | Self::StreamCaller { flow, .. } | Self::Feeder { flow } => {
+                ticket.flow == flow
+            }
+        }
     }
 }
 
+/// Host work that waits for nothing, but for the disk in a read.
+pub(super) enum Action {
+    Poll(Vec<Watch>),
+    Enqueue(Batch),
+    Finish(InFlight),
+    Plan(Vec<Box<Unplanned<'static>>>),
+    Prepare(Batch),
+    Read(Read),
+    ReleaseMemory,
+}
+
+/// What came of an [`Action`].
+#[derive(Default)]
+pub(super) struct Report {
+    pub planned: Planned<'static>,
+    pub prepared: Option<Batch>,
+    pub enqueued: Option<InFlight>,
+    pub polled: Option<Vec<Watch>>,
+    pub read: Option<EndOfRead>,
+    /// Whether the pools may have more to give back later.
+    pub holds_memory: bool,
+}
+
+/// The threads that are in a step: all that count against the codec's number, and those of two kinds.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Running {
+    all: usize,
+    long: usize,
+    planning: usize,
+}
+
+/// An [`Action`] that has not been taken yet, by its index.
 #[derive(Clone, Copy)]
 enum Choice {
-    Urgent,
-    EnqueueEncodes(EncodeLane),
-    EnqueueDecodes(DecodeLane),
-    PrepareEncodes(EncodeLane),
-    PrepareDecodes(DecodeLane),
+    Poll,
+    Enqueue(usize),
+    Finish(usize),
+    Plan(usize),
+    Prepare(usize),
+    Read(usize),
+    ReleaseMemory,
+}
+
+/// What never changes.
+#[derive(Clone)]
+pub(super) struct Settings {
+    pub threads: usize,
+    pub reads_at_once: usize,
+    /// In the order of [`Lane::ALL`].
+    pub limits: [BatchLimits; Lane::ALL.len()],
+    pub tuning: Tuning,
+    pub account: Arc<Account>,
+}
+
+pub(super) struct State {
+    pub settings: Settings,
+    turns: Turns,
+    pub reads: Reads,
+    /// Lowest turn first.
+    unplanned: VecDeque<Box<Unplanned<'static>>>,
+    /// Tasks of calls on streams, whose lanes depend on how many like them their call has.
+    undecided: Tasks<'static>,
+    queues: Vec<Queue>,
+    watchlist: Watchlist,
+    /// The batches that the GPU has done.
+    passed: VecDeque<InFlight>,
+    running: Running,
+    /// Until then, large pictures leave some threads and the GPU's queues to small ones.
+    reserved_until: Option<Instant>,
+    next_release: Option<Instant>,
 }
 
 impl State {
-    pub(super) fn new(
-        backends: &Backends,
-        threads: usize,
-        capacity: usize,
-        budget: Budget,
-    ) -> Self {
+    pub fn new(settings: Settings) -> Self {
         Self {
-            decodes: Lanes::new(&backends.decoders),
-            encodes: Lanes::new(&backends.encoders),
-            budget,
-            waiting_room: WaitingRoom::new(capacity),
+            reads: Reads::new(settings.reads_at_once),
+            settings,
+            turns: Turns::default(),
+            unplanned: VecDeque::new(),
+            undecided: Vec::new(),
+            queues: Vec::new(),
             watchlist: Watchlist::default(),
-            urgent: VecDeque::new(),
-            serials: Serials::default(),
-            threads,
+            passed: VecDeque::new(),
+            running: Running::default(),
+            reserved_until: None,
+            next_release: None,
         }
     }
 
-    pub(super) fn push(&mut self, tasks: Tasks<'static>) {
-        tasks.decodes.into_iter().for_each(|task| self.push_task(task));
-        tasks.encodes.into_iter().for_each(|task| self.push_task(task));
+    pub fn arrive(&mut self, pictures: impl IntoIterator<Item = Box<Unplanned<'static>>>) {
+        let mut oldest = None;
+        for mut picture in pictures {
+            if picture.ticket.turn == 0 {
+                oldest = oldest.or_else(|| self.oldest_turn());
+                picture.ticket.turn =
+                    self.turns.deal(picture.ticket.flow, picture.pictures, oldest);
+            }
+            if picture.file.is_some() && !picture.interest.is_abandoned() {
+                self.reads.push(picture);
+            } else {
+                insert_in_turn(&mut self.unplanned, picture, |picture| picture.ticket.turn);
+            }
+        }
     }
 
-    fn push_task<W: Scheduled>(&mut self, mut task: Box<Task<'static, W>>) {
-        if task.serial == 0 {
-            task.serial = self.serials.next();
+    fn oldest_turn(&self) -> Option<u64> {
+        let pictures =
+            [&self.reads.waiting, &self.unplanned].into_iter().filter_map(VecDeque::front);
+        let tasks = self.queues.iter().filter_map(|queue| queue.waiting.front());
+        pictures.map(|picture| picture.ticket.turn).chain(tasks.map(|task| task.ticket.turn)).min()
+    }
+
+    fn queue_task(&mut self, mut task: Box<Task<'static>>, now: Instant) {
+        if !task.earlier_uses.is_empty() {
+            // That may take any time, and other flows' files must not wait for it.
+            task.ticket.file_bytes = Charge::default();
+            return self.watchlist.add(Watched::Task(task), now);
         }
-        if task.gate.is_empty() {
-            let threads = self.threads;
-            return W::lanes(self).0.push(task, threads);
+        if task.route.depends_on_load && task.ticket.is_on_a_stream() {
+            return self.undecided.push(task);
         }
-        let gate = std::mem::take(&mut task.gate);
-        let admit: Step = Box::new(|shared| {
-            shared.lock().state.push_task(task);
-            None
+        if std::mem::take(&mut task.route.depends_on_load)
+            && self.is_better_in_second_lane(&task, now)
+        {
+            task.move_to_next_lane();
+        }
+        self.queue(QueueKey::of(&task)).push(task);
+    }
+
+    fn is_better_in_second_lane(&self, task: &Task<'_>, now: Instant) -> bool {
+        let threads = self.settings.threads;
+        // The GPU has room for few large pictures at once, so the CPU keeps its share of those however
+        // many there are.
+        let is_shared = task.weight > LONG_STEP_WEIGHT && threads >= FEWEST_SHARING_THREADS;
+        // Its kernel would hold up the small pictures that share its hardware queue, for a tenth of a second.
+        if is_shared && self.is_reserving(now) {
+            return true;
+        }
+        let rivals = &task.route.lanes[usize::from(is_shared)..2];
+        let is_rival =
+            |queue: &&Queue| queue.key.on_stream.is_none() && rivals.contains(&queue.key.lane);
+        let load = self.queues.iter().filter(is_rival).map(Queue::load).sum();
+        is_light(load, task.weight, threads)
+    }
+
+    /// Chooses the lanes of a call's undecided tasks, once they are all that it has `unprepared`.
+    pub fn decide_lanes(&mut self, flow: u64, unprepared: u64, now: Instant) {
+        let own = || self.undecided.iter().filter(|task| task.ticket.flow == flow);
+        if own().count() as u64 != unprepared {
+            return;
+        }
+        let load: u64 = own().map(|task| task.weight).sum();
+        for mut task in
+            Vec::from_iter(self.undecided.extract_if(.., |task| task.ticket.flow == flow))
+        {
+            task.route.depends_on_load = false;
+            if is_light(load - task.weight, task.weight, self.settings.threads) {
+                task.move_to_next_lane();
+            }
+            self.queue_task(task, now);
+        }
+    }
+
+    fn queue(&mut self, key: QueueKey) -> &mut Queue {
+        let index = self.queues.iter().position(|queue| queue.key == key).unwrap_or_else(|| {
+            let Settings { tuning, account, .. } = &self.settings;
+            let limits = self.settings.limits[key.lane as usize];
+            if !key.lane.encodes() {
+                account.flow_device_bytes.fetch_max(tuning.flow_bytes(&limits), Relaxed);
+            }
+            let limits = if key.on_stream.is_some() { tuning.on_a_stream(limits) } else { limits };
+            self.queues.push(Queue::new(key, limits));
+            self.queues.len() - 1
         });
-        self.watchlist.add(Watch::foreign(gate, admit));
+        &mut self.queues[index]
     }
 
-    pub(super) fn has_waiting(&self) -> bool {
-        self.decodes.has_waiting() || self.encodes.has_waiting()
+    fn is_reserving(&self, now: Instant) -> bool {
+        self.reserved_until.is_some_and(|end| now < end)
     }
 
-    pub(super) fn is_feeding_the_gpu(&self) -> bool {
-        self.decodes.is_feeding_the_gpu() || self.encodes.is_feeding_the_gpu()
+    pub fn free_threads(&self) -> usize {
+        self.settings.threads.saturating_sub(self.running.all)
     }
 
     /// Work that is nearer its end goes first.
-    fn choose(&self, free_threads: usize) -> Option<Choice> {
-        if !self.urgent.is_empty() {
-            return Some(Choice::Urgent);
+    fn choose(&self, now: Instant, taker: Taker) -> Option<Choice> {
+        let has_a_place = self.free_threads() > 0;
+        match taker {
+            Taker::Reader => {
+                self.reads.can_start(now, &self.settings.account.files).then_some(Choice::Read(0))
+            }
+            Taker::Feeder { .. } => self.choose_plan(taker),
+            Taker::Worker if self.watchlist.next_poll().is_some_and(|due| due <= now) => {
+                Some(Choice::Poll)
+            }
+            Taker::Worker | Taker::Caller { .. } if !has_a_place => None,
+            Taker::Worker => self.choose_work(now, taker).or_else(|| {
+                self.next_release.filter(|&due| due <= now).map(|_| Choice::ReleaseMemory)
+            }),
+            Taker::Caller { .. } | Taker::StreamCaller { .. } => {
+                self.choose_work(now, taker).or_else(|| self.choose_own_read(taker))
+            }
         }
-        let enqueue_encodes = self.encodes.lane_with_a_batch().map(Choice::EnqueueEncodes);
-        let enqueue_decodes = || self.decodes.lane_with_a_batch().map(Choice::EnqueueDecodes);
-        enqueue_encodes.or_else(enqueue_decodes).or_else(|| self.choose_part(free_threads))
     }
 
-    fn choose_part(&self, free_threads: usize) -> Option<Choice> {
-        let encodes = self.encodes.candidate(&self.budget);
-        let decodes = self.decodes.candidate(&self.budget);
-        let candidates = [
-            encodes.map(|next| next.map(Choice::PrepareEncodes)),
-            decodes.map(|next| next.map(Choice::PrepareDecodes)),
-        ];
-        // Younger work must not take the memory that the oldest is waiting for.
-        let oldest = candidates.into_iter().flatten().min_by_key(|next| next.serial)?;
+    fn choose_work(&self, now: Instant, taker: Taker) -> Option<Choice> {
+        let has_a_batch = |queue: &Queue| match (queue.key.on_stream, taker) {
+            (Some(own), Taker::StreamCaller { flow, has_unprepared }) => {
+                own == flow && queue.has_a_batch(has_unprepared || !queue.waiting.is_empty())
+            }
+            (Some(_), _) => false,
+            (None, _) => {
+                queue.has_a_batch(false) && taker.may_take(&queue.prepared[0].first().ticket)
+            }
+        };
+        let is_takers = |passed: &InFlight| taker.may_take(&passed.batch.first().ticket);
+        (self.queues.iter().position(has_a_batch).map(Choice::Enqueue))
+            .or_else(|| self.passed.iter().position(is_takers).map(Choice::Finish))
+            .or_else(|| self.choose_plan(taker))
+            .or_else(|| self.choose_part(now, taker).map(Choice::Prepare))
+    }
+
+    fn choose_plan(&self, taker: Taker) -> Option<Choice> {
+        let mut first = self.unplanned.iter().take(SEARCHED_PICTURES);
+        first.position(|picture| taker.may_take(&picture.ticket)).map(Choice::Plan)
+    }
+
+    fn choose_own_read(&self, taker: Taker) -> Option<Choice> {
+        let mut first = self.reads.waiting.iter().take(SEARCHED_PICTURES);
+        let index = first.position(|picture| taker.may_take(&picture.ticket))?;
+        self.reads.is_affordable(index, &self.settings.account.files).then_some(Choice::Read(index))
+    }
+
+    /// The queue with the lowest turn, of those that want a part.
+    fn choose_part(&self, now: Instant, taker: Taker) -> Option<usize> {
+        let threads = self.settings.threads;
+        let reserved =
+            if self.is_reserving(now) { threads.div_ceil(RESERVED_THREAD_SHARE) } else { 0 };
+        let may_be_long = self.running.long < (threads - reserved).max(1);
+        let is_candidate = |queue: &Queue| match taker {
+            Taker::StreamCaller { flow, .. } => queue.key.on_stream == Some(flow),
+            _ => may_be_long || !queue.key.is_long,
+        };
+        let candidates = self
+            .queues
+            .iter()
+            .enumerate()
+            .filter(|(_, queue)| is_candidate(queue) && queue.wants_a_part());
+        let (index, queue) = candidates.min_by_key(|(_, queue)| queue.waiting[0].ticket.turn)?;
         // The last free thread first sees the batches in flight to their end.
-        let must_watch = oldest.is_long && free_threads == 1 && self.watchlist.has_own();
-        (oldest.is_affordable && !must_watch).then_some(oldest.lane)
+        let must_watch = queue.key.is_long && self.free_threads() == 1 && self.has_batches_on_gpu();
+        // If it lacks memory, all wait: later turns must not take what it is waiting for.
+        let may_start = queue.is_affordable(&self.settings.account) && !must_watch;
+        (may_start && taker.may_take(&queue.waiting[0].ticket)).then_some(index)
     }
 
-    pub(super) fn has_a_step(&self, free_threads: usize) -> bool {
-        self.choose(free_threads).is_some()
+    /// The next step for `taker`, and what it counts for until it is [over](Self::apply).
+    pub fn next(&mut self, now: Instant, taker: Taker) -> Option<(Action, Running)> {
+        let choice = self.choose(now, taker)?;
+        self.take(choice, now, taker)
     }
 
-    /// The next step for one of `free_threads`.
-    pub(super) fn take_step(&mut self, free_threads: usize) -> Option<Step> {
-        self.take(self.choose(free_threads)?, free_threads)
+    /// A poll before it is due, for a caller who has nothing else to do. Asking the driver would hold up
+    /// a thread that is enqueueing, so it comes early only while none works.
+    pub fn next_early_poll(&mut self, now: Instant, taker: Taker) -> Option<(Action, Running)> {
+        let due = self.watchlist.next_poll()?;
+        (due <= now || self.running.all == 0).then(|| self.take(Choice::Poll, now, taker))?
     }
 
-    /// The preparing of a part, whatever else could be done.
-    pub(super) fn take_part(&mut self, free_threads: usize) -> Option<Step> {
-        self.take(self.choose_part(usize::MAX)?, free_threads)
-    }
-
-    fn take(&mut self, choice: Choice, free_threads: usize) -> Option<Step> {
-        match choice {
-            Choice::Urgent => self.urgent.pop_front(),
-            Choice::EnqueueEncodes(lane) => self.enqueue_step::<EncodeWork<'_>>(lane),
-            Choice::EnqueueDecodes(lane) => self.enqueue_step::<DecodeWork<'_>>(lane),
-            Choice::PrepareEncodes(lane) => {
-                Some(self.prepare_step::<EncodeWork<'_>>(lane, free_threads))
+    fn take(&mut self, choice: Choice, now: Instant, taker: Taker) -> Option<(Action, Running)> {
+        let is_counted = matches!(taker, Taker::Worker | Taker::Caller { .. });
+        let mut step = Running { all: is_counted.into(), ..Running::default() };
+        let action = match choice {
+            Choice::Poll => {
+                step.all = 0;
+                Action::Poll(self.watchlist.begin_poll())
             }
-            Choice::PrepareDecodes(lane) => {
-                Some(self.prepare_step::<DecodeWork<'_>>(lane, free_threads))
+            Choice::Enqueue(index) => Action::Enqueue(self.queues[index].take_batch()?),
+            Choice::Finish(index) => {
+                let mut passed = self.passed.remove(index)?;
+                // Copying pixels or files on the host takes long, and the GPU can have another batch meanwhile.
+                if !self.settings.limits[passed.batch.key.lane as usize].holds_state {
+                    passed.batch.slot = Charge::default();
+                }
+                Action::Finish(passed)
             }
+            Choice::Plan(index) => {
+                step.planning = 1;
+                let run = self.unplanned.range(index..).take(JOBS_PLANNED_AT_ONCE);
+                let count = run.take_while(|picture| taker.may_take(&picture.ticket)).count();
+                Action::Plan(self.unplanned.drain(index..index + count).collect())
+            }
+            Choice::Prepare(index) => {
+                step.long = self.queues[index].key.is_long.into();
+                Action::Prepare(self.take_part(index, now, taker))
+            }
+            Choice::Read(index) => {
+                step.all = 0;
+                let abandoned = self.reads.take_abandoned();
+                let read = self.reads.start(index, now, &self.settings.account.files)?;
+                self.arrive(abandoned);
+                Action::Read(read)
+            }
+            Choice::ReleaseMemory => {
+                // Freeing memory stalls the GPU's work.
+                if !self.is_idle() {
+                    self.next_release = Some(now + RELEASE_INTERVAL);
+                    return None;
+                }
+                self.next_release = None;
+                Action::ReleaseMemory
+            }
+        };
+        self.running.all += step.all;
+        self.running.long += step.long;
+        self.running.planning += step.planning;
+        debug_assert!(self.running.all <= self.settings.threads);
+        Some((action, step))
+    }
+
+    fn take_part(&mut self, index: usize, now: Instant, taker: Taker) -> Batch {
+        let was_idle = self.running.all == 0 && !self.has_batches_on_gpu();
+        let free_threads = self.free_threads().max(1);
+        let Settings { threads, account, .. } = &self.settings;
+        let mut part = self.queues[index].take_part(free_threads, *threads, account);
+        if !part.key.is_long && part.tasks.iter().any(|task| task.interest.is_urgent()) {
+            self.reserved_until = Some(now + RESERVATION);
+        }
+        if let ([task], Taker::Caller { .. }) = (&mut part.tasks[..], taker)
+            && let Some(work) = task.work.as_decode()
+        {
+            work.is_lone = was_idle && !task.ticket.is_rushed;
+        }
+        self.next_release.get_or_insert(now + RELEASE_INTERVAL);
+        part
+    }
+
+    pub fn apply(&mut self, step: Running, report: Report, now: Instant) {
+        self.running.all -= step.all;
+        self.running.long -= step.long;
+        self.running.planning -= step.planning;
+        let Report { planned, prepared, enqueued, polled, read, holds_memory } = report;
+        planned.tasks.into_iter().for_each(|task| self.queue_task(task, now));
+        self.arrive(planned.pictures);
+        let read = read.and_then(|end| self.reads.end(end));
+        self.arrive(read);
+        if let Some(part) = prepared {
+            self.queue(part.key).push_prepared(part);
+        }
+        if let Some(mut batch) = enqueued {
+            // It counts anew if finishing it has queued more work.
+            if batch.batch.key.on_stream.is_none() {
+                batch.batch.slot = self.queue(batch.batch.key).on_gpu.take(1);
+            }
+            self.watchlist.add(Watched::Batch(batch), now);
+        }
+        for passed in polled.map(|polled| self.watchlist.end_poll(polled, now)).unwrap_or_default()
+        {
+            match passed {
+                Watched::Batch(batch) => self.passed.push_back(batch),
+                Watched::Task(task) => self.queue_task(task, now),
+            }
+        }
+        if holds_memory {
+            self.next_release.get_or_insert(now + RELEASE_INTERVAL);
         }
     }
 
-    fn enqueue_step<W: Scheduled>(&mut self, lane: W::Lane) -> Option<Step> {
-        let batch = W::lanes(self).0.queue(lane).take_batch()?;
-        Some(Box::new(move |shared| batch::enqueue(shared, lane, batch)))
+    /// A call on a stream has returned.
+    pub fn forget_stream(&mut self, flow: u64) {
+        debug_assert!(
+            self.queues
+                .iter()
+                .all(|queue| queue.key.on_stream != Some(flow) || queue.waiting.is_empty())
+        );
+        self.queues.retain(|queue| queue.key.on_stream != Some(flow));
     }
 
-    fn prepare_step<W: Scheduled>(&mut self, lane: W::Lane, free_threads: usize) -> Step {
-        let threads = self.threads;
-        let (lanes, budget) = W::lanes(self);
-        // The busy threads have small parts too, and will soon be back for more.
-        let sharing = if lanes.queue(lane).is_awaited() { threads } else { free_threads };
-        let mut assignment = lanes.assign(lane, sharing, budget);
-        let bounded = assignment.tasks.iter_mut().map(|task| std::mem::take(&mut task.is_bounded));
-        self.leave_waiting_room(bounded.map(usize::from).sum());
-        Box::new(move |shared| batch::prepare(shared, assignment))
-    }
-
-    /// Counts a submitted job's pictures as waiting, and queues the tasks that it has so far.
-    pub(super) fn enter_waiting_room(&mut self, job: Arrival) {
-        let tasks = self.waiting_room.enter(job);
-        self.push(tasks);
-    }
-
-    /// Gives the places of so many `pictures` to parked jobs.
-    pub(super) fn leave_waiting_room(&mut self, pictures: usize) {
-        self.waiting_room.leave(pictures);
-        while let Some(job) = self.waiting_room.unpark_next() {
-            self.enter_waiting_room(job);
+    /// How many workers are worth waking at once. Each that finds a step wakes the next.
+    pub fn workers_wanted(&self, now: Instant) -> usize {
+        match self.choose(now, Taker::Worker) {
+            // Those that come by the clock have their own alarm.
+            None | Some(Choice::Poll | Choice::ReleaseMemory) => usize::from(
+                self.free_threads() > 0 && self.choose_work(now, Taker::Worker).is_some(),
+            ),
+            Some(Choice::Prepare(index)) => {
+                self.queues[index].parts_wanted().min(self.free_threads())
+            }
+            Some(_) => 1,
         }
+    }
+
+    pub fn has_a_step(&self, now: Instant, taker: Taker) -> bool {
+        self.choose(now, taker).is_some()
+    }
+
+    /// When there will be a step, though no other has ended. A caller may be polling meanwhile.
+    pub fn next_alarm(&self, now: Instant, has_poller: bool) -> Option<Instant> {
+        let poll = self.watchlist.next_poll().filter(|_| !has_poller);
+        let stall =
+            self.reads.busy_until().filter(|&end| now < end && !self.reads.waiting.is_empty());
+        let release = self.next_release.filter(|_| self.free_threads() > 0);
+        [poll, stall, release].into_iter().flatten().min()
+    }
+
+    /// Whether a step of planning is under way or will be.
+    pub fn will_plan(&self) -> bool {
+        self.running.planning > 0 || !self.unplanned.is_empty()
+    }
+
+    pub fn has_batches_on_gpu(&self) -> bool {
+        self.queues.iter().any(|queue| queue.key.on_stream.is_none() && queue.on_gpu.taken() > 0)
+    }
+
+    /// Whether a lane that leaves its work to the GPU has any, or may be about to.
+    pub fn is_feeding_the_gpu(&self) -> bool {
+        let has_work = |queue: &Queue| queue.key.lane.method().entropy_on_gpu && !queue.is_empty();
+        self.will_plan() || self.queues.iter().any(has_work)
+    }
+
+    fn is_idle(&self) -> bool {
+        self.running == Running::default() && self.queues.iter().all(Queue::is_empty)
+    }
+
+    /// The pictures that have arrived and that no thread has begun to prepare, and their inputs' bytes.
+    pub fn backlog(&self) -> (usize, u64) {
+        let unplanned =
+            self.reads.pictures().chain(&self.unplanned).map(|own| (own.pictures, own.input_bytes));
+        let watched = self.watchlist.watches.iter().filter_map(|watch| match &watch.watched {
+            Watched::Task(task) => Some(task),
+            Watched::Batch(_) => None,
+        });
+        let tasks = self
+            .queues
+            .iter()
+            .flat_map(|queue| &queue.waiting)
+            .chain(&self.undecided)
+            .chain(watched);
+        let all = unplanned.chain(tasks.map(|task| (1, task.input_bytes)));
+        all.fold((0, 0), |(pictures, bytes), (more, more_bytes)| {
+            (pictures + more, bytes + more_bytes)
+        })
     }
 }

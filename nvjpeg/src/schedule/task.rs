@@ -1,210 +1,203 @@
-//! One picture on its way through the engines.
+//! A picture on its way: [`Unplanned`] at first, and then a [`Task`] for the engines.
+
+use std::sync::{Arc, Weak};
 
 use cuda_stream::Event;
 
-use super::route::{Route, note_detour, refused_by};
-use crate::engines::{DecodeLane, EncodeLane, Lane};
-use crate::image::Memory;
-use crate::request::{Abandoned, DecodeWork, EncodeWork, Method, Pixels, Place};
+use super::account::Charge;
+use super::call::Call;
+use super::flow::{Flow, Footprint};
+use super::planner::Planner;
+use super::route::{Route, refused_by};
+use super::stats::Counters;
+use crate::engines::{Lane, Product};
+use crate::request::{Interest, Method, NamedFile, Work};
 use crate::{Engine, Error, ErrorKind, Result};
 
-/// A decode or an encode, as the scheduler sees it.
-pub(crate) trait Work: Send {
-    type Lane: Lane;
-    /// What an engine makes of it, besides filling its outputs.
-    type Product: Send + 'static;
-
-    fn weight(&self) -> u64;
-
-    /// What it counts for when parts are joined into a batch.
-    fn bulk(&self) -> u64 {
-        self.weight()
-    }
-
-    /// The most host memory that it takes while it is being done in this way.
-    fn host_bytes(&self, method: Method) -> u64;
-
-    /// Events for the queued work that must end before its device memory can be used.
-    fn earlier_uses(&mut self) -> Result<Vec<Event>>;
-
-    /// Undoes the choices of a lane that has failed.
-    fn start_over(&mut self) {}
+/// Whose a picture is, and its place in the order. Whatever follows from the picture inherits it.
+#[derive(Default)]
+pub(crate) struct Ticket {
+    pub(super) flow: u64,
+    /// The lowest is served first. It is 0 until the picture has [arrived](super::turns).
+    pub(super) turn: u64,
+    /// Its number among the pictures of a blocking call. Until it is adopted, that within its job.
+    pub member: usize,
+    /// Whether a blocking call waits for it and for others. No company will come for the last of those,
+    /// and the call lasts as long as its slowest part.
+    pub(super) is_rushed: bool,
+    /// Held until a thread begins to prepare it.
+    pub waiting: Charge,
+    pub(super) file_bytes: Charge,
+    /// A blocking call returns only when no ticket has this any more.
+    pub(super) call: Option<Arc<Call>>,
 }
 
-impl Work for DecodeWork<'_> {
-    type Lane = DecodeLane;
-    type Product = ();
-
-    fn weight(&self) -> u64 {
-        self.weight()
+impl Ticket {
+    fn pass_to(&mut self, heir: &mut Self) {
+        *heir = Self {
+            flow: self.flow,
+            turn: self.turn + heir.member as u64,
+            member: self.member + heir.member,
+            is_rushed: self.is_rushed,
+            waiting: self.waiting.split(1),
+            file_bytes: std::mem::take(&mut self.file_bytes),
+            call: self.call.clone(),
+        };
     }
 
-    fn bulk(&self) -> u64 {
-        self.bulk()
-    }
-
-    fn host_bytes(&self, method: Method) -> u64 {
-        self.host_bytes(method)
-    }
-
-    fn earlier_uses(&mut self) -> Result<Vec<Event>> {
-        let mut events = self.source.pixels.as_deref().map_or(Ok(Vec::new()), earlier_writes)?;
-        for output in &mut self.outputs {
-            if output.needs_device() && !matches!(output.place, Place::NewDevice) {
-                let (_, memory) = output.place.view_mut()?.into_device_parts()?;
-                events.extend(memory.pending_uses()?);
-            }
-        }
-        Ok(events)
-    }
-
-    fn start_over(&mut self) {
-        for output in self.outputs.iter_mut().filter(|output| output.anywhere) {
-            output.place = Place::NewHost;
-        }
+    pub(super) fn is_on_a_stream(&self) -> bool {
+        self.call.as_ref().is_some_and(|call| call.is_on_a_stream())
     }
 }
 
-impl Work for EncodeWork<'_> {
-    type Lane = EncodeLane;
-    type Product = Vec<u8>;
-
-    fn weight(&self) -> u64 {
-        self.weight()
+/// A job, or one picture of a tensor.
+pub(crate) trait Plan<'a>: Send {
+    /// What it will hold until its result is taken. Its file must have been read.
+    fn footprint(&self, _has_gpu: bool) -> Footprint {
+        Footprint::default()
     }
 
-    fn host_bytes(&self, method: Method) -> u64 {
-        self.host_bytes(method)
-    }
+    fn plan(self: Box<Self>, planner: &Arc<Planner>, next: &mut Planned<'a>);
+}
 
-    fn earlier_uses(&mut self) -> Result<Vec<Event>> {
-        earlier_writes(&self.pixels)
+pub(crate) struct Unplanned<'a> {
+    pub(super) plan: Box<dyn Plan<'a> + 'a>,
+    pub(super) interest: Interest,
+    pub pictures: usize,
+    pub input_bytes: u64,
+    /// It is to be read first.
+    pub file: Option<Arc<NamedFile>>,
+    /// That file's length, if it has been found too long for the room that there was.
+    pub(super) file_len: Option<u64>,
+    /// The flow that waits to learn its footprint, and its number there.
+    pub(super) unsized_in: Option<(Weak<Flow>, u64)>,
+    /// Last, so that it is dropped after all that may borrow.
+    pub ticket: Ticket,
+}
+
+impl<'a> Unplanned<'a> {
+    pub fn new(plan: Box<dyn Plan<'a> + 'a>, interest: Interest) -> Box<Self> {
+        Box::new(Self {
+            plan,
+            interest,
+            pictures: 1,
+            input_bytes: 0,
+            file: None,
+            file_len: None,
+            unsized_in: None,
+            ticket: Ticket::default(),
+        })
     }
 }
 
-fn earlier_writes(pixels: &Pixels<'_>) -> Result<Vec<Event>> {
-    let view = pixels.view();
-    let Memory::Device(memory) = view.memory else { return Ok(Vec::new()) };
-    Ok(memory.slice(view.layout().extent())?.pending_writes()?)
+pub(crate) type Tasks<'a> = Vec<Box<Task<'a>>>;
+
+/// What follows from planning, or from a task's end.
+#[derive(Default)]
+pub(crate) struct Planned<'a> {
+    pub tasks: Tasks<'a>,
+    pub pictures: Vec<Box<Unplanned<'a>>>,
+}
+
+impl Planned<'_> {
+    /// Takes all that has followed from the picture with `ticket`.
+    pub(super) fn adopt(&mut self, heirs: &mut Self, ticket: &mut Ticket) {
+        heirs.tasks.iter_mut().for_each(|task| ticket.pass_to(&mut task.ticket));
+        heirs.pictures.iter_mut().for_each(|picture| ticket.pass_to(&mut picture.ticket));
+        self.tasks.append(&mut heirs.tasks);
+        self.pictures.append(&mut heirs.pictures);
+    }
 }
 
 /// What an engine made, and how.
-pub(crate) struct Made<Product> {
+pub(crate) struct Made {
     pub product: Product,
     pub method: Method,
 }
 
-pub(crate) type Outcome<W> = Result<Made<<W as Work>::Product>>;
-
 /// Gets the work and its outcome, and may add tasks that follow from it.
-///
-/// The work is boxed, because a reference that is an argument must outlive the call, and the caller
-/// may end its borrows as soon as it has its reply.
-pub(crate) type Conclusion<'a, W> = Box<dyn FnOnce(Box<W>, Outcome<W>, &mut Tasks<'a>) + Send + 'a>;
+pub(crate) type Conclusion<'a> =
+    Box<dyn FnOnce(Work<'a>, Result<Made>, &mut Planned<'a>) + Send + 'a>;
 
-pub(crate) struct Task<'a, W: Work> {
-    /// Declared before `conclusion`, so that a dropped task lets go of its borrows before it reports.
-    pub work: Box<W>,
-    conclusion: Conclusion<'a, W>,
-    /// Its place among the pictures of a call on a caller's stream.
-    pub member: usize,
-    pub(super) route: Route<W::Lane>,
+pub(crate) struct Task<'a> {
+    pub work: Work<'a>,
+    conclusion: Conclusion<'a>,
+    pub(super) interest: Interest,
+    pub(super) route: Route,
     pub(super) weight: u64,
+    /// What it counts for in filling a batch.
     pub(super) bulk: u64,
-    /// The host memory that it may need by itself, if the caller has set a budget.
-    pub host_cap: Option<u64>,
-    /// What it counts for in that budget, in the lane that it waits for.
+    pub(super) input_bytes: u64,
+    /// The working memory that it takes in its present lane.
     pub(super) host_bytes: u64,
-    pub(super) abandoned: Abandoned,
-    /// The caller's work on its memory, which it is kept from the queues for.
-    pub(super) gate: Vec<Event>,
-    /// Its job's place in the order of arrival, or 0 before that.
-    pub(super) serial: u64,
-    /// Its [group](crate::engines::Decoder::group) in the lane that it waits for.
+    /// Its [group](crate::engines::Decoder::group) in its present lane.
     pub(super) group: u32,
-    /// Whether it counts against the bound on submitted jobs.
-    pub(super) is_bounded: bool,
-    /// Whether it is one of a blocking call's several, in the native lane. No company will come for the
-    /// last of those, and the call lasts as long as its slowest part.
-    pub(super) is_awaited: bool,
+    /// The caller's work on its memory. It stays out of the queues until that has ended, so that its
+    /// batch holds up no other pictures.
+    pub(super) earlier_uses: Vec<Event>,
     /// Whether it is to have a batch of its own, after one that failed as a whole.
     pub(super) is_isolated: bool,
     /// The first failure of an engine that was not the file's fault.
     first_fault: Option<Error>,
+    /// Last, so that it is dropped after all that may borrow.
+    pub(super) ticket: Ticket,
 }
 
-impl<'a, W: Work> Task<'a, W> {
-    pub fn new(
-        work: W,
-        route: Route<W::Lane>,
-        abandoned: Abandoned,
-        conclusion: Conclusion<'a, W>,
+impl<'a> Task<'a> {
+    pub(super) fn new(
+        work: Work<'a>,
+        route: Route,
+        interest: Interest,
+        conclusion: Conclusion<'a>,
     ) -> Box<Self> {
         Box::new(Self {
             weight: work.weight(),
             bulk: work.bulk(),
-            work: Box::new(work),
+            input_bytes: work.input_bytes(),
+            host_bytes: work.host_bytes(route.lanes[0].method()),
+            work,
             conclusion,
-            member: 0,
+            interest,
             route,
-            host_cap: None,
-            host_bytes: 0,
-            abandoned,
-            gate: Vec::new(),
-            serial: 0,
             group: 0,
-            is_bounded: false,
-            is_awaited: false,
+            earlier_uses: Vec::new(),
             is_isolated: false,
             first_fault: None,
+            ticket: Ticket::default(),
         })
     }
 
-    /// Keeps the task from the queues until the work that is now queued on its memory has ended, so
-    /// that its batch holds up no other pictures. If the driver cannot tell, the engine will say so.
-    pub fn wait_for_earlier_uses(&mut self) {
-        self.gate = self.work.earlier_uses().unwrap_or_default();
-        self.gate.retain(|event| matches!(event.is_done(), Ok(false)));
-    }
-
     /// The lane that it is in or waits for.
-    pub fn lane(&self) -> W::Lane {
+    pub(super) fn lane(&self) -> Lane {
         self.route.lanes[0]
     }
 
-    /// The host memory that it takes in its present lane, or the error if that is past its cap.
-    pub(super) fn need_of_host(&self) -> Result<u64> {
-        let bytes = self.work.host_bytes(self.lane().method());
-        match self.host_cap {
-            Some(cap) if bytes > cap => Err(Error::past_host_memory("the picture", bytes, cap)),
-            _ => Ok(bytes),
-        }
-    }
-
-    /// Makes a failure of its present lane final.
-    pub fn forgo_fallback(&mut self) {
-        self.route.lanes.truncate(1);
+    pub(super) fn move_to_next_lane(&mut self) {
+        self.route.lanes.remove(0);
+        self.host_bytes = self.work.host_bytes(self.lane().method());
+        self.is_isolated = false;
     }
 
     /// Moves on to the next lane after `error`; or returns the error that ends the task.
-    pub(super) fn fall_back(&mut self, error: Error) -> Result<()> {
-        let lane = self.route.lanes.remove(0);
-        self.is_isolated = false;
-        self.is_awaited = false;
+    pub(super) fn fall_back(&mut self, error: Error, counters: &Counters) -> Result<()> {
+        let lane = self.lane();
+        let is_files_fault = error.kind().is_bad_input();
         let is_final = match error.kind() {
             ErrorKind::Limit | ErrorKind::Truncated | ErrorKind::InvalidArgument => true,
             ErrorKind::Malformed => lane.knows_damage(),
             _ => false,
         };
-        if self.route.is_reproducible && !error.kind().is_bad_input() {
+        if self.route.is_reproducible && !is_files_fault {
             self.route.lanes.retain(|next| next.engine() == lane.engine());
         }
-        if !is_final && !self.route.lanes.is_empty() {
-            note_detour(lane.engine(), &error);
-            if !error.kind().is_bad_input() {
+        if !is_final && self.route.lanes.len() > 1 {
+            self.route.note_detour(lane, &error);
+            if !is_files_fault {
+                counters.note_gpu_error(&error);
                 self.first_fault.get_or_insert(error);
             }
             self.work.start_over();
+            self.move_to_next_lane();
             return Ok(());
         }
         Err(match self.first_fault.take() {
@@ -218,52 +211,28 @@ impl<'a, W: Work> Task<'a, W> {
     }
 
     /// Reports the outcome, and adds the tasks that follow from it to `next`.
-    #[expect(clippy::boxed_local, reason = "tasks stay in their boxes")]
-    pub fn conclude(self: Box<Self>, outcome: Outcome<W>, next: &mut Tasks<'a>) {
-        let Self { work, conclusion, serial, .. } = *self;
-        let mut followers = Tasks::default();
-        conclusion(work, outcome, &mut followers);
-        // They keep their job's place in the order, and so go before every younger job.
-        followers.set_serial(serial);
-        next.append(followers);
-    }
-}
-
-/// Tasks are large and move between queues, so each stays in its box.
-pub(crate) type TaskList<'a, W> = Vec<Box<Task<'a, W>>>;
-
-#[derive(Default)]
-pub(crate) struct Tasks<'a> {
-    pub decodes: TaskList<'a, DecodeWork<'a>>,
-    pub encodes: TaskList<'a, EncodeWork<'a>>,
-}
-
-impl Tasks<'_> {
-    pub fn len(&self) -> usize {
-        self.decodes.len() + self.encodes.len()
+    pub(super) fn conclude(mut self: Box<Self>, outcome: Result<Made>, next: &mut Planned<'a>) {
+        // Taken first, so that it is dropped last on unwinding too.
+        let mut ticket = std::mem::take(&mut self.ticket);
+        let Self { work, conclusion, .. } = *self;
+        let mut heirs = Planned::default();
+        conclusion(work, outcome, &mut heirs);
+        next.adopt(&mut heirs, &mut ticket);
     }
 
-    pub fn weight(&self) -> u64 {
-        let decodes = self.decodes.iter().map(|task| task.weight);
-        decodes.chain(self.encodes.iter().map(|task| task.weight)).sum()
+    /// On a caller's stream a job ends as soon as it is enqueued. The task goes on without its work, to
+    /// bring the outcome to the call's report, and gets no second try.
+    pub(super) fn hand_over(&mut self) {
+        let ticket = std::mem::take(&mut self.ticket);
+        let later =
+            ticket.call.as_ref().and_then(|call| call.later_outcome(ticket.member, &self.work));
+        let Some(report) = later else { return };
+        let work = std::mem::replace(&mut self.work, Work::HandedOver);
+        let conclusion =
+            std::mem::replace(&mut self.conclusion, Box::new(|_, outcome, _| report(outcome)));
+        self.route.lanes.truncate(1);
+        self.is_isolated = true;
+        let queued = Made { product: Product::new(), method: self.lane().method() };
+        conclusion(work, Ok(queued), &mut Planned::default());
     }
-
-    /// Gives them their job's place in the order of arrival.
-    pub fn set_serial(&mut self, serial: u64) {
-        self.decodes.iter_mut().for_each(|task| task.serial = serial);
-        self.encodes.iter_mut().for_each(|task| task.serial = serial);
-    }
-
-    pub fn append(&mut self, mut other: Self) {
-        if self.len() == 0 {
-            *self = other;
-        } else {
-            self.decodes.append(&mut other.decodes);
-            self.encodes.append(&mut other.encodes);
-        }
-    }
-}
-
-pub(super) fn works_of<'t, W: Work>(tasks: &'t mut [Box<Task<'_, W>>]) -> Vec<&'t mut W> {
-    tasks.iter_mut().map(|task| &mut *task.work).collect()
 }

@@ -10,7 +10,7 @@ use crate::Result;
 use crate::error::try_zeros;
 use crate::pixels::Surface;
 use crate::pixels::cpu::{ColorConverter, Picture, Sample};
-use crate::request::{Abandoned, Excerpt, Source, Space};
+use crate::request::{Excerpt, Interest, Source, Space};
 use crate::syntax::frame::{Component, Frame};
 use crate::syntax::structure::Structure;
 
@@ -30,7 +30,7 @@ pub(super) struct Band<'a, T> {
     planes: Vec<u32>,
     surface: Surface,
     converters: Vec<ColorConverter<T>>,
-    abandoned: Abandoned,
+    interest: Interest,
 }
 
 /// The groups in a row of `component` that hold samples of the pixels in `columns`.
@@ -69,7 +69,7 @@ impl<'a, T: Sample> Band<'a, T> {
             planes: try_zeros(bytes / 4)?,
             converters: spaces.iter().map(converter).collect::<Result<_>>()?,
             surface,
-            abandoned: source.abandoned.clone(),
+            interest: source.interest.clone(),
         })
     }
 
@@ -120,7 +120,7 @@ impl<'a, T: Sample> Band<'a, T> {
         let frame = self.frame;
         self.row = self.needed_rows.start;
         while self.row < self.needed_rows.end {
-            self.abandoned.check()?;
+            self.interest.check()?;
             let mut groups = self.groups.iter_mut();
             for (index, component) in frame.components().iter().enumerate() {
                 let (across, down) = (frame.padded_units(component).0, usize::from(component.v));
@@ -143,7 +143,7 @@ impl<'a, T: Sample> Band<'a, T> {
     /// The picture in each space. Blocks that never came are mid-gray.
     pub fn finish(mut self) -> Result<Vec<Picture<T>>> {
         while self.row < self.needed_rows.end {
-            self.abandoned.check()?;
+            self.interest.check()?;
             self.finish_row();
         }
         Ok(self.converters.into_iter().map(|converter| converter.picture).collect())

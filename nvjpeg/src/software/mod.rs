@@ -17,7 +17,7 @@ use walk::Unstuffed;
 use crate::error::{try_with_capacity, try_zeros};
 use crate::pixels::Surface;
 use crate::pixels::cpu::{Picture, Sample, convert_excerpt};
-use crate::request::{Abandoned, Excerpt, Flaws, Source, Space};
+use crate::request::{Excerpt, Flaws, Interest, Source, Space};
 use crate::syntax::structure::Structure;
 use crate::{Process, Result};
 
@@ -34,7 +34,7 @@ pub(crate) struct Findings {
     work: u64,
     most_work: u64,
     /// Decoding stops within a row of MCUs after this is set.
-    abandoned: Abandoned,
+    interest: Interest,
     /// Room for the longest scan without its stuffing.
     unstuffed: Vec<u8>,
 }
@@ -47,7 +47,7 @@ impl Findings {
             damage: None,
             work: structure.work,
             most_work: source.limits.work(),
-            abandoned: source.abandoned.clone(),
+            interest: source.interest.clone(),
             has_stray_bytes: false,
             unstuffed: try_with_capacity(longest + Unstuffed::PADDING)?,
         })
@@ -55,7 +55,7 @@ impl Findings {
 
     /// The marks for the result; or an error, if the caller does not accept what was found.
     fn judge(self, source: &Source<'_>, structure: &Structure<'_>) -> Result<Flaws> {
-        source.abandoned.check()?;
+        source.interest.check()?;
         source.limits.check_work(self.work)?;
         // Arithmetic coding may rightly end early, so only the end marker shows that it is whole.
         let cut_off = !structure.has_end
@@ -175,7 +175,7 @@ mod tests {
             (outcome.is_ok(), blocks.iter().filter(|block| **block != [0; 64]).count())
         };
         assert_eq!(decoded_blocks(), (true, 96));
-        source.abandoned.set();
+        source.interest.abandon();
         assert!(matches!(decoded_blocks(), (false, ..=24)));
     }
 

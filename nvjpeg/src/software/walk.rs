@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::dct::LANES;
 use super::{Findings, SURPLUS};
-use crate::request::Abandoned;
+use crate::request::Interest;
 use crate::syntax::entropy::{Intervals, STRAY_BYTES, padding, unstuff};
 use crate::syntax::frame::{Component, Frame};
 use crate::syntax::scan::Scan;
@@ -50,7 +50,7 @@ pub(super) struct Mcus<'a> {
     across: usize,
     at: (usize, usize),
     pub remaining: Range<usize>,
-    abandoned: &'a Abandoned,
+    interest: &'a Interest,
 }
 
 impl Mcus<'_> {
@@ -72,7 +72,7 @@ impl Mcus<'_> {
         self.at = (x + 1, y);
         if x + 1 == self.across {
             self.at = (0, y + 1);
-            if self.abandoned.is_set() {
+            if self.interest.is_abandoned() {
                 self.remaining.end = self.remaining.start;
             }
         }
@@ -139,8 +139,8 @@ pub(super) fn intervals(
     let ((across, down), (length, _)) = (scan.mcus(frame), scan.intervals(frame));
     let mut stuffed = Intervals::new(scan.data);
     let mut data = std::mem::take(&mut findings.unstuffed);
-    let abandoned = findings.abandoned.clone();
-    for start in (0..across * down).step_by(length).take_while(|_| !abandoned.is_set()) {
+    let interest = findings.interest.clone();
+    for start in (0..across * down).step_by(length).take_while(|_| !interest.is_abandoned()) {
         let Some(bytes) = stuffed.next() else {
             findings.short = true;
             break;
@@ -157,7 +157,7 @@ pub(super) fn intervals(
                 across,
                 at: (start % across, start / across),
                 remaining,
-                abandoned: &abandoned,
+                interest: &interest,
             },
             findings,
         );

@@ -182,6 +182,45 @@ fn the_budget_holds_whatever_the_thread_count() {
 }
 
 #[test]
+fn files_and_untaken_results_stay_within_the_budget_on_every_way_in() {
+    const BUDGET: usize = 16 << 20;
+    const COUNT: usize = 150;
+    let _turn = turn();
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.jpg");
+    // A megabyte of file, and as much of pixels.
+    let mut file = Kind::named("420").jpeg((600, 600), 0);
+    file.resize(1 << 20, 0);
+    std::fs::write(&path, file).unwrap();
+    let codec = on_the_cpu().host_memory(BUDGET).build().unwrap();
+    let files = || (0..COUNT).map(|_| Decode::from_file(&path));
+    let small = |file: Decode<'static>| Convert::new(file.fit(8, 8), &EncodeOptions::new());
+
+    let submit = || {
+        let pending = Vec::from_iter(files().map(|file| codec.submit(file)));
+        // As far as it will run ahead.
+        while codec.stats().unwrap().decoded.is_empty()
+            || codec.stats().unwrap().in_flight.pictures > 0
+        {
+            std::thread::yield_now();
+        }
+        assert!(codec.stats().unwrap().waiting.pictures > COUNT / 2);
+        pending.into_iter().rev().for_each(|image| drop(image.wait().unwrap()));
+    };
+    let through_clones = || {
+        let pending = Vec::from_iter(files().map(|file| codec.clone().submit(small(file))));
+        pending.into_iter().for_each(|file| drop(file.wait().unwrap()));
+    };
+    let batch = || assert!(codec.batch(files().map(small)).iter().all(Result::is_ok));
+    let tensor = || {
+        let job = ToTensor::on_host::<u8>(files(), &TensorOptions::new(8, 8));
+        codec.submit(job).wait().unwrap().require_all().unwrap();
+    };
+    let peaks = [peak_of(submit), peak_of(through_clones), peak_of(batch), peak_of(tensor)];
+    assert!(peaks.iter().all(|&peak| peak <= 2 * BUDGET), "{peaks:?}");
+}
+
+#[test]
 fn too_much_metadata_is_refused_before_it_is_copied() {
     let _turn = turn();
     let jpeg = Kind::named("420").jpeg((16, 16), 0);

@@ -1,6 +1,7 @@
 //! Hands jobs to a codec in each of the ways that it takes them.
 
 use std::sync::{Arc, Mutex, mpsc};
+use std::time::Instant;
 
 use futures_executor::ThreadPool;
 use nvjpeg::{Codec, Job};
@@ -42,8 +43,11 @@ where
                 let (codec, shared, sender) = (codec.clone(), shared.clone(), sender.clone());
                 pool.spawn_ok(async move {
                     for number in task.. {
+                        let start = Instant::now();
                         let result = codec.submit(shared.0(number)).await;
+                        let latency = start.elapsed();
                         let Ok(mut meter) = shared.1.lock() else { break };
+                        meter.iter_mut().for_each(|meter| meter.latencies.push(latency));
                         match meter.as_mut().map(|meter| meter.count([result]).transpose()) {
                             Some(None) => continue,
                             Some(Some(outcome)) => drop((meter.take(), sender.send(outcome))),

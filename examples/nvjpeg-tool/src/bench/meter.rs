@@ -18,6 +18,8 @@ pub struct Measurement {
     pub entropy_on_gpu: usize,
     pub seconds: f64,
     pub cpu_seconds: f64,
+    /// From submitting each job to having its result, where that is measured.
+    pub latencies: Vec<Duration>,
 }
 
 pub struct Meter {
@@ -28,6 +30,7 @@ pub struct Meter {
     images: usize,
     engines: BTreeMap<Engine, usize>,
     entropy_on_gpu: usize,
+    pub latencies: Vec<Duration>,
 }
 
 impl Meter {
@@ -43,6 +46,7 @@ impl Meter {
             images: 0,
             engines: BTreeMap::new(),
             entropy_on_gpu: 0,
+            latencies: Vec::new(),
         }
     }
 
@@ -69,6 +73,7 @@ impl Meter {
         let measurement = Measurement {
             engines: std::mem::take(&mut self.engines),
             entropy_on_gpu: std::mem::take(&mut self.entropy_on_gpu),
+            latencies: std::mem::take(&mut self.latencies),
             seconds: elapsed.as_secs_f64(),
             cpu_seconds: self.start.1.elapsed().as_secs_f64(),
         };

@@ -7,6 +7,7 @@ mod on_stream;
 use std::io::Write;
 use std::iter::once;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context;
 use drive::drive;
@@ -151,6 +152,13 @@ fn measure(
     }
 }
 
+/// The 50th, 90th and 99th, in milliseconds.
+fn percentiles(mut times: Vec<Duration>) -> Option<[f64; 3]> {
+    times.sort_unstable();
+    let last = times.len().checked_sub(1)?;
+    Some([50, 90, 99].map(|percent| times[last * percent / 100].as_secs_f64() * 1e3))
+}
+
 /// Where the system tells it.
 fn peak_resident_bytes() -> Option<u64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
@@ -169,7 +177,7 @@ pub fn run(arguments: &BenchArguments) -> Outcome {
         arguments.codec.builder(timeline.as_ref()).limits(arguments.decoding.limits()).build()?;
     codec.warm_up()?;
     let device = (!arguments.codec.is_cpu()).then(|| codec.device().ok()).flatten();
-    let Measurement { engines, entropy_on_gpu, seconds, cpu_seconds } =
+    let Measurement { engines, entropy_on_gpu, seconds, cpu_seconds, latencies } =
         measure(&codec, arguments, device.is_some())?;
     trace::write(arguments.codec.trace.as_deref(), timeline.as_ref())?;
 
@@ -178,6 +186,7 @@ pub fn run(arguments: &BenchArguments) -> Outcome {
     let (rate, cores) = (images as f64 / seconds, cpu_seconds / seconds);
     let gpu =
         device.map(|device| device.properties()).transpose()?.map(|properties| properties.name);
+    let latencies = percentiles(latencies);
     let line = if arguments.json {
         let report = json!({
             "job": job,
@@ -191,15 +200,22 @@ pub fn run(arguments: &BenchArguments) -> Outcome {
             "gpu": gpu,
             "engines": serde_json::Map::from_iter(engines.iter().map(|(engine, &count)| (engine.to_string(), count.into()))),
             "entropy_on_gpu": entropy_on_gpu,
+            "latency_ms": latencies.map(|[median, p90, p99]| json!({"median": median, "p90": p90, "p99": p99})),
             "peak_host_bytes": peak_resident_bytes(),
             "device_pool_bytes": device.map(|device| device.device_pool().usage()).map(|usage| usage.in_use + usage.cached),
         });
         report.to_string()
     } else {
+        let latencies = latencies.map(|[median, p90, p99]| {
+            format!(
+                "; latency: median {median:.2} ms, 90 % within {p90:.2} ms, 99 % within {p99:.2} ms"
+            )
+        });
         format!(
-            "{job}: {rate:.0} images a second on {}, with {cores:.1} cores busy; engines: {}",
+            "{job}: {rate:.0} images a second on {}, with {cores:.1} cores busy; engines: {}{}",
             gpu.as_deref().unwrap_or("the CPU"),
-            flow::list(&engines)
+            flow::list(&engines),
+            latencies.unwrap_or_default()
         )
     };
     writeln!(std::io::stdout(), "{line}")?;

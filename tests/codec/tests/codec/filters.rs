@@ -9,13 +9,8 @@ use crate::geometry::Grid;
 use crate::tensor::elements;
 use crate::{Setup, assert_close};
 
-on_every_engine!(
-    shrinking_and_enlarging,
-    large_crops_in_every_orientation,
-    in_tensors,
-    deep_samples_stay_in_range,
-    extreme_sizes
-);
+on_every_engine!(shrinking_and_enlarging, large_crops_in_every_orientation, in_tensors);
+on_own_engines!(deep_samples_stay_in_range, extreme_sizes);
 
 pub const FILTERS: [Filter; 4] =
     [Filter::Bilinear, Filter::Bicubic, Filter::Lanczos, Filter::Nearest];
@@ -151,9 +146,6 @@ fn in_tensors(setup: &Setup) {
 }
 
 fn deep_samples_stay_in_range(setup: &Setup) {
-    if setup.uses_nvjpeg() {
-        return;
-    }
     let stripes = Vec::from_iter((0..12 * 12).map(|index| if index % 6 < 3 { 0 } else { 4095 }));
     let jpeg = deep_lossless(&stripes, (12, 12));
     for filter in FILTERS {
@@ -169,9 +161,6 @@ fn deep_samples_stay_in_range(setup: &Setup) {
 }
 
 fn extreme_sizes(setup: &Setup) {
-    if setup.uses_nvjpeg() {
-        return;
-    }
     for (size, to) in [((1, 1), (1, 300)), ((1, 65_500), (3, 2)), ((65_500, 1), (1, 1))] {
         let jpeg = Kind::named("444").jpeg(size, 1);
         let whole = Grid::of(&setup.codec.decode(&jpeg).unwrap());

@@ -5,14 +5,17 @@
 macro_rules! on_every_engine {
     ($($test:ident),*) => {$(
         mod $test {
-            #[test]
-            fn cpu() {
-                super::$test(&crate::Setup::new(Some(nvjpeg::Engine::Cpu)));
-            }
-            on_every_engine!(@gpu $test kernels: auto None, native Some(nvjpeg::Engine::Native));
+            on_every_engine!(@own $test);
             on_every_engine!(@gpu $test library: hardware Some(nvjpeg::Engine::Hardware), gpu Some(nvjpeg::Engine::Gpu), hybrid Some(nvjpeg::Engine::Hybrid));
         }
     )*};
+    (@own $test:ident) => {
+        #[test]
+        fn cpu() {
+            super::$test(&crate::Setup::new(Some(nvjpeg::Engine::Cpu)));
+        }
+        on_every_engine!(@gpu $test kernels: auto None, native Some(nvjpeg::Engine::Native));
+    };
     (@gpu $test:ident $module:ident: $($name:ident $engine:expr),*) => {
         mod $module {$(
             #[test]
@@ -22,6 +25,15 @@ macro_rules! on_every_engine {
             }
         )*}
     };
+}
+
+/// The same, for files that nvJPEG's engines do not take.
+macro_rules! on_own_engines {
+    ($($test:ident),*) => {$(
+        mod $test {
+            on_every_engine!(@own $test);
+        }
+    )*};
 }
 
 mod appearance;

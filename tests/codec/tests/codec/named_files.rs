@@ -245,6 +245,13 @@ fn jobs_that_hold_their_bytes_are_not_taken_ahead_past_the_bound() {
 }
 
 #[test]
+fn the_systems_error_is_the_source() {
+    let error = on_cpu().run(Decode::from_file("missing.jpg")).unwrap_err();
+    let cause = std::error::Error::source(&error).unwrap().downcast_ref::<std::io::Error>();
+    assert_eq!(cause.unwrap().kind(), Io::NotFound);
+}
+
+#[test]
 fn an_input_may_cross_a_caught_panic() {
     let input = nvjpeg::Input::from(Kind::named("420").jpeg((9, 9), 0));
     assert!(catch_unwind(|| Decode::new(input.clone()).info().is_ok()).unwrap());

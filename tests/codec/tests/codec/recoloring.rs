@@ -12,7 +12,8 @@ use crate::geometry::Grid;
 use crate::tensor::elements;
 use crate::{Setup, assert_close};
 
-on_every_engine!(windows_are_dicoms, profiles_are_applied, inks_are_printed_as_on_the_cpu);
+on_every_engine!(profiles_are_applied);
+on_own_engines!(windows_are_dicoms, inks_are_printed_as_on_the_cpu);
 
 /// The standard's formula, from 0 to 1.
 fn dicom(sample: i32, center: f32, width: f32) -> f64 {
@@ -27,9 +28,6 @@ fn dicom(sample: i32, center: f32, width: f32) -> f64 {
 }
 
 fn windows_are_dicoms(setup: &Setup) {
-    if setup.uses_nvjpeg() {
-        return;
-    }
     let jpeg = deep_lossless(&Vec::from_iter(0..4096), (64, 64));
     let cases =
         [(false, 2000.0, 401.5), (false, 100.0, 1.0), (false, 0.0, 1e5), (true, -40.0, 400.0)];
@@ -153,9 +151,6 @@ fn only_a_profiles_first_tags_of_colour_are_read() {
 }
 
 fn inks_are_printed_as_on_the_cpu(setup: &Setup) {
-    if setup.uses_nvjpeg() {
-        return;
-    }
     let cpu = Setup::new(Some(Engine::Cpu)).codec;
     let jpeg = with_profile(&Kind::named("cmyk").jpeg((61, 41), 3), &press_profile());
     for kind in [ColorSpace::Cmyk, ColorSpace::Ycck] {

@@ -1,7 +1,7 @@
 //! The kernels and the device paths, against the stand-in driver.
 
 use cuda_stand_in_harness::control::{self, Failure};
-use nvjpeg::{Codec, Decode, Engine, ErrorKind, Filter};
+use nvjpeg::{Codec, Decode, Detour, Engine, ErrorKind, Filter};
 use nvjpeg_tests::pictures::{Kind, reference};
 use nvjpeg_tests::stand_in;
 
@@ -66,6 +66,41 @@ fn after_a_device_failure_the_cpu_goes_on() {
             codec.run(Decode::new(&jpeg).on_device()).unwrap_err().kind(),
             ErrorKind::DeviceLost
         );
+        let stats = codec.stats().unwrap();
+        assert_eq!(stats.decoded, [(Engine::Native, 1), (Engine::Cpu, 5)].into());
+        assert_eq!(stats.detours, [(Detour::GpuFailed, 5)].into());
+        let error = stats.gpu_error.unwrap();
+        let cause =
+            std::error::Error::source(&error).unwrap().downcast_ref::<nvjpeg::cuda_stream::Error>();
+        assert_eq!(cause.unwrap().kind(), nvjpeg::cuda_stream::ErrorKind::DeviceFailed);
+    });
+}
+
+#[test]
+fn memory_goes_back_when_a_codec_is_idle_and_at_its_end() {
+    const MIB: usize = 1 << 20;
+    stand_in().isolate(|| {
+        let codec = Setup::new(Some(Engine::Cpu)).codec;
+        let jpeg = Kind::named("420").jpeg((16, 16), 0);
+        let job = Decode::new(&jpeg).resize(2000, 2000).filter(Filter::Nearest).on_device();
+        let device = codec.device().unwrap().clone();
+        let cached =
+            || [device.device_pool(), device.pinned_pool()].map(|pool| pool.usage().cached);
+        let fill_the_pools = || {
+            drop(codec.batch(vec![job.clone(); 8]));
+            drop(device.pinned_with_capacity::<u8>(64 * MIB).unwrap());
+            assert!(cached().iter().all(|&bytes| bytes >= 64 * MIB), "{:?}", cached());
+        };
+        fill_the_pools();
+        // A codec that never gives it back ends the test here.
+        let has_shrunk = (0..600).any(|_| {
+            std::thread::sleep(std::time::Duration::from_millis(100));
+            cached().iter().all(|&bytes| bytes <= 32 * MIB)
+        });
+        assert!(has_shrunk, "{:?}", cached());
+        fill_the_pools();
+        drop(codec);
+        assert_eq!(cached(), [0, 0]);
     });
 }
 
@@ -166,18 +201,21 @@ fn the_ptx_is_loaded_if_the_driver_refuses_the_machine_code() {
     const INVALID_SOURCE: u32 = 300;
     stand_in().isolate(|| {
         let jpeg = Kind::named("420").jpeg((16, 16), 0);
-        let mut is_working = Vec::new();
+        let mut recoveries = 0;
         for calls_before in 0..150 {
             let codec = Codec::builder().threads(1).engine(Engine::Native).build().unwrap();
+            let earlier_loads = control::calls("cuModuleLoad");
             control::fail_call(calls_before, Failure::Status(INVALID_SOURCE));
             let warmed = codec.warm_up();
             if control::failed_call().is_some_and(|call| call.starts_with("cuModuleLoad")) {
-                is_working.push(warmed.is_ok() && codec.decode(&jpeg).is_ok());
+                // The stand-in runs no machine code, so each module's second load is that of its PTX.
+                let loads = control::calls("cuModuleLoad") - earlier_loads;
+                assert!(loads.is_multiple_of(2), "the PTX was not tried: {warmed:?}");
+                recoveries += usize::from(warmed.is_ok() && codec.decode(&jpeg).is_ok());
             }
             control::fail_call(u64::MAX, Failure::Once);
         }
-        // The stand-in runs no machine code, so each module's second load is that of its PTX.
-        assert_eq!(is_working[..4], [true, false, true, false]);
+        assert!(recoveries > 1, "{recoveries}");
     });
 }
 
