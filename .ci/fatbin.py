@@ -9,7 +9,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ptx import ROOT, install_wheel
+from ptx import CODEC_KERNELS, install_wheel
 
 # The last release of CUDA 12 knows Blackwell, and its machine code loads on every driver of 12 or 13.
 ASSEMBLER_WHEEL = "nvidia-cuda-nvcc-cu12==12.9.86"
@@ -58,7 +58,7 @@ def main() -> int:
     assembler = install_wheel(ASSEMBLER_WHEEL) / "nvidia" / "cuda_nvcc" / "bin" / "ptxas"
     packer = ctypes.CDLL(str(install_wheel(PACKER_WHEEL) / "nvidia" / "nvfatbin" / "lib" / "libnvfatbin.so.12"))
     failed = False
-    for ptx in arguments.files or sorted((ROOT / "nvjpeg" / "src").rglob("*.ptx")):
+    for ptx in arguments.files or sorted(CODEC_KERNELS.glob("*.ptx")):
         with ThreadPoolExecutor() as pool:
             jobs = {architecture: pool.submit(assemble, assembler, ptx, architecture) for architecture in ARCHITECTURES}
         fatbin = pack(packer, ptx.stem, {architecture: job.result() for architecture, job in jobs.items()})

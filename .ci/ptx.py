@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
-"""Compile CUDA C files to the PTX that is checked in beside them, so that users need no nvcc."""
+"""Compile CUDA C files to the PTX that is checked in, so that users need no nvcc."""
 
 import argparse
 import ctypes
+import faulthandler
 import re
 import subprocess
 import sys
@@ -13,6 +14,8 @@ ROOT = Path(__file__).resolve().parent.parent
 # The oldest NVRTC of CUDA 12: a driver refuses PTX that is newer than itself.
 WHEEL = "nvidia-cuda-nvrtc-cu12==12.0.140"
 ARCHITECTURE = "compute_60"
+CODEC_SOURCES = ROOT / "nvjpeg" / "src"
+CODEC_KERNELS = ROOT / "nvjpeg" / "kernels"
 
 
 class CompileError(Exception):
@@ -78,6 +81,12 @@ def compile_file(nvrtc: ctypes.CDLL, source: Path) -> str:
     return re.sub(r"\A(//.*\n|\n)+", "", ptx).rstrip() + "\n"
 
 
+def ptx_of(source: Path) -> Path:
+    """Return where the PTX of `source` belongs: beside it, unless it is the codec's."""
+    folder = CODEC_KERNELS if source.is_relative_to(CODEC_SOURCES) else source.parent
+    return folder / f"{source.stem}.ptx"
+
+
 def all_sources() -> list[Path]:
     """Every CUDA C file in the checkout that git does not ignore."""
     command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "*.cu"]
@@ -98,7 +107,10 @@ def main() -> int:
     nvrtc = load_nvrtc()
     failed = False
     for source in [file.resolve() for file in arguments.files] or all_sources():
-        target = source.with_suffix(".ptx")
+        target = ptx_of(source)
+        # This NVRTC loops for ever on some sound code. It has helped to index a pointer rather than move
+        # it, to copy a struct, and to keep a large function out of line.
+        faulthandler.dump_traceback_later(60, exit=True)
         try:
             ptx = compile_file(nvrtc, source).encode()
         except CompileError as error:

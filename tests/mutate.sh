@@ -63,8 +63,8 @@ suite=engines_do_their_work symptom='was made in another way'
 mutate "with a Huffman decoder on the GPU that refuses everything" \
     nvjpeg/src/engines/native/decode/mod.rs '0 => Ok(()),' '0 if strict => Ok(()),'
 mutate "with a native encoder that refuses everything" nvjpeg/src/engines/native/encode/mod.rs \
-    'let layout = planes::layout_of(work)?;' \
-    'let layout = planes::layout_of(work).and(Err(crate::Error::unsupported("refused")))?;'
+    'let header = work.header();' \
+    'let header = Ok(work.header()).and(Err::<crate::coefficients::Header, _>(crate::Error::unsupported("refused")))?;'
 
 the_scheduler_is_checked() {
     cargo test --quiet -p nvjpeg --lib "$@" schedule::tests

@@ -205,10 +205,11 @@ pub(crate) fn try_copy<T: Copy>(elements: &[T]) -> Result<Vec<T>> {
     Ok(copy)
 }
 
-/// Fails unless `bytes` could be allocated now. It comes before a call into a library that would abort.
-pub(crate) fn check_room(bytes: u64) -> Result<()> {
-    let bytes = usize::try_from(bytes).unwrap_or(usize::MAX);
-    // The optimiser would take an unused allocation for granted.
-    std::hint::black_box(try_with_capacity::<u8>(bytes)?);
-    Ok(())
+/// Makes room for so many `more` bytes, and for half of what it holds if it has to grow.
+pub(crate) fn try_reserve(bytes: &mut Vec<u8>, more: usize) -> Result<()> {
+    if bytes.capacity() - bytes.len() >= more {
+        return Ok(());
+    }
+    let more = more + bytes.len() / 2;
+    bytes.try_reserve_exact(more).map_err(|_| no_room(bytes.len() + more))
 }

@@ -24,7 +24,8 @@
 //! | [`Decode`] | a [`HostImage`]: upright, cropped, resized and laid out as you ask |
 //! | [`Decode::on_device`] | a [`DeviceImage`], which any stream can use |
 //! | [`Decode::write_to`] | your own image, or a rectangle of it, filled |
-//! | [`Encode`] | a JPEG, from host or device pixels |
+//! | [`Decode::coefficients`] | the file's [`Coefficients`], on the host or the device |
+//! | [`Encode`] | a JPEG, from host or device pixels or coefficients |
 //! | [`Convert`] | a JPEG from a JPEG |
 //! | [`Convert::fit_each`] | JPEGs of several sizes, from one decode |
 //! | [`ToTensor`] | one normalised batch tensor, from JPEGs of any sizes |
@@ -82,6 +83,7 @@
 #![deny(unsafe_code)]
 
 mod codec;
+mod coefficients;
 mod engines;
 mod error;
 mod gpu;
@@ -108,11 +110,12 @@ pub use codec::{
     Codec, CodecBuilder, NvjpegInfo, OnDevice, Outcomes, Overloaded, Pending, Pipeline,
     PipelineOptions,
 };
+pub use coefficients::{Coefficients, Component};
 pub use error::{Error, ErrorKind, Result};
 pub use job::{
-    Convert, ConvertEach, Converted, Decode, DecodeOnDevice, DecodeTo, Decoded, Destination,
-    Element, Encode, EncodeInput, Encoded, Job, KeepMetadata, Member, RandomCrop, Resize, Tensor,
-    TensorInput, TensorLayout, TensorMemory, TensorOptions, ToTensor,
+    Convert, ConvertEach, Converted, Decode, DecodeCoefficients, DecodeOnDevice, DecodeTo, Decoded,
+    Destination, Element, Encode, EncodeInput, Encoded, Job, KeepMetadata, Member, RandomCrop,
+    Resize, Tensor, TensorInput, TensorLayout, TensorMemory, TensorOptions, ToTensor,
 };
 pub use request::{Chroma, Density, EncodeOptions, Engine, Filter, Framing, Input, Rotation};
 pub use schedule::{Backlog, Detour, Stats};
@@ -123,7 +126,13 @@ const _: () = {
     shareable::<(Codec, CodecBuilder, Error, Info, Metadata, Limits, Pipeline<(), Encoded>)>();
     shareable::<(HostImage, DeviceImage, ImageView, ImageViewMut, Tensor<Vec<f32>>, Converted)>();
     shareable::<(Decode, DecodeOnDevice, DecodeTo<HostImage>, Encode, Convert, ConvertEach)>();
-    shareable::<(ToTensor<Vec<f32>>, Pending<Encoded>, Overloaded<Decode>)>();
+    shareable::<(
+        Coefficients,
+        DecodeCoefficients,
+        ToTensor<Vec<f32>>,
+        Pending<Encoded>,
+        Overloaded<Decode>,
+    )>();
     shareable::<(handle::Handle, handle::ValidJpeg, handle::Decoder, handle::BatchDecoder)>();
     shareable::<(handle::PhasedDecoder, handle::HostDecoded, handle::Encoder)>();
 };

@@ -6,7 +6,7 @@ use crate::engines::{Admission, Backends, Engines, Lane, Platform};
 use crate::gpu::Gpu;
 use crate::gpu::tuning::Tuning;
 use crate::pixels::gpu::Painter;
-use crate::request::{EncodeWork, Pixels, Source, Work};
+use crate::request::{Encodable, EncodeWork, Pixels, Source, Work};
 use crate::{Chroma, EncodeOptions, HostImage, Info, Layout, Limits, PixelFormat};
 
 /// Its GPU has not been opened.
@@ -27,8 +27,9 @@ pub fn noise_jpeg(width: u32, height: u32, options: &EncodeOptions, seed: u64) -
     )
     .unwrap();
     // Here a codec would run only under the model checker.
-    let mut work =
-        Work::Encode(EncodeWork::new(Pixels::Host(image.into()), options.clone()).unwrap());
+    let mut work = Work::Encode(
+        EncodeWork::new(Encodable::Pixels(Pixels::Host(image.into())), options.clone()).unwrap(),
+    );
     let mut prepared =
         Backends::new(&platform()).prepare(Lane::CpuEncoder, &mut [&mut work]).unwrap();
     let Some(Admission::Done(jpeg)) = prepared.admissions.pop() else {

@@ -37,6 +37,17 @@ def test_twelve_bit_files_are_close(tmp_path, shape):
     assert np.abs(encoded(tmp_path / "a.pnm", "--quality", 100, "--subsampling", 444) - samples).max() <= 4
 
 
+@pytest.mark.parametrize(("quality", "subsampling"), [(100, "444"), (90, "420"), (50, "422"), (25, "440")])
+@pytest.mark.parametrize("shape", [(33, 47), (33, 47, 3)])
+def test_twelve_bit_files_have_libjpeg_turbos_pixels(tmp_path, shape, quality, subsampling):
+    samples = np.random.default_rng(0).integers(0, 2, shape).astype(np.uint16) * 4095
+    write_pnm(tmp_path / "a.pnm", samples, 4095)
+    sampling = subsampling if len(shape) == 3 else None
+    theirs = imagecodecs.jpeg8_encode(samples, level=quality, bitspersample=12, subsampling=sampling)
+    ours = encoded(tmp_path / "a.pnm", "--quality", quality, "--subsampling", subsampling)
+    assert np.array_equal(ours, imagecodecs.jpeg8_decode(theirs))
+
+
 def test_samples_that_do_not_fit_are_named(tmp_path):
     path = tmp_path / "a.pnm"
     write_pnm(path, np.array([[4096]]), 65535)

@@ -1,10 +1,12 @@
+import io
 import json
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 from common import TAKES_EVERYTHING, errors, files, output_of, psnr, read_deep_pnm, tool, upright
-from PIL import Image
+from PIL import Image, ImageFile
 
 # Files that every engine must refuse, and a word of the message.
 REFUSED = {
@@ -69,6 +71,34 @@ def test_damaged_files_are_close_if_they_are_allowed(corpus, engine, tmp_path, n
     done = tool("decode", path, "--out", tmp_path, "--engine", engine, "--allow-damaged")
     assert "damaged" in done.stderr
     assert psnr(Image.open(tmp_path / f"{path.stem}.png"), upright(path)) >= DAMAGED[name]
+
+
+def test_unfinished_progressions_are_smoothed_as_in_libjpeg_turbo(engine, tmp_path, monkeypatch):
+    if engine not in (*TAKES_EVERYTHING, "native"):
+        pytest.skip("nvJPEG is given no such files")
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    folder, random = tmp_path / "in", np.random.default_rng(4)
+    folder.mkdir()
+    for number, size in enumerate([(9, 9), (40, 17), (17, 40), (64, 56), (100, 71), (33, 24), (7, 90), (120, 8)]):
+        blotches = Image.fromarray(random.integers(0, 256, (5, 6, 3), np.uint8)).resize(size)
+        file = io.BytesIO()
+        blotches.convert("L" if number == 4 else "RGB").save(file, "JPEG", progressive=True, subsampling=2 - number % 3)
+        data = file.getvalue()
+        for scan in list(re.finditer(b"\xff\xda", data))[1:]:
+            end = re.compile(b"\xff[^\0]").search(data, scan.end()).start()
+            (folder / f"{number}-before-{scan.start()}.jpg").write_bytes(data[: scan.start()] + b"\xff\xd9")
+            if end - scan.start() > 40:
+                (folder / f"{number}-within-{scan.start()}.jpg").write_bytes(
+                    data[: (scan.start() + end) // 2].rstrip(b"\xff")
+                )
+    done = tool("decode", folder, "--out", tmp_path / "out", "--engine", engine, "--allow-truncated")
+    assert done.returncode == 0, done.stderr
+    assert sum("within" in path.name for path in files(folder)) > 5
+    for path in files(folder):
+        ours = np.asarray(Image.open(tmp_path / "out" / f"{path.stem}.png"))
+        rows, columns, *_ = np.nonzero(ours != np.asarray(upright(path)))
+        # The block in which a file ends is made up from zeros, and may overflow in another way.
+        assert rows.size == 0 or ("within" in path.name and max(np.ptp(rows), np.ptp(columns)) < 18), path.name
 
 
 def test_deep_files_agree_with_libjpeg_turbo(corpus, engine, tmp_path):

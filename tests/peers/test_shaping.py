@@ -1,6 +1,7 @@
 """Filters, covering, turns and colour profiles are Pillow's."""
 
 import io
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,8 +11,21 @@ from PIL import Image, ImageCms, ImageOps
 FILTERS = {name.lower(): Image.Resampling[name] for name in ("BILINEAR", "BICUBIC", "LANCZOS", "NEAREST")}
 
 
+def resized(image, size, name, box=None):
+    """Across and then down. Left to itself, Pillow 13 sometimes takes the other order."""
+    left, top, right, bottom = box or (0, 0, *image.size)
+    across = image.resize((size[0], image.height), FILTERS[name], (left, 0, right, image.height))
+    return across.resize(size, FILTERS[name], (0, top, size[0], bottom))
+
+
+def covered(image, size, name):
+    """`ImageOps.fit`, in that order."""
+    image.resize = lambda size, _, box: resized(image.copy(), size, name, box)
+    return ImageOps.fit(image, size, FILTERS[name])
+
+
 def worst_gaps(folder, out, engine, flags, reshape):
-    """How far each file that is more than two levels from Pillow's is."""
+    """How far each file that differs from Pillow's is."""
     if engine not in ("auto", "native", "cpu"):
         pytest.skip("nvJPEG's engines decode other pixels")
     flags = ["--format", "pnm", "--color", "stored", "--engine", engine, "--reproducible", *flags]
@@ -23,14 +37,30 @@ def worst_gaps(folder, out, engine, flags, reshape):
         expected = np.asarray(reshape(upright(path)))
         assert ours.shape == expected.shape, path
         gaps[path.name] = np.abs(ours - expected).max()
-    return {name: gap for name, gap in gaps.items() if gap > 2}
+    return {name: gap for name, gap in gaps.items() if gap > 0}
 
 
 @pytest.mark.parametrize("name", FILTERS)
 @pytest.mark.parametrize("size", [(224, 160), (701, 613)])
 def test_filters_on_photos(corpus, engine, tmp_path, name, size):
     flags = ["--resize", "{}x{}".format(*size), "--filter", name]
-    assert worst_gaps(corpus / "photos", tmp_path, engine, flags, lambda im: im.resize(size, FILTERS[name])) == {}
+    assert worst_gaps(corpus / "photos", tmp_path, engine, flags, lambda im: resized(im, size, name)) == {}
+
+
+@pytest.mark.parametrize("name", FILTERS)
+def test_filters_on_seeded_sizes(engine, tmp_path, name):
+    folder, random = tmp_path / "in", np.random.default_rng(3)
+    folder.mkdir()
+    for number in range(40):
+        shape = [int(2 ** random.uniform(0, 11)), int(2 ** random.uniform(0, 9))]
+        noise = random.integers(0, 2, (*random.permutation(shape), 3), np.uint8) * 255
+        picture = Image.fromarray(noise).convert("L" if number % 4 == 0 else "RGB")
+        picture.save(folder / f"{number}.jpg", quality=95, subsampling=number % 3)
+    for size in [(1, 3), (37, 301), (257, 11)]:
+        text = "{}x{}".format(*size)
+        for flag, reshape in [("--resize", resized), ("--cover", covered)]:
+            flags, out = [flag, text, "--filter", name], tmp_path / f"{flag}{text}"
+            assert worst_gaps(folder, out, engine, flags, partial(reshape, size=size, name=name)) == {}
 
 
 @pytest.mark.parametrize("name", FILTERS)
@@ -42,7 +72,7 @@ def test_turning_and_covering(engine, tmp_path, name):
         Image.fromarray(noise).save(folder / f"{width}x{height}.jpg", quality=95)
 
     def reshape(image):
-        return ImageOps.fit(ImageOps.flip(image.rotate(-90, expand=True)), (96, 50), FILTERS[name])
+        return covered(ImageOps.flip(image.rotate(-90, expand=True)), (96, 50), name)
 
     flags = ["--rotate", 90, "--flip", "--cover", "96x50", "--filter", name]
     assert worst_gaps(folder, tmp_path / "out", engine, flags, reshape) == {}

@@ -24,27 +24,48 @@ def processor(name):
     return lambda image: process(image, return_tensors="pt")["pixel_values"][0]
 
 
+def dinov2():
+    process = transformers.BitImageProcessor(do_normalize=False, size={"shortest_edge": 256})
+    return lambda image: process(image, return_tensors="pt")["pixel_values"][0]
+
+
+def qwen2_vl():
+    """Its patches, put together again."""
+    process = transformers.Qwen2VLImageProcessor(do_normalize=False)
+
+    def picture(image):
+        made = process(image, return_tensors="pt")
+        _, rows, columns = made["image_grid_thw"][0].tolist()
+        patches = made["pixel_values"].reshape(rows // 2, columns // 2, 2, 2, 3, 2, 14, 14)[:, :, :, :, :, 0]
+        return patches.permute(4, 0, 2, 5, 1, 3, 6).reshape(3, 14 * rows, 14 * columns)
+
+    return picture
+
+
 MODELS = {
     "resnet": (lambda: torchvision_steps(transforms.Resize(256)), ("shorter_side", 256), "bilinear"),
     "open_clip": (lambda: torchvision_steps(transforms.Resize(224, BICUBIC)), ("shorter_side", 224), "bicubic"),
     "clip": (lambda: processor("CLIPImageProcessor"), ("shortest_edge", 224), "bicubic"),
+    "dinov2": (dinov2, ("shortest_edge", 256), "bicubic"),
     "vit": (lambda: processor("ViTImageProcessor"), "stretch", "bilinear"),
+    "siglip": (lambda: processor("SiglipImageProcessor"), "stretch", "bicubic"),
+    "qwen2_vl": (qwen2_vl, "stretch", "bicubic"),
 }
 
 
 @pytest.mark.skipif("NVJPEG_CORPUS" not in os.environ, reason="NVJPEG_CORPUS is not set")
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 @pytest.mark.parametrize("model", MODELS)
-def test_tensors_are_within_two_levels(model, device):
+def test_tensors_are_within_a_level(model, device):
     make_reference, resize, filter_name = MODELS[model]
     reference = make_reference()
     paths = sorted(Path(os.environ["NVJPEG_CORPUS"], "photos").rglob("*.[jJ][pP]*[gG]"))
     assert paths
     codec = nvjpeg_rs.Codec(engine="cpu" if device == "cpu" else "native")
-    batch = codec.to_tensor(
-        paths, (224, 224), device=device, resize=resize, filter=filter_name, apply_orientation=False
-    )
     gaps = {}
-    for path, ours in zip(paths, torch.from_dlpack(batch).cpu(), strict=True):
-        gaps[path.name] = float((ours - reference(Image.open(path).convert("RGB"))).abs().max()) * 255
-    assert {name: gap for name, gap in gaps.items() if gap > 2.001} == {}
+    for path in paths:
+        expected = reference(Image.open(path).convert("RGB"))
+        size = (expected.shape[2], expected.shape[1])
+        batch = codec.to_tensor([path], size, device=device, resize=resize, filter=filter_name, apply_orientation=False)
+        gaps[path.name] = float((torch.from_dlpack(batch).cpu()[0] - expected).abs().max()) * 255
+    assert {name: gap for name, gap in gaps.items() if gap > 1.001} == {}

@@ -235,8 +235,7 @@ fn report_decodes(ledger: Arc<Ledger<()>>) -> StreamReport {
 /// `members` are the places in `ledger` of the pictures that go on the stream.
 fn report_encodes(ledger: Arc<Ledger<Encoded>>, members: Arc<[usize]>) -> StreamReport {
     Box::new(move |number, work| -> LaterOutcome {
-        let size =
-            work.as_encode().map(|work| work.pixels.view().layout().size()).unwrap_or_default();
+        let size = work.as_encode().map(|work| work.input.size()).unwrap_or_default();
         let member = members[number];
         let ledger = ledger.clone();
         Box::new(move |outcome| ledger.note(member, outcome.map(|made| Encoded::new(made, size))))

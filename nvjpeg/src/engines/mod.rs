@@ -7,10 +7,12 @@
 
 mod backends;
 mod cpu;
+mod host_memory;
 mod lane;
 mod native;
 mod nvjpeg;
 mod planes;
+mod weight;
 
 use std::sync::Arc;
 
@@ -159,9 +161,9 @@ pub(crate) trait Encoder: Backend {
     ) -> Result<Progress<Self::Flight, Vec<u8>>>;
 }
 
-/// All the outputs of `works`, in order.
-fn outputs<'w, 'a>(
+/// All the views of `works`, in order.
+fn views<'w, 'a>(
     works: &'w mut [&mut DecodeWork<'a>],
-) -> impl Iterator<Item = &'w mut crate::request::Output<'a>> {
-    works.iter_mut().flat_map(|work| &mut work.outputs)
+) -> impl Iterator<Item = &'w mut crate::request::View<'a>> {
+    works.iter_mut().flat_map(|work| &mut work.views)
 }

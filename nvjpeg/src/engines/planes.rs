@@ -8,25 +8,24 @@ use crate::gpu::memory;
 use crate::image::Memory;
 use crate::pixels::Surface;
 use crate::pixels::gpu::{Delivery, Painting};
-use crate::request::{EncodeWork, Output, Place};
-use crate::{DeviceImage, Error, ImageView, Layout, PixelFormat, Result};
+use crate::request::{EncodeWork, Place, View};
+use crate::{DeviceImage, Error, Layout, PixelFormat, Result};
 
-/// A picture's pixels, if they are on the host.
+/// A picture's pixels or coefficients, if they are on the host.
 pub(crate) struct StagedPixels(Option<PinnedBuffer<u8>>);
 
 impl StagedPixels {
-    pub(super) fn new(platform: &Platform, view: &ImageView<'_>) -> Result<Self> {
-        let Memory::Host(pixels) = view.memory else { return Ok(Self(None)) };
-        let pixels = &pixels[view.layout().extent()];
-        let mut pinned = memory::pinned(platform.gpu.device()?, pixels.len())?;
-        pinned.extend_from_slice(pixels)?;
+    pub(super) fn new(platform: &Platform, given: Memory<'_>) -> Result<Self> {
+        let Memory::Host(bytes) = given else { return Ok(Self(None)) };
+        let mut pinned = memory::pinned(platform.gpu.device()?, bytes.len())?;
+        pinned.extend_from_slice(bytes)?;
         Ok(Self(Some(pinned)))
     }
 }
 
 /// The layout of the planes of `work`.
 pub(super) fn layout_of(work: &EncodeWork<'_>) -> Result<Layout> {
-    let view = work.pixels.view();
+    let view = work.pixels()?;
     let format = match view.layout().format() {
         PixelFormat::Gray => PixelFormat::Gray,
         _ => PixelFormat::Yuv(work.options.subsampling),
@@ -53,25 +52,25 @@ impl Uploads {
         Ok(Self(uploads.collect::<Result<_>>()?))
     }
 
-    /// The device memory of each picture's pixels, from its first sample to its last.
+    /// Each picture's `given` memory, or its copy on the device.
     pub fn memories<'a>(
         &'a self,
-        views: impl IntoIterator<Item = ImageView<'a>>,
+        given: impl Iterator<Item = Result<Memory<'a>>>,
     ) -> Result<Vec<DeviceSlice<'a, u8>>> {
         let memory =
-            |(view, upload): (ImageView<'a>, &'a Option<Upload>)| match (view.memory, upload) {
-                (Memory::Device(pixels), _) => Ok(pixels.slice(view.layout().extent())?),
+            |(given, upload): (Result<Memory<'a>>, &'a Option<Upload>)| match (given?, upload) {
+                (Memory::Device(bytes), _) => Ok(bytes),
                 (Memory::Host(_), Some((uploaded, _))) => Ok(uploaded.as_slice()),
                 (Memory::Host(_), None) => Err(Error::internal("an upload is missing")),
             };
-        views.into_iter().zip(&self.0).map(memory).collect()
+        given.zip(&self.0).map(memory).collect()
     }
 }
 
 /// The planes of some pictures, with what their making needs until the stream has passed it.
 pub(super) struct Planes {
     pub images: Vec<DeviceImage>,
-    _delivery: Option<Box<Delivery>>,
+    _delivery: Box<Delivery>,
 }
 
 impl Planes {
@@ -84,28 +83,25 @@ impl Planes {
     ) -> Result<Self> {
         let mut planned = Vec::new();
         for (work, memory) in sources {
-            let given = work.pixels.view().layout().clone().rebased();
+            let given = work.pixels()?.layout().clone().rebased();
             let surface = Surface::on_background(&given, work.options.background);
             planned.push((
                 memory,
                 surface,
-                Output::plain(layout(work)?.made_from(&given), Place::NewDevice),
+                View::plain(layout(work)?.made_from(&given), Place::NewDevice),
             ));
         }
-        if planned.is_empty() {
-            return Ok(Self { images: Vec::new(), _delivery: None });
-        }
-        let paintings = planned.iter_mut().map(|(memory, surface, output)| Painting {
+        let paintings = planned.iter_mut().map(|(memory, surface, view)| Painting {
             memory: *memory,
             surface,
-            output,
+            view,
         });
         let delivery = platform.painter.enqueue(stream, paintings.collect())?;
 
-        let images = planned.into_iter().map(|(.., output)| match output.place {
+        let images = planned.into_iter().map(|(.., view)| match view.place {
             Place::Device(image) => Ok(image),
             _ => Err(Error::internal("the planes are not on the device")),
         });
-        Ok(Self { images: images.collect::<Result<_>>()?, _delivery: Some(Box::new(delivery)) })
+        Ok(Self { images: images.collect::<Result<_>>()?, _delivery: Box::new(delivery) })
     }
 }

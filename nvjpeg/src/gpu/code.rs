@@ -13,12 +13,17 @@ pub(crate) struct Code {
     pub ptx: &'static str,
 }
 
-/// The [`Code`] of the `.cu` file of this name, beside the caller's file.
+/// The [`Code`] of the `.cu` file of this name.
 macro_rules! code {
     ($name:literal) => {
         $crate::gpu::Code {
-            fatbin: include_bytes!(concat!($name, ".fatbin")),
-            ptx: include_str!(concat!($name, ".ptx")),
+            fatbin: include_bytes!(concat!(
+                env!("CARGO_MANIFEST_DIR"),
+                "/kernels/",
+                $name,
+                ".fatbin"
+            )),
+            ptx: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/", $name, ".ptx")),
         }
     };
 }

@@ -5,6 +5,8 @@
 
 #ifdef __CUDACC__
 #define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+// Only the tests' version checks it.
+#define ASSERT(condition)
 #define INLINE static __device__ __forceinline__
 #define OUT_OF_LINE static __device__ __noinline__
 #define GLOBAL(type, address) ((type*)__cvta_global_to_generic(address))
@@ -28,6 +30,12 @@ INLINE int add_products(int sum, uint2 weights, u32 bytes) {
   asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights.y), "r"(bytes));
   return sum;
 }
+
+// As that, for a signed byte of `weights` each.
+INLINE int add_products(int sum, u32 weights, u32 bytes) {
+  asm("dp4a.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights), "r"(bytes));
+  return sum;
+}
 #endif
 
 // In this order, newer GPUs take one instruction if `low` is 0.
@@ -36,6 +44,7 @@ INLINE int clamp(int value, int low, int high) { return max(min(value, high), lo
 // The index of the last of `count` sorted items whose `field` is at most `wanted`.
 template <typename Item>
 INLINE u32 find_last(const Item* items, u32 count, u32 Item::* field, u32 wanted) {
+  ASSERT(count > 0 && items[0].*field <= wanted);
   u32 found = 0;
   for (u32 span = count; span > 1; span -= span / 2) {
     if (items[found + span / 2].*field <= wanted) found += span / 2;

@@ -25,6 +25,22 @@ impl Region {
         Self { x, y, width, height }
     }
 
+    pub(crate) fn whole((width, height): (u32, u32)) -> Self {
+        Self::new(0, 0, width, height)
+    }
+
+    pub(crate) fn size(self) -> (u32, u32) {
+        (self.width, self.height)
+    }
+
+    /// The least region that holds both.
+    pub(crate) fn union(self, other: Self) -> Self {
+        let (x, y) = (self.x.min(other.x), self.y.min(other.y));
+        let right = (self.x + self.width).max(other.x + other.width);
+        let bottom = (self.y + self.height).max(other.y + other.height);
+        Self::new(x, y, right - x, bottom - y)
+    }
+
     pub(crate) fn check_within(self, (outer_width, outer_height): (u32, u32)) -> Result<Self> {
         let Self { x, y, width, height } = self;
         let fits = |start: u32, length, outer| {

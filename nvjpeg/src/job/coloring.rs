@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Decode;
 use crate::profile::{self, Model};
-use crate::request::{Recoloring, Window};
+use crate::request::{Recoloring, Step, Window};
 use crate::syntax::metadata::icc_profile;
 use crate::{ColorSpace, Error, Info, Layout, PixelFormat, Result};
 
@@ -21,7 +21,7 @@ pub(super) enum Carrier<'a> {
 
 #[derive(Default)]
 pub(super) struct Coloring {
-    pub recoloring: Option<Recoloring>,
+    pub recoloring: Option<Step>,
     /// That of the result.
     pub icc_profile: Option<Arc<[u8]>>,
     /// The file's, if the result is sRGB instead.
@@ -37,6 +37,10 @@ impl Coloring {
     fn ignoring() -> Self {
         Self { is_profile_ignored: true, ..Self::default() }
     }
+}
+
+pub(super) fn states_a_profile(info: &Info) -> bool {
+    info.has_icc_profile() || (info.names_adobe_rgb && info.components() == 3)
 }
 
 impl Decode<'_> {
@@ -96,7 +100,7 @@ impl Decode<'_> {
         }
         let window =
             |window| Window::new(window, info.precision(), self.is_signed, layout.precision());
-        let recoloring = self.window.map(window).transpose()?.map(Recoloring::Window);
+        let recoloring = self.window.map(window).transpose()?.map(Step::Window);
         if self.is_signed || has_components {
             return Ok(Coloring { recoloring, ..Coloring::default() });
         }
@@ -106,7 +110,8 @@ impl Decode<'_> {
         })
     }
 
-    fn profile(&self, info: &Info) -> Option<Arc<[u8]>> {
+    /// That of a picture that [states one](states_a_profile).
+    pub(super) fn profile(&self, info: &Info) -> Option<Arc<[u8]>> {
         match &self.pixels {
             Some(pixels) => pixels.view().layout().appearance().icc_profile.clone(),
             None if info.has_icc_profile() => icc_profile(self.jpeg.as_bytes()).map(Arc::from),
@@ -121,9 +126,8 @@ impl Decode<'_> {
         carrier: Carrier<'_>,
         to_srgb: Option<bool>,
     ) -> Result<Coloring> {
-        let states_a_profile =
-            info.has_icc_profile() || (info.names_adobe_rgb && info.components() == 3);
-        if !states_a_profile || matches!((carrier, to_srgb), (Carrier::Tensor, None | Some(false)))
+        if !states_a_profile(info)
+            || matches!((carrier, to_srgb), (Carrier::Tensor, None | Some(false)))
         {
             return Ok(Coloring::default());
         }
@@ -161,7 +165,7 @@ impl Decode<'_> {
             return Err(profile::too_deep());
         }
         let is_ycck = info.color_space() == ColorSpace::Ycck;
-        let recoloring = table.map(|table| Recoloring::Table { table, is_ycck });
+        let recoloring = table.map(|table| Step::Recolor(Recoloring { table, is_ycck }));
         Ok(Coloring { recoloring, former_profile: Some(profile), ..Coloring::default() })
     }
 }

@@ -6,7 +6,7 @@ use super::decode::named;
 use super::gather::Gather;
 use super::{Decode, Decoded, Encode, Encoded, Job, Reply, Start, Started};
 use crate::image::Appearance;
-use crate::request::{Framing, Output, Place};
+use crate::request::{Framing, Place, View};
 use crate::schedule::{Footprint, Planned, Planner};
 use crate::syntax::carry::{self, Carried};
 use crate::{ColorSpace, EncodeOptions, Engine, Error, Limits, Metadata, PixelFormat, Result};
@@ -164,20 +164,20 @@ impl<'a> Convert<'a> {
     fn options_for(
         &self,
         framing: &Framing,
-        output: &Output<'_>,
+        view: &View<'_>,
         limits: &Limits,
     ) -> Result<(EncodeOptions, Vec<String>)> {
-        let mut losses = self.losses_of_look(output)?;
+        let mut losses = self.losses_of_look(view)?;
         if self.keep != KeepMetadata::All {
             return Ok((self.options.clone(), losses));
         }
-        let change = self.decode.change(framing, output)?;
+        let change = self.decode.change(framing, view)?;
         let given = Metadata::clone(&self.options.metadata);
         let Carried { metadata, mut extras, losses: others } =
             carry::all(self.decode.jpeg.as_bytes(), &change, given, limits)?;
         losses.extend(others);
         // A lossless file holds RGB, and a JFIF header would declare it YCbCr.
-        let is_rgb = self.options.lossless && output.layout.format() == PixelFormat::Rgb;
+        let is_rgb = self.options.lossless && view.layout.format() == PixelFormat::Rgb;
         if is_rgb && !extras.jfif.is_empty() {
             extras.jfif.clear();
             losses.push("the JFIF density".into());
@@ -188,12 +188,12 @@ impl<'a> Convert<'a> {
     }
 
     /// What was to be kept and is not, of all that changes how the picture looks.
-    fn losses_of_look(&self, output: &Output<'_>) -> Result<Vec<String>> {
+    fn losses_of_look(&self, view: &View<'_>) -> Result<Vec<String>> {
         let mut losses = Vec::new();
         if self.keep == KeepMetadata::None {
             return Ok(losses);
         }
-        let Appearance { icc_profile, former_profile, .. } = output.layout.appearance();
+        let Appearance { icc_profile, former_profile, .. } = view.layout.appearance();
         let is_accounted_for = icc_profile.is_some()
             || former_profile.is_some()
             || self.options.metadata.icc_profile.is_some();
@@ -206,13 +206,13 @@ impl<'a> Convert<'a> {
         Ok(losses)
     }
 
-    fn output(&self, framing: &Framing) -> Result<Output<'a>> {
+    fn view(&self, framing: &Framing) -> Result<View<'a>> {
         let has_no_place =
             self.keep == KeepMetadata::None && self.options.metadata.icc_profile.is_none();
         let carrier = if has_no_place { Carrier::Fixed(None) } else { Carrier::Image };
-        let mut output = self.decode.output(framing, None, carrier)?;
-        let format = output.layout.format();
-        let precision = output.layout.precision();
+        let mut view = self.decode.view(framing, None, carrier)?;
+        let format = view.layout.format();
+        let precision = view.layout.precision();
         if !matches!(format, PixelFormat::Gray | PixelFormat::Rgb) {
             return Err(Error::invalid(format!("a conversion is to Gray or Rgb, not {format:?}")));
         }
@@ -221,16 +221,16 @@ impl<'a> Convert<'a> {
                 "the file has {precision}-bit samples; choose how they become 8 bits, as with a window, or encode them losslessly"
             )));
         }
-        if output.gives_signed() {
+        if view.gives_signed() {
             return Err(Error::invalid("signed samples cannot be encoded"));
         }
         if self.keep == KeepMetadata::None {
-            let own = output.layout.appearance().clone();
+            let own = view.layout.appearance().clone();
             let bare =
                 Appearance { icc_profile: None, pending_orientation: Default::default(), ..own };
-            output.layout = output.layout.with_appearance(bare);
+            view.layout = view.layout.with_appearance(bare);
         }
-        Ok(Output { anywhere: true, ..output })
+        Ok(View { anywhere: true, ..view })
     }
 
     /// Replies with what `shape` makes of the files, of which there is one for each of `framings`.
@@ -252,44 +252,43 @@ impl<'a> Convert<'a> {
         let planned = framings.iter().map(|framing| {
             // The limits come before any copy of the metadata.
             self.decode.check(planner, &[])?;
-            let output = self.output(framing)?;
-            let options = self.options_for(framing, &output, &planner.limits)?;
-            Ok((output, options))
+            let view = self.view(framing)?;
+            let options = self.options_for(framing, &view, &planner.limits)?;
+            Ok((view, options))
         });
-        let (outputs, (options, losses)): (_, (Vec<_>, Vec<_>)) = match planned.collect() {
-            Ok((outputs, options)) => (Ok(outputs), options),
+        let (views, (options, losses)): (_, (Vec<_>, Vec<_>)) = match planned.collect() {
+            Ok((views, options)) => (Ok(views), options),
             Err(error) => (Err(error), Default::default()),
         };
         let name = self.decode.name.clone();
         let later = planner.clone();
         let interest = reply.interest();
-        let encode_all = move |outputs: Vec<Output<'a>>,
-                               decoded: Result<Decoded<()>>,
-                               tasks: &mut Planned<'a>| {
-            let decoded = match decoded {
-                Ok(decoded) => decoded,
-                Err(error) => return reply.send(Err(error)),
-            };
-            let interest = reply.interest();
-            let files = Gather::new(outputs.len(), move |files: Vec<Result<Encoded>>| {
-                let files = files.into_iter().zip(losses);
-                let files = files.map(|(file, lost)| Ok(Converted(decoded.with(file?), lost)));
-                let files: Result<_> = files.collect();
-                reply.send(files.map(shape).map_err(|error| named(name.as_deref(), error)));
-            });
-            for (index, output) in outputs.into_iter().enumerate() {
-                let encode = match output.place {
-                    Place::Device(image) => Encode::new(image, &options[index]),
-                    Place::Host(image) => Encode::new(image, &options[index]),
-                    _ => continue,
+        let encode_all =
+            move |views: Vec<View<'a>>, decoded: Result<Decoded<()>>, tasks: &mut Planned<'a>| {
+                let decoded = match decoded {
+                    Ok(decoded) => decoded,
+                    Err(error) => return reply.send(Err(error)),
                 };
-                let files = files.clone();
-                encode.start_with(&later, interest.clone(), tasks, move |file| {
-                    files.put(index, file)
+                let interest = reply.interest();
+                let files = Gather::new(views.len(), move |files: Vec<Result<Encoded>>| {
+                    let files = files.into_iter().zip(losses);
+                    let files = files.map(|(file, lost)| Ok(Converted(decoded.with(file?), lost)));
+                    let files: Result<_> = files.collect();
+                    reply.send(files.map(shape).map_err(|error| named(name.as_deref(), error)));
                 });
-            }
-        };
-        next.collect(|tasks| self.decode.start_with(planner, outputs, interest, tasks, encode_all));
+                for (index, view) in views.into_iter().enumerate() {
+                    let encode = match view.place {
+                        Place::Device(image) => Encode::new(image, &options[index]),
+                        Place::Host(image) => Encode::new(image, &options[index]),
+                        _ => continue,
+                    };
+                    let files = files.clone();
+                    encode.start_with(&later, interest.clone(), tasks, move |file| {
+                        files.put(index, file)
+                    });
+                }
+            };
+        next.collect(|tasks| self.decode.start_with(planner, views, interest, tasks, encode_all));
     }
 
     /// The pixels in between may be on either side, and are larger than the files that are made of them.

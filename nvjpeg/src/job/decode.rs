@@ -5,8 +5,8 @@ use std::sync::{Arc, OnceLock};
 use super::decoded::Marks;
 use super::{Decoded, EncodeInput, RandomCrop, footprint_of};
 use crate::request::{
-    DecodeWork, FileLimits, Framing, Interest, NamedFile, Output, Pixels, Source, Tolerance,
-    Treatment, WHITE, Work,
+    DecodeWork, FileLimits, Framing, Interest, NamedFile, Pixels, Source, Step, Tolerance,
+    Treatment, View, WHITE, Work,
 };
 use crate::schedule::{Conclusion, Footprint, Made, Planned, Planner};
 use crate::{Chroma, ColorSpace, Error, Info, Input, PixelFormat, Region, Result, YuvSpace};
@@ -280,16 +280,20 @@ impl<'a> Decode<'a> {
     }
 
     /// Checks all that the header tells, and returns it.
-    pub(super) fn check(&self, planner: &Planner, outputs: &[Output<'_>]) -> Result<Info> {
+    pub(super) fn check(&self, planner: &Planner, views: &[View<'_>]) -> Result<Info> {
         self.tolerance.check()?;
         let info = self.header()?.clone();
         if self.pixels.is_some() && self.color_space.is_some() {
             return Err(Error::invalid("decoded pixels have the colour space of their format"));
         }
         planner.limits.check_header(&info, self.jpeg.as_bytes().len())?;
-        for output in outputs {
-            planner.limits.check_resize(output.geometry.window, output.geometry.size)?;
-            if output.needs_device() {
+        for view in views {
+            for stage in view.stages() {
+                if matches!(stage.step, Step::Resize(_) | Step::Pad(_)) {
+                    planner.limits.check_resize(stage.input.size, view.layout.size())?;
+                }
+            }
+            if view.needs_device() {
                 planner.platform.gpu.device()?;
             } else if planner.stream.is_some() {
                 return Err(Error::invalid(
@@ -300,37 +304,58 @@ impl<'a> Decode<'a> {
         Ok(info)
     }
 
-    /// Starts the decode. `then` gets the outputs, and their outcome or the first error on the way.
+    /// Starts the decode. `then` gets the views, and their outcome or the first error on the way.
     pub(super) fn start_with<'t>(
         self,
         planner: &Planner,
-        outputs: Result<Vec<Output<'t>>>,
+        views: Result<Vec<View<'t>>>,
         interest: Interest,
         tasks: &mut Planned<'t>,
-        then: impl FnOnce(Vec<Output<'t>>, Result<Decoded<()>>, &mut Planned<'t>) + Send + 't,
+        then: impl FnOnce(Vec<View<'t>>, Result<Decoded<()>>, &mut Planned<'t>) + Send + 't,
     ) where
         'a: 't,
     {
-        let (outputs, checked) = match outputs {
-            Ok(outputs) => {
-                let checked = self.check(planner, &outputs);
-                (outputs, checked)
+        let (views, checked) = match views {
+            Ok(views) => {
+                let checked = self.check(planner, &views);
+                (views, checked)
             }
             Err(error) => (Vec::new(), self.check(planner, &[]).and(Err(error))),
         };
-        let treatment = match outputs.first().map(|output| output.layout.format()) {
+        let treatment = match views.first().map(|view| view.layout.format()) {
             Some(PixelFormat::Components(_)) => Treatment::Components,
             _ if self.is_signed => Treatment::Signed,
             _ => Treatment::Colors,
         };
+        let info = match checked {
+            Ok(info) => info,
+            Err(error) => return then(views, Err(named(self.name.as_deref(), error)), tasks),
+        };
+        let conclusion: Conclusion<'t> = Box::new(move |work, outcome, tasks| {
+            let Work::Decode(work) = work else { unreachable!("a task keeps its kind") };
+            let (views, decoded) = conclude(work, outcome);
+            then(views, decoded, tasks);
+        });
+        let work = self.into_work(info, treatment, views, planner, &interest);
+        planner.add(Work::Decode(work), interest, conclusion, tasks);
+    }
+
+    /// `info` is what [`check`](Self::check) has returned.
+    #[inline]
+    pub(super) fn into_work<'t>(
+        self,
+        info: Info,
+        treatment: Treatment,
+        views: Vec<View<'t>>,
+        planner: &Planner,
+        interest: &Interest,
+    ) -> DecodeWork<'t>
+    where
+        'a: 't,
+    {
         let Self {
             jpeg, pixels, name, tables, chroma, tolerance, has_plain_inks, background, ..
         } = self;
-        let info = match checked {
-            Ok(info) => info,
-            Err(error) => return then(outputs, Err(named(name.as_deref(), error)), tasks),
-        };
-        let limits = planner.limits.clone();
         let source = Source {
             jpeg,
             pixels,
@@ -340,29 +365,33 @@ impl<'a> Decode<'a> {
             tolerance,
             has_plain_inks,
             background: background.unwrap_or(WHITE),
-            limits,
+            limits: planner.limits.clone(),
             treatment,
             interest: interest.clone(),
         };
-        let conclusion: Conclusion<'t> = Box::new(move |work, outcome, tasks| {
-            let Work::Decode(work) = work else { unreachable!("a task keeps its kind") };
-            let (outputs, decoded) = conclude(work, outcome);
-            then(outputs, decoded, tasks);
-        });
-        let work = DecodeWork { source, outputs, name, flaws: Default::default(), is_lone: false };
-        planner.add(Work::Decode(work), interest, conclusion, tasks);
+        DecodeWork {
+            source,
+            views,
+            coefficients: None,
+            name,
+            flaws: Default::default(),
+            is_lone: false,
+        }
     }
 }
 
 /// Lets go of the input.
-fn conclude(work: DecodeWork<'_>, outcome: Result<Made>) -> (Vec<Output<'_>>, Result<Decoded<()>>) {
-    let is_guess =
-        work.source.info.is_color_space_guessed() && work.source.treatment == Treatment::Colors;
-    let DecodeWork { outputs, name, flaws, .. } = work;
-    let is_profile_ignored = outputs.iter().any(|output| output.is_profile_ignored);
+pub(super) fn conclude(
+    work: DecodeWork<'_>,
+    outcome: Result<Made>,
+) -> (Vec<View<'_>>, Result<Decoded<()>>) {
+    let is_guess = work.source.info.is_color_space_guessed()
+        && !matches!(work.source.treatment, Treatment::Components | Treatment::Signed);
+    let DecodeWork { views, name, flaws, .. } = work;
+    let is_profile_ignored = views.iter().any(|view| view.is_profile_ignored);
     let marks = Marks { flaws, is_guess, is_profile_ignored };
     let decoded = outcome.map(|made| Decoded { image: (), method: made.method, marks });
-    (outputs, decoded.map_err(|error| named(name.as_deref(), error)))
+    (views, decoded.map_err(|error| named(name.as_deref(), error)))
 }
 
 pub(crate) fn named(name: Option<&str>, error: Error) -> Error {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::coloring::Carrier;
 use super::{Decode, Decoded, Job, Reply, Start, Started, footprint_of};
-use crate::request::{Output, Place};
+use crate::request::{Place, View};
 use crate::schedule::{Footprint, Planned, Planner};
 use crate::{DeviceImage, Error, HostImage, ImageViewMut};
 
@@ -43,7 +43,7 @@ destinations!(
     HostImage => Host, |image| footprint_of(&image.view());
     DeviceImage => Device, |image| footprint_of(&image.view());
     // Its memory is the caller's, whether or not the job runs.
-    ImageViewMut<'a> => View, |_| Footprint::default()
+    ImageViewMut<'a> => Borrowed, |_| Footprint::default()
 );
 
 /// A [`Job`] that gives a [`DeviceImage`]; see [`Decode::on_device`].
@@ -100,37 +100,31 @@ impl<'a> Decode<'a> {
             move |mut place: Place<'_>| stream.iter().for_each(|stream| drop(place.clear(stream)));
         // The image behind a view does not learn of a new profile.
         let fixed = match &place {
-            Place::View(view) => Some(view.layout().appearance().icc_profile.clone()),
+            Place::Borrowed(view) => Some(view.layout().appearance().icc_profile.clone()),
             _ => None,
         };
         let carrier = fixed.as_ref().map_or(Carrier::Image, |own| Carrier::Fixed(own.as_deref()));
-        let outputs = match self.output(&self.framing, place.layout_mut(), carrier) {
-            Ok(output) => Ok(vec![Output { place, ..output }]),
+        let views = match self.view(&self.framing, place.layout_mut(), carrier) {
+            Ok(view) => Ok(vec![View { place, ..view }]),
             Err(error) => {
                 clear(place);
                 Err(error)
             }
         };
-        self.start_with(
-            planner,
-            outputs,
-            reply.interest(),
-            tasks,
-            move |mut outputs, decoded, _| {
-                let place = outputs.pop().map(|output| output.place);
-                let result = match decoded {
-                    Ok(decoded) => match place.and_then(D::from_place) {
-                        Some(image) => Ok(decoded.with(image)),
-                        None => Err(Error::internal("an image is not where it was wanted")),
-                    },
-                    Err(error) => {
-                        place.into_iter().for_each(clear);
-                        Err(error)
-                    }
-                };
-                reply.send(result);
-            },
-        )
+        self.start_with(planner, views, reply.interest(), tasks, move |mut views, decoded, _| {
+            let place = views.pop().map(|view| view.place);
+            let result = match decoded {
+                Ok(decoded) => match place.and_then(D::from_place) {
+                    Some(image) => Ok(decoded.with(image)),
+                    None => Err(Error::internal("an image is not where it was wanted")),
+                },
+                Err(error) => {
+                    place.into_iter().for_each(clear);
+                    Err(error)
+                }
+            };
+            reply.send(result);
+        })
     }
 }
 

@@ -3,12 +3,14 @@ use std::sync::Arc;
 
 use cuda_stream::Stream;
 
-use super::{Job, Reply, Start, Started, footprint_of};
+use super::{Job, Reply, Start, Started, footprint_at, footprint_of};
 use crate::engines::Lane;
 use crate::image::Memory;
-use crate::request::{EncodeWork, Interest, Method, Pixels, Work};
+use crate::request::{Encodable, EncodeWork, Interest, Method, Pixels, Work};
 use crate::schedule::{Conclusion, Footprint, Made, Planned, Planner, Policy};
-use crate::{Decoded, DeviceImage, EncodeOptions, Engine, HostImage, ImageView, Input, Result};
+use crate::{
+    Coefficients, Decoded, DeviceImage, EncodeOptions, Engine, HostImage, ImageView, Input, Result,
+};
 
 /// The pixels of an [`Encode`] or of [`Decode::from_pixels`](crate::Decode::from_pixels): a [`HostImage`] or [`DeviceImage`] that
 /// is owned, borrowed or in an `Arc`, a [`Decoded`] one, or an [`ImageView`]. A pipeline and `submit`
@@ -63,26 +65,45 @@ impl fmt::Debug for EncodeInput<'_> {
 #[derive(Debug)]
 #[must_use = "a job does nothing until a `Codec` runs it"]
 pub struct Encode<'a> {
-    pixels: EncodeInput<'a>,
+    input: Encodable<'a>,
     options: EncodeOptions,
 }
 
 impl<'a> Encode<'a> {
     /// Encodes `pixels` with `options`.
     pub fn new(pixels: impl Into<EncodeInput<'a>>, options: &EncodeOptions) -> Self {
-        Self { pixels: pixels.into(), options: options.clone() }
+        Self { input: Encodable::Pixels(pixels.into().0), options: options.clone() }
+    }
+
+    /// Writes a file of exactly these `coefficients`, with their own tables and sampling factors. So of
+    /// `options`, the quality, the subsampling and the background do not apply.
+    ///
+    /// The GPU takes gray and the usual subsamplings of three 8-bit components, and the CPU any other.
+    /// A coefficient that no file of their precision can hold is an error.
+    pub fn from_coefficients(
+        coefficients: impl Into<Arc<Coefficients>>,
+        options: &EncodeOptions,
+    ) -> Self {
+        Self { input: Encodable::Coefficients(coefficients.into()), options: options.clone() }
     }
 
     /// Whether the first engine of `policy` can do it all on a caller's stream.
     pub(crate) fn suits_a_stream(&self, policy: &Policy) -> bool {
+        let Encodable::Pixels(pixels) = &self.input else { return false };
         policy.encode_lanes()[0] == Lane::NativeEncoder
-            && !self.options.is_deep(self.pixels.0.view().layout())
+            && !self.options.is_deep(pixels.view().layout())
     }
 
     /// The same encode of pixels that it owns. Device pixels are copied in the order of `stream`.
     pub(crate) fn to_owned_on(&self, stream: &Stream) -> Result<Encode<'static>> {
         let options = &self.options;
-        let view = match &self.pixels.0 {
+        let pixels = match &self.input {
+            Encodable::Pixels(pixels) => pixels,
+            Encodable::Coefficients(own) => {
+                return Ok(Encode::from_coefficients(own.clone(), options));
+            }
+        };
+        let view = match pixels {
             Pixels::Host(image) => return Ok(Encode::new(image.clone(), options)),
             Pixels::Device(image) => return Ok(Encode::new(image.clone(), options)),
             #[cfg(feature = "bytes-1")]
@@ -110,10 +131,6 @@ impl<'a> Encode<'a> {
         }
     }
 
-    fn into_work(self) -> Result<EncodeWork<'a>> {
-        EncodeWork::new(self.pixels.0, self.options)
-    }
-
     /// Starts the encode, and calls `then` with its result.
     pub(crate) fn start_with(
         self,
@@ -122,9 +139,9 @@ impl<'a> Encode<'a> {
         tasks: &mut Planned<'a>,
         then: impl FnOnce(Result<Encoded>) + Send + 'a,
     ) {
-        match self.into_work() {
+        match EncodeWork::new(self.input, self.options) {
             Ok(work) => {
-                let size = work.pixels.view().layout().size();
+                let size = work.input.size();
                 let conclusion: Conclusion<'a> = Box::new(move |work, outcome, _| {
                     // The pixels are let go before the caller hears of the end.
                     drop(work);
@@ -143,11 +160,16 @@ impl Job for Encode<'_> {
 
 impl Start<Encoded> for Encode<'_> {
     fn input_bytes(&self) -> u64 {
-        self.pixels.0.view().layout().byte_len() as u64
+        self.input.byte_len() as u64
     }
 
     fn footprint(&self, _: bool) -> Footprint {
-        footprint_of(&self.pixels.0.view())
+        match &self.input {
+            Encodable::Pixels(pixels) => footprint_of(&pixels.view()),
+            Encodable::Coefficients(_) => {
+                footprint_at(self.input.is_on_device(), self.input_bytes())
+            }
+        }
     }
 
     fn start(self, planner: &Arc<Planner>, reply: Reply<Encoded>, next: Started<'_>) {

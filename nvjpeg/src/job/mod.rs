@@ -1,5 +1,6 @@
 //! What a codec can be asked to do. Each job turns itself into tasks, and their outcome into a result.
 
+mod coefficients;
 mod coloring;
 mod convert;
 mod decode;
@@ -18,6 +19,7 @@ mod wakers;
 
 use std::sync::Arc;
 
+pub use coefficients::DecodeCoefficients;
 pub use convert::{Convert, ConvertEach, Converted, KeepMetadata};
 pub use decode::Decode;
 pub(crate) use decode::named;
@@ -50,9 +52,14 @@ pub trait Job: Start<Self::Output> + Send + Sized {
 
 fn footprint_of(view: &ImageView<'_>) -> Footprint {
     let bytes = view.layout().byte_len() as u64;
-    match view.memory {
-        Memory::Host(_) => Footprint { host: bytes, device: 0 },
-        Memory::Device(_) => Footprint { host: 0, device: bytes },
+    footprint_at(matches!(view.memory, Memory::Device(_)), bytes)
+}
+
+fn footprint_at(is_on_device: bool, bytes: u64) -> Footprint {
+    if is_on_device {
+        Footprint { host: 0, device: bytes }
+    } else {
+        Footprint { host: bytes, device: 0 }
     }
 }
 

@@ -1,9 +1,9 @@
-//! A decode's geometry: the options, and the output that they plan.
+//! A decode's geometry: the options, and the view that they plan.
 
 use super::coloring::Carrier;
 use super::{Decode, RandomCrop};
 use crate::image::Appearance;
-use crate::request::{Framing, Geometry, Output, Place, Tone};
+use crate::request::{Framing, Geometry, View};
 use crate::syntax::carry::Change;
 use crate::{
     ColorSpace, Error, Filter, Info, Layout, Orientation, PixelFormat, Region, Result, Rotation,
@@ -104,12 +104,12 @@ impl Decode<'_> {
 
     /// Plans one picture. The caller's own memory brings its layout; the place is set by whoever
     /// owns that.
-    pub(super) fn output<'p>(
+    pub(super) fn view<'p>(
         &self,
         framing: &Framing,
         given: Option<&mut Layout>,
         carrier: Carrier<'_>,
-    ) -> Result<Output<'p>> {
+    ) -> Result<View<'p>> {
         let info = self.header()?;
         let (geometry, layout) = self.shape(framing, given.as_deref())?;
         let coloring = self.coloring(info, &layout, carrier)?;
@@ -120,19 +120,16 @@ impl Decode<'_> {
         if let Some(given) = given {
             *given = given.clone().with_precision(layout.precision()).made_from(&layout);
         }
-        Ok(Output {
-            recoloring: coloring.recoloring,
-            layout,
-            geometry,
-            tone: Tone::default(),
-            place: Place::NewHost,
-            anywhere: false,
+        let steps = geometry.steps(coloring.recoloring, layout.precision());
+        Ok(View {
+            placement: geometry.placement,
             is_signed: self.is_signed,
             is_profile_ignored: coloring.is_profile_ignored,
+            ..View::new((info.width(), info.height()), info.precision(), steps, layout)
         })
     }
 
-    /// All of an output that the header alone decides.
+    /// All of a view that the header alone decides.
     pub(super) fn shape(
         &self,
         framing: &Framing,
@@ -150,10 +147,10 @@ impl Decode<'_> {
             Some(_) => 8,
         };
         let layout = if let Some(given) = given {
-            self.check_destination(given, geometry.size, precision)?;
+            self.check_destination(given, geometry.size(), precision)?;
             given.to_packed()?.with_precision(precision)
         } else {
-            let (width, height) = geometry.size;
+            let (width, height) = geometry.size();
             let sample_type = if precision == 8 { SampleType::U8 } else { SampleType::U16 };
             let format = self.format.unwrap_or_default();
             Layout::packed(width, height, format, sample_type, precision)?
@@ -190,28 +187,26 @@ impl Decode<'_> {
         appearance
     }
 
-    /// How `output`, which was planned with `framing`, differs from the stored picture.
-    pub(super) fn change(&self, framing: &Framing, output: &Output<'_>) -> Result<Change> {
-        let geometry = &output.geometry;
+    /// How `view`, which was planned with `framing`, differs from the stored picture.
+    pub(super) fn change(&self, framing: &Framing, view: &View<'_>) -> Result<Change> {
+        let (geometry, _) = self.shape(framing, None)?;
         let info = self.header()?;
-        let area = |(width, height): (u32, u32)| u64::from(width) * u64::from(height);
-        let whole = (info.width().div_ceil(self.reduce), info.height().div_ceil(self.reduce));
-        let mut scale = geometry.placement.map(|(scale, _)| scale.abs());
+        let mut scale = geometry.placement.scale.map(f64::abs);
+        let size = geometry.size();
         if framing.keeps_the_shape() {
             // The sides are rounded each by itself, and the longer tells the scale better.
-            scale = [scale[usize::from(geometry.size.1 > geometry.size.0)]; 2];
+            scale = [scale[usize::from(size.1 > size.0)]; 2];
         }
-        let appearance = output.layout.appearance();
+        let appearance = view.layout.appearance();
         Ok(Change {
-            size: geometry.size,
+            size,
             stored_size: (info.width(), info.height()),
             scale,
             turn: appearance.applied_orientation,
             swaps_axes: self.turn(info).swaps_axes() != framing.swaps_axes(),
-            is_cropped: area(geometry.window) < area(whole)
-                || geometry.resize.is_some_and(|scaling| scaling.is_cropped),
+            is_cropped: geometry.is_cropped(),
             is_moved: framing.swaps_axes() || framing.reverses() != [false; 2],
-            is_recolored: output.layout.format().channels() != info.components(),
+            is_recolored: view.layout.format().channels() != info.components(),
             is_made_srgb: appearance.former_profile.is_some(),
             has_profile: appearance.icc_profile.is_some(),
         })

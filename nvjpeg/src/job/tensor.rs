@@ -7,7 +7,7 @@ use super::decoded::Marks;
 use super::gather::Gather;
 use super::tensor_memory::{Lent, Storage, TensorMemory};
 use super::{Decode, Decoded, Job, Reply, Start, Started, TensorOptions};
-use crate::request::{Interest, Method, Output, Place};
+use crate::request::{Interest, Method, Place, Placement, View};
 use crate::schedule::{Footprint, Plan, Planned, Planner, Unplanned};
 use crate::{Engine, Error, ImageViewMut, Result, SampleType};
 
@@ -40,17 +40,12 @@ elements!(half::f16 => F16, half::bf16 => Bf16);
 pub struct Member {
     method: Method,
     marks: Marks,
-    scale: [f64; 2],
-    offset: [f64; 2],
-    swaps_axes: bool,
+    placement: Placement,
 }
 
 impl Member {
-    fn new(decoded: &Decoded<()>, output: &Output<'_>) -> Self {
-        let [(across, left), (down, top)] = output.geometry.placement;
-        let Decoded { method, marks, .. } = *decoded;
-        let swaps_axes = output.geometry.swaps_axes;
-        Self { method, marks, scale: [across, down], offset: [left, top], swaps_axes }
+    fn new(decoded: &Decoded<()>, view: &View<'_>) -> Self {
+        Self { method: decoded.method, marks: decoded.marks, placement: view.placement }
     }
 
     /// The engine that decoded it.
@@ -87,19 +82,19 @@ impl Member {
     /// tensor and in the whole upright picture. Mirroring makes the first scale negative, and flipping the
     /// second. After a quarter [turn](Decode::rotate), each takes the picture's other coordinate.
     pub fn scale(&self) -> [f64; 2] {
-        self.scale
+        self.placement.scale
     }
 
     /// See [`scale`](Self::scale).
     pub fn offset(&self) -> [f64; 2] {
-        self.offset
+        self.placement.offset
     }
 
     /// The point of the whole upright picture that lies at `x`, `y` in the tensor.
     pub fn to_picture(&self, x: f64, y: f64) -> (f64, f64) {
-        let across = (x - self.offset[0]) / self.scale[0];
-        let down = (y - self.offset[1]) / self.scale[1];
-        if self.swaps_axes { (down, across) } else { (across, down) }
+        let across = (x - self.placement.offset[0]) / self.placement.scale[0];
+        let down = (y - self.placement.offset[1]) / self.placement.scale[1];
+        if self.placement.swaps_axes { (down, across) } else { (across, down) }
     }
 }
 
@@ -252,20 +247,20 @@ impl<'a> ToTensor<'a, ()> {
 }
 
 /// Plans one picture for its slot in the tensor.
-fn output_in<'a>(
+fn view_in<'a>(
     mut slot: ImageViewMut<'a>,
     decode: &Decode<'_>,
     options: &TensorOptions,
-) -> Result<Output<'a>> {
+) -> Result<View<'a>> {
     if decode.format.is_some() || decode.framing.has_a_size() {
         return Err(Error::invalid(
             "a tensor's picture cannot have its own format or size; set the `TensorOptions`",
         ));
     }
-    let output =
-        decode.output(&options.frame(decode.framing), Some(slot.layout_mut()), Carrier::Tensor)?;
-    let tone = options.tone(output.layout.precision());
-    Ok(Output { tone, place: Place::View(slot), ..output })
+    let view =
+        decode.view(&options.frame(decode.framing), Some(slot.layout_mut()), Carrier::Tensor)?;
+    let tone = options.tone(view.layout.precision());
+    Ok(View { tone, place: Place::Borrowed(slot), ..view })
 }
 
 impl<'a, M: TensorMemory + 'a> Job for ToTensor<'a, M> {
@@ -377,13 +372,13 @@ impl<'a, M: TensorMemory + 'a> Plan<'a> for Picture<'a, M> {
         #[allow(unsafe_code)]
         // SAFETY: each index is used once, and the view goes into a task that holds `members`, which keeps
         // the memory until the last task has let go of its view.
-        let view = unsafe { tensor.lent.view(index) };
-        let outputs = view.and_then(|view| Ok(vec![output_in(view, &decode, &tensor.options)?]));
-        let then = move |outputs: Vec<Output<'a>>, decoded: Result<Decoded<()>>, _: &mut _| {
-            let member = decoded.map(|decoded| Member::new(&decoded, &outputs[0]));
-            drop(outputs);
+        let slot = unsafe { tensor.lent.view(index) };
+        let views = slot.and_then(|slot| Ok(vec![view_in(slot, &decode, &tensor.options)?]));
+        let then = move |views: Vec<View<'a>>, decoded: Result<Decoded<()>>, _: &mut _| {
+            let member = decoded.map(|decoded| Member::new(&decoded, &views[0]));
+            drop(views);
             members.put(index, member);
         };
-        decode.start_with(planner, outputs, tensor.interest.clone(), next, then);
+        decode.start_with(planner, views, tensor.interest.clone(), next, then);
     }
 }

@@ -131,7 +131,11 @@ impl TensorOptions {
             Resize::Stretch => Sizing::Stretch(self.width, self.height),
             Resize::ShorterSide(side) => center_crop(side, Rounding::ToEven),
             Resize::ShortestEdge(side) => center_crop(side, Rounding::Down),
-            Resize::Letterbox(_) => Sizing::Letterbox(self.width, self.height),
+            // A picture with a profile is padded in colour, and only then made gray.
+            Resize::Letterbox([first, ..]) if self.format == PixelFormat::Gray => {
+                Sizing::Letterbox { size, color: [first; 3] }
+            }
+            Resize::Letterbox(color) => Sizing::Letterbox { size, color },
         };
         framing.filter.get_or_insert(self.filter);
         framing
@@ -140,16 +144,9 @@ impl TensorOptions {
     pub(super) fn tone(&self, precision: u8) -> Tone {
         let ((mean, deviation), max) =
             (self.normalization.unwrap_or(([0.0; 3], [1.0; 3])), (1u32 << precision) - 1);
-        let padding = match self.resize {
-            // A picture with a profile is padded in colour, and only then made gray.
-            Resize::Letterbox([first, ..]) if self.format == PixelFormat::Gray => [first; 3],
-            Resize::Letterbox(color) => color,
-            _ => [0; 3],
-        };
         Tone {
             gain: deviation.map(|deviation| 1.0 / (max as f32 * deviation)),
             bias: [0, 1, 2].map(|channel| -mean[channel] / deviation[channel]),
-            padding: padding.map(|sample| (u32::from(sample) * max / 255) as u16),
         }
     }
 }

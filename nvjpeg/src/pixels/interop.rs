@@ -1,9 +1,11 @@
 //! To and from the `image` crate's buffers.
 
+use std::borrow::Cow;
+
 use image::{DynamicImage, ImageBuffer, Luma, Rgb, Rgba};
 
 use super::{Surface, cpu};
-use crate::request::{Output, Place, Recoloring};
+use crate::request::{Recoloring, Step, View};
 use crate::{Error, HostImage, ImageView, Layout, PixelFormat, Result, SampleType, profile};
 
 /// The same picture in sRGB, if it has a profile that can be applied.
@@ -14,11 +16,11 @@ fn in_srgb(image: HostImage) -> Result<HostImage> {
     if layout.sample_type() != SampleType::U8 {
         return Err(profile::too_deep());
     }
-    let recoloring = Some(Recoloring::Table { table, is_ycck: false });
-    let output = Output { recoloring, ..Output::plain(layout.clone(), Place::NewHost) };
+    let steps = vec![Step::Recolor(Recoloring { table, is_ycck: false })];
+    let view = View::new(layout.size(), layout.precision(), steps, layout.clone());
     let picture =
-        cpu::convert_color(image.as_bytes(), &Surface::of_image(layout), output.working_space())?;
-    let mut converted = cpu::render(picture, &output)?;
+        cpu::convert_color(image.as_bytes(), &Surface::of_image(layout), view.source.space)?;
+    let mut converted = cpu::render(Cow::Owned(picture), &view)?;
     if layout.format() == PixelFormat::Rgba {
         let pixels =
             converted.as_bytes_mut().chunks_exact_mut(4).zip(image.as_bytes().chunks_exact(4));

@@ -1,13 +1,14 @@
 //! The pixel stage: from decoded components to the picture that was asked for.
 //!
-//! It upsamples chroma, converts colour, reduces, orients, crops, recolours, resizes and lays out. The
-//! host and the device do the same integer arithmetic, so only resizing and floats can differ, by rounding.
+//! It upsamples chroma, converts colour, takes a view's steps and lays the result out. The host and the
+//! device do the same arithmetic, and give the same pixels.
 
 mod color;
 pub(crate) mod cpu;
 pub(crate) mod gpu;
 #[cfg(feature = "image-025")]
 mod interop;
+pub(crate) mod plan;
 mod surface;
 
 pub(crate) use color::Matrix;

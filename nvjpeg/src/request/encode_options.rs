@@ -1,9 +1,13 @@
 use std::sync::Arc;
 
+use crate::coefficients::Header;
+use crate::coefficients::script::Coding;
 use crate::syntax::carry::Extras;
 use crate::syntax::frame::MAX_SIDE;
 use crate::syntax::marker::{APP0, jfif_header, write_segment};
-use crate::{Error, Layout, Metadata, PixelFormat, Result, SampleType, Subsampling};
+use crate::{
+    Coefficients, ColorSpace, Error, Layout, Metadata, PixelFormat, Result, SampleType, Subsampling,
+};
 
 /// What transparent pixels are laid on, unless another colour is named.
 pub(crate) const WHITE: [u8; 3] = [255; 3];
@@ -107,12 +111,44 @@ impl EncodeOptions {
         self.lossless || layout.precision() != 8
     }
 
-    pub(crate) fn fits_tables(&self) -> bool {
-        self.optimize || self.progressive
+    /// The standard tables have no codes for the values of deeper samples.
+    pub(crate) fn coding(&self, precision: u8) -> Coding {
+        match self {
+            Self { progressive: true, .. } => Coding::Progressive,
+            Self { optimize: false, .. } if precision == 8 => Coding::Standard,
+            _ => Coding::Fitted,
+        }
+    }
+
+    /// That of the file for pixels of `layout`.
+    pub(crate) fn header(&self, layout: &Layout) -> Header {
+        match self.lossless {
+            true => Header::lossless(layout),
+            false => Header::lossy(layout, self.quality, self.subsampling),
+        }
     }
 
     /// All the metadata for pixels of `layout`, ready to insert.
     pub(crate) fn segments(&self, layout: &Layout) -> Result<Vec<u8>> {
+        self.segments_with(Metadata::clone(&self.metadata).true_of(layout))
+    }
+
+    /// As [`segments`](Self::segments). Also checks that `coefficients` can be encoded in this way.
+    pub(crate) fn segments_for(&self, coefficients: &Coefficients) -> Result<Vec<u8>> {
+        if self.lossless {
+            return Err(Error::invalid(
+                "`lossless` is a coding of pixels; coefficients are kept exactly without it",
+            ));
+        }
+        let color_space = coefficients.color_space();
+        // It would take a JFIF header, which declares the components YCbCr.
+        if self.density.is_some() && !matches!(color_space, ColorSpace::Gray | ColorSpace::YCbCr) {
+            return Err(Error::invalid(format!("a file in {color_space} cannot state a density")));
+        }
+        self.segments_with(Metadata::clone(&self.metadata).with_look_of(coefficients))
+    }
+
+    fn segments_with(&self, metadata: Metadata) -> Result<Vec<u8>> {
         let Extras { jfif, others } = self.extras.as_deref().unwrap_or(const { &Extras::NONE });
         let mut segments = Vec::new();
         match self.density {
@@ -124,7 +160,7 @@ impl EncodeOptions {
             }
             None => segments.extend_from_slice(jfif),
         }
-        Metadata::clone(&self.metadata).true_of(layout).write(&mut segments)?;
+        metadata.write(&mut segments)?;
         segments.extend_from_slice(others);
         Ok(segments)
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Geometry;
+use super::{Step, View};
 use crate::Region;
 
 /// Interpolated chroma reaches this many pixels beyond the one that is made.
@@ -17,24 +17,19 @@ pub(crate) struct Excerpt {
 }
 
 impl Excerpt {
-    pub fn whole((width, height): (u32, u32)) -> Self {
-        Self { region: Region::new(0, 0, width, height), reduce: 1 }
+    pub fn whole(size: (u32, u32)) -> Self {
+        Self { region: Region::whole(size), reduce: 1 }
     }
 
-    /// What the window of `geometry` shows of a picture of the size `stored`.
-    pub fn behind(geometry: &Geometry, stored: (u32, u32)) -> Self {
-        let &Geometry { reduce, origin, right, down, window, .. } = geometry;
-        let span = |axis: usize, side: u32| {
-            let first = origin[axis];
-            let last =
-                first + right[axis] * (window.0 as i32 - 1) + down[axis] * (window.1 as i32 - 1);
-            let start = first.min(last) as u32 * reduce;
-            let end = side.min((first.max(last) as u32 + 1) * reduce);
-            (start, end - start)
-        };
-        let (x, width) = span(0, stored.0);
-        let (y, height) = span(1, stored.1);
-        Self { region: Region::new(x, y, width, height), reduce }
+    /// The least that has all that `views` need; `None` if there are none.
+    pub fn behind(views: &[View<'_>]) -> Option<Self> {
+        let region = views.iter().map(View::needed).reduce(Region::union)?;
+        let factors = || views.iter().map(first_factor);
+        let largest = factors().max()?;
+        let corner = Region::new(region.x / largest * largest, region.y / largest * largest, 1, 1);
+        // Signed samples cannot be averaged as they are stored.
+        let is_shared = factors().all(|factor| factor == largest) && !views[0].is_signed;
+        Some(Self { region: region.union(corner), reduce: if is_shared { largest } else { 1 } })
     }
 
     /// Once it is reduced.
@@ -51,4 +46,9 @@ impl Excerpt {
     pub fn needed_rows(&self) -> Range<u32> {
         self.region.y.saturating_sub(REACH)..self.region.y + self.region.height + REACH
     }
+}
+
+/// By how much the first step of `view` reduces.
+fn first_factor(view: &View<'_>) -> u32 {
+    if let Some(Step::Reduce(factor)) = view.steps.first() { *factor } else { 1 }
 }

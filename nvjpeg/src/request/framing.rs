@@ -2,8 +2,8 @@
 
 use crate::Region;
 
-/// How pixels are weighed in resizing. Each is within two levels of Pillow's filter of that name,
-/// and all but `Nearest` are antialiased.
+/// How pixels are weighed in resizing. Each gives exactly what Pillow's filter of that name gives,
+/// across and then down. All but `Nearest` are antialiased.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Filter {
@@ -55,7 +55,11 @@ pub(crate) enum Sizing {
         shorter: u32,
         rounding: Rounding,
     },
-    Letterbox(u32, u32),
+    /// Scaled to fit, and padded with the colour.
+    Letterbox {
+        size: (u32, u32),
+        color: [u8; 3],
+    },
 }
 
 /// How one of the files of [`Convert::frame_each`](crate::Convert::frame_each) is turned and sized.

@@ -1,44 +1,37 @@
-//! Which stored pixel goes where.
+//! From a caller's geometric options to steps.
 
-use super::{Framing, Scaling};
+use super::scaling::Scaling;
+use super::steps::{Orienting, Padding, Step};
+use super::{Framing, Sizing};
 use crate::{Error, Orientation, Region, Result};
 
 /// Stored pixels are reduced, then a window of them is read in upright order, then it is resized.
-#[derive(Clone, Copy, Debug)]
 pub(crate) struct Geometry {
     /// 1, 2, 4 or 8: the side of the squares that are averaged.
-    pub reduce: u32,
-    /// The reduced stored pixel at the window's top left.
-    pub origin: [i32; 2],
-    /// The stored moves for one pixel right in the window, and for one pixel down.
-    pub right: [i32; 2],
-    pub down: [i32; 2],
-    pub window: (u32, u32),
-    pub resize: Option<Scaling>,
-    /// The output's size.
-    pub size: (u32, u32),
-    /// Per axis, `output = scale * upright + offset`, as `(scale, offset)`.
-    pub placement: [(f64, f64); 2],
+    reduce: u32,
+    /// The size of the stored picture, once it is reduced.
+    reduced: (u32, u32),
+    orienting: Orienting,
+    scaling: Scaling,
+    padding_color: [u8; 3],
+    pub placement: Placement,
+}
+
+/// Where the points of the upright picture end up.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Placement {
+    /// For each axis, `output = scale * upright + offset`.
+    pub scale: [f64; 2],
+    pub offset: [f64; 2],
     /// Whether each of those takes the upright picture's other coordinate.
     pub swaps_axes: bool,
 }
 
-impl Geometry {
-    /// All of a picture, as it is.
-    pub fn identity(size: (u32, u32)) -> Self {
-        Self {
-            reduce: 1,
-            origin: [0, 0],
-            right: [1, 0],
-            down: [0, 1],
-            window: size,
-            resize: None,
-            size,
-            placement: [(1.0, 0.0); 2],
-            swaps_axes: false,
-        }
-    }
+impl Placement {
+    pub const UNMOVED: Self = Self { scale: [1.0; 2], offset: [0.0; 2], swaps_axes: false };
+}
 
+impl Geometry {
     /// `region` chooses the window, given the size of the reduced and upright picture.
     pub fn new(
         stored: (u32, u32),
@@ -84,26 +77,66 @@ impl Geometry {
         }
 
         let window = (axes[0].length, axes[1].length);
-        let (scaling, size) = Scaling::new(window, framing)?;
-        let padding = [scaling.content.x, scaling.content.y];
-        let placement = [0, 1].map(|index| {
+        let scaling = Scaling::new(window, framing)?;
+        let mut placement = Placement { swaps_axes: framing.swaps_axes(), ..Placement::UNMOVED };
+        for (index, resized) in scaling.resampling.axes.iter().enumerate() {
             let Axis { edge, sign, .. } = axes[index];
-            let step = scaling.step[index];
-            let start = sign * f64::from(edge) + scaling.start()[index];
-            (sign / step / f64::from(reduce), f64::from(padding[index]) - start / step)
-        });
-        let changes = size != window || scaling.step != [1.0; 2] || scaling.is_cropped;
+            let start = sign * f64::from(edge) + resized.start();
+            placement.scale[index] = sign / resized.step / f64::from(reduce);
+            placement.offset[index] = f64::from(scaling.corner[index]) - start / resized.step;
+        }
         Ok(Self {
             reduce,
-            origin,
-            right: axes[0].step,
-            down: axes[1].step,
-            window,
-            resize: changes.then_some(scaling),
-            size,
+            reduced: (width, height),
+            orienting: Orienting { origin, right: axes[0].step, down: axes[1].step, size: window },
+            scaling,
+            padding_color: match framing.sizing {
+                Sizing::Letterbox { color, .. } => color,
+                _ => [0; 3],
+            },
             placement,
-            swaps_axes: framing.swaps_axes(),
         })
+    }
+
+    /// The output's.
+    pub fn size(&self) -> (u32, u32) {
+        self.scaling.size
+    }
+
+    /// Whether some of the picture is not shown.
+    pub fn is_cropped(&self) -> bool {
+        self.scaling.is_cropped || self.orienting.input_region() != Region::whole(self.reduced)
+    }
+
+    /// Those that change anything, for an output of `precision` bits. The step that is `recoloring`
+    /// comes between the crop and the resizing.
+    pub fn steps(&self, recoloring: Option<Step>, precision: u8) -> Vec<Step> {
+        let Scaling { resampling, corner: [left, top], size, .. } = self.scaling;
+        let [across, down] = resampling.axes;
+        let only_crops = across.only_crops() && down.only_crops();
+        let mut orienting = self.orienting;
+        if only_crops {
+            let (x, y) = (across.start() as u32, down.start() as u32);
+            orienting = orienting.part(Region::new(x, y, across.outputs, down.outputs));
+        }
+
+        let mut steps = Vec::new();
+        if self.reduce > 1 {
+            steps.push(Step::Reduce(self.reduce));
+        }
+        if orienting != Orienting::identity(self.reduced) {
+            steps.push(Step::Orient(orienting));
+        }
+        steps.extend(recoloring);
+        if !only_crops {
+            steps.push(Step::Resize(resampling));
+        }
+        if size != resampling.size() {
+            let max = u32::from(u16::MAX >> (16 - precision));
+            let color = self.padding_color.map(|level| (u32::from(level) * max / 255) as u16);
+            steps.push(Step::Pad(Padding { left, top, size, color }));
+        }
+        steps
     }
 }
 

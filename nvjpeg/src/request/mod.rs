@@ -1,4 +1,4 @@
-//! What is to be done, as plain data: the input, the options, the geometry and the outputs.
+//! What is to be done, as plain data: the input, the options, and the views with their steps.
 
 mod damage;
 mod encode_options;
@@ -7,16 +7,15 @@ mod excerpt;
 mod file;
 mod framing;
 mod geometry;
-mod host_memory;
 mod input;
 mod interest;
-mod output;
 mod pixels;
-mod recoloring;
 mod scaling;
 mod source;
 mod space;
+mod steps;
 mod tagging;
+mod view;
 mod work;
 
 pub(crate) use damage::{Flaws, Tolerance};
@@ -28,15 +27,15 @@ pub(crate) use excerpt::Excerpt;
 pub(crate) use file::{FileLimits, NamedFile};
 pub use framing::{Filter, Framing, Rotation};
 pub(crate) use framing::{Rounding, Sizing};
-pub(crate) use geometry::Geometry;
-pub(crate) use host_memory::{encoding_bytes, is_encoded_from_planes, smoothing_bytes};
+pub(crate) use geometry::{Geometry, Placement};
 pub use input::Input;
 pub(crate) use interest::Interest;
-pub(crate) use output::{Output, Place, Tone};
 pub(crate) use pixels::Pixels;
-pub(crate) use recoloring::{Recoloring, Window};
-pub(crate) use scaling::Scaling;
 pub use source::Chroma;
 pub(crate) use source::{Source, Treatment};
 pub(crate) use space::Space;
-pub(crate) use work::{DecodeWork, EncodeWork, Work};
+pub(crate) use steps::{
+    Axis, Orienting, Padding, Recoloring, Resampling, Shape, Stage, Step, Window, stages,
+};
+pub(crate) use view::{Place, Tone, View};
+pub(crate) use work::{DecodeWork, Encodable, EncodeWork, Work};

@@ -2,7 +2,7 @@ use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use crate::image::Memory;
-use crate::{DeviceImage, HostImage, ImageView};
+use crate::{DeviceImage, HostImage, ImageView, Result};
 
 /// An image to encode or to reshape, however it is held.
 #[derive(Clone, Debug)]
@@ -22,6 +22,16 @@ impl RefUnwindSafe for Pixels<'_> {}
 impl Pixels<'_> {
     pub fn is_on_device(&self) -> bool {
         matches!(self.view().memory, Memory::Device(_))
+    }
+
+    /// From its first sample to its last.
+    pub fn memory(&self) -> Result<Memory<'_>> {
+        let view = self.view();
+        let extent = view.layout().extent();
+        Ok(match view.memory {
+            Memory::Host(bytes) => Memory::Host(&bytes[extent]),
+            Memory::Device(bytes) => Memory::Device(bytes.slice(extent)?),
+        })
     }
 
     pub fn view(&self) -> ImageView<'_> {

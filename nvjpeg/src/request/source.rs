@@ -25,6 +25,10 @@ pub(crate) enum Treatment {
     /// They are handed out as they are stored.
     Components,
     Signed,
+    /// None are made: the decode stops at the coefficients.
+    Coefficients {
+        on_device: bool,
+    },
 }
 
 pub(crate) struct Source<'a> {
@@ -47,6 +51,10 @@ pub(crate) struct Source<'a> {
 impl Source<'_> {
     pub fn frame(&self) -> &Frame {
         &self.info.frame
+    }
+
+    pub fn keeps_coefficients(&self) -> bool {
+        matches!(self.treatment, Treatment::Coefficients { .. })
     }
 
     pub fn scans(&self) -> Result<ScanReader<'_>> {

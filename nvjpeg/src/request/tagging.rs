@@ -37,7 +37,18 @@ impl Metadata {
             };
             carry::restate(&mut self, &change);
         }
-        let pending = appearance.pending_orientation;
+        self.stating(appearance.pending_orientation)
+    }
+
+    /// The caller's metadata, with what it lacks of the look of `coefficients`.
+    pub(super) fn with_look_of(mut self, coefficients: &crate::Coefficients) -> Self {
+        self.icc_profile =
+            self.icc_profile.or_else(|| coefficients.icc_profile.as_deref().map(Vec::from));
+        self.stating(coefficients.orientation)
+    }
+
+    /// With an orientation that is still to be applied, unless it has EXIF or one of its own.
+    fn stating(mut self, pending: Orientation) -> Self {
         if pending != Orientation::Normal && self.orientation() == Orientation::Normal {
             self.exif.get_or_insert_with(|| exif::stating(pending));
         }

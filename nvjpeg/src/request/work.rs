@@ -1,21 +1,13 @@
 //! What the engines are given: one picture to decode or encode, fully planned.
-//!
-//! A *weight* measures the time and the memory that a picture takes, in samples.
 
 use std::sync::Arc;
 
 use cuda_stream::Event;
 
-use super::{EncodeOptions, Excerpt, Flaws, Geometry, Method, Output, Pixels, Place, Source};
+use super::{EncodeOptions, Excerpt, Flaws, Pixels, Place, Source, View};
+use crate::coefficients::Header;
 use crate::image::Memory;
-use crate::{Process, Result};
-
-/// What even the smallest picture weighs.
-const SET_UP: u64 = 8192;
-/// A photo of ordinary quality weighs less than this for each byte of its file.
-const PHOTO_WEIGHT_PER_BYTE: u64 = 18;
-/// Copying pixels to pinned memory makes an encode this many times as much work for the host.
-const HOST_PIXEL_FACTOR: u64 = 4;
+use crate::{Coefficients, Error, ImageView, Result};
 
 pub(crate) enum Work<'a> {
     Decode(DecodeWork<'a>),
@@ -33,54 +25,36 @@ impl<'a> Work<'a> {
         if let Self::Encode(work) = self { Some(work) } else { None }
     }
 
-    /// Those that it is given, in the place of a file.
-    fn pixels(&self) -> Option<&Pixels<'a>> {
+    /// Of the pixels or the coefficients that it is given, in the place of a file.
+    fn given_memory(&self) -> Result<Option<Memory<'_>>> {
         match self {
-            Self::Decode(work) => work.source.pixels.as_deref(),
-            Self::Encode(work) => Some(&work.pixels),
-            Self::HandedOver => None,
+            Self::Decode(work) => work.source.pixels.as_deref().map(Pixels::memory).transpose(),
+            Self::Encode(work) => work.input.memory().map(Some),
+            Self::HandedOver => Ok(None),
         }
-    }
-
-    pub fn weight(&self) -> u64 {
-        match self {
-            Self::Decode(work) => work.weight(),
-            Self::Encode(work) => work.weight(),
-            Self::HandedOver => 0,
-        }
-    }
-
-    /// What it counts for when parts are joined into a batch.
-    pub fn bulk(&self) -> u64 {
-        if let Self::Decode(work) = self { work.bulk() } else { self.weight() }
     }
 
     pub fn input_bytes(&self) -> u64 {
-        let file =
-            if let Self::Decode(work) = self { work.source.jpeg.as_bytes().len() } else { 0 };
-        self.pixels().map_or(file, |pixels| pixels.view().layout().byte_len()) as u64
-    }
-
-    /// The most host memory that it takes while it is being done in this way.
-    pub fn host_bytes(&self, method: Method) -> u64 {
-        match self {
-            Self::Decode(work) => work.host_bytes(method),
-            Self::Encode(work) => work.host_bytes(method),
+        let bytes = match self {
+            Self::Decode(DecodeWork { source: Source { pixels: Some(pixels), .. }, .. }) => {
+                pixels.view().layout().byte_len()
+            }
+            Self::Decode(work) => work.source.jpeg.as_bytes().len(),
+            Self::Encode(work) => work.input.byte_len(),
             Self::HandedOver => 0,
-        }
+        };
+        bytes as u64
     }
 
     /// Events for the queued work that must end before its device memory can be used.
     pub fn earlier_uses(&mut self) -> Result<Vec<Event>> {
         let mut events = Vec::new();
-        if let Some(view) = self.pixels().map(Pixels::view)
-            && let Memory::Device(memory) = view.memory
-        {
-            events = memory.slice(view.layout().extent())?.pending_writes()?;
+        if let Some(Memory::Device(memory)) = self.given_memory()? {
+            events = memory.pending_writes()?;
         }
-        for output in self.as_decode().into_iter().flat_map(|work| &mut work.outputs) {
-            if output.needs_device() && !matches!(output.place, Place::NewDevice) {
-                let (_, memory) = output.place.view_mut()?.into_device_parts()?;
+        for view in self.as_decode().into_iter().flat_map(|work| &mut work.views) {
+            if view.needs_device() && !matches!(view.place, Place::NewDevice) {
+                let (_, memory) = view.place.view_mut()?.into_device_parts()?;
                 events.extend(memory.pending_uses()?);
             }
         }
@@ -89,15 +63,17 @@ impl<'a> Work<'a> {
 
     /// Undoes the choices of a lane that has failed.
     pub fn start_over(&mut self) {
-        let outputs = self.as_decode().into_iter().flat_map(|work| &mut work.outputs);
-        outputs.filter(|output| output.anywhere).for_each(|output| output.place = Place::NewHost);
+        let views = self.as_decode().into_iter().flat_map(|work| &mut work.views);
+        views.filter(|view| view.anywhere).for_each(|view| view.place = Place::NewHost);
     }
 }
 
 pub(crate) struct DecodeWork<'a> {
     pub source: Source<'a>,
-    /// One for each size that is wanted.
-    pub outputs: Vec<Output<'a>>,
+    /// The pictures that are wanted of it.
+    pub views: Vec<View<'a>>,
+    /// Set by the engine, if the source's treatment stops at them.
+    pub coefficients: Option<Box<Coefficients>>,
     /// What the caller calls the file.
     pub name: Option<Arc<str>>,
     /// Set by the engine, as it prepares.
@@ -107,79 +83,86 @@ pub(crate) struct DecodeWork<'a> {
 }
 
 impl DecodeWork<'_> {
-    /// What its outputs show, which differ only in their framing.
+    /// What its views need of the stored picture.
     pub fn excerpt(&self) -> Excerpt {
-        let stored = (self.source.frame().width, self.source.frame().height);
-        let Some(output) = self.outputs.first() else { return Excerpt::whole(stored) };
-        let excerpt = Excerpt::behind(&output.geometry, stored);
-        // Signed samples cannot be averaged as they are stored.
-        if output.is_signed { Excerpt { reduce: 1, ..excerpt } } else { excerpt }
-    }
-
-    pub fn weight(&self) -> u64 {
         let frame = self.source.frame();
-        let bytes_per_sample = match frame.process {
-            // Its differences are kept beside its samples.
-            Process::Lossless => 4,
-            _ => frame.precision.div_ceil(8).into(),
-        };
-        let entropy_coding = 4 * self.source.jpeg.as_bytes().len() as u64;
-        let is_ordinary = bytes_per_sample == 1 && frame.components().len() <= 3;
-        // Pixels for the host pass through working memory, and others are written in their place.
-        let of_output = |output: &Output<'_>| {
-            let own = output.layout.byte_len() as u64 / if output.accepts_device() { 4 } else { 1 };
-            own + 4 * bytes_per_sample * pixels_between(output, is_ordinary)
-        };
-        let outputs: u64 = self.outputs.iter().map(of_output).sum();
-        SET_UP + frame.padded_samples() * bytes_per_sample + entropy_coding + outputs
-    }
-
-    /// What it counts for in filling a batch. Huffman decoding has a thread for every so many bytes,
-    /// and takes as long for few as for many, so more pictures with little detail go together.
-    pub fn bulk(&self) -> u64 {
-        let weight = self.weight();
-        (PHOTO_WEIGHT_PER_BYTE * self.source.jpeg.as_bytes().len() as u64).clamp(weight / 3, weight)
+        Excerpt::behind(&self.views).unwrap_or(Excerpt::whole((frame.width, frame.height)))
     }
 }
 
-/// Those of the images that the GPU makes on its way to `output`.
-fn pixels_between(output: &Output<'_>, is_ordinary_file: bool) -> u64 {
-    let Geometry { window, size, resize, .. } = output.geometry;
-    let area = |(width, height): (u32, u32)| u64::from(width) * u64::from(height);
-    let halfway = resize.map_or(0, |scaling| area(scaling.halfway(window, size)));
-    if !output.takes_passes() {
-        0
-    } else if is_ordinary_file && output.convolution().is_some() {
-        halfway
-    } else {
-        area(window) + halfway + resize.map_or(0, |_| area(size))
+/// Where an encode starts.
+#[derive(Clone, Debug)]
+pub(crate) enum Encodable<'a> {
+    Pixels(Pixels<'a>),
+    Coefficients(Arc<Coefficients>),
+}
+
+impl Encodable<'_> {
+    pub fn size(&self) -> (u32, u32) {
+        match self {
+            Self::Pixels(pixels) => pixels.view().layout().size(),
+            Self::Coefficients(own) => (own.width(), own.height()),
+        }
+    }
+
+    pub fn byte_len(&self) -> usize {
+        match self {
+            Self::Pixels(pixels) => pixels.view().layout().byte_len(),
+            Self::Coefficients(own) => 2 * own.header.frame.padded_samples() as usize,
+        }
+    }
+
+    pub fn is_on_device(&self) -> bool {
+        match self {
+            Self::Pixels(pixels) => pixels.is_on_device(),
+            Self::Coefficients(own) => own.buffer().is_some(),
+        }
+    }
+
+    /// From its first byte to its last.
+    pub fn memory(&self) -> Result<Memory<'_>> {
+        match self {
+            Self::Pixels(pixels) => pixels.memory(),
+            Self::Coefficients(own) => own.memory(),
+        }
     }
 }
 
 pub(crate) struct EncodeWork<'a> {
-    pub pixels: Pixels<'a>,
+    pub input: Encodable<'a>,
     pub options: EncodeOptions,
     /// The metadata, ready to insert.
     pub segments: Vec<u8>,
 }
 
 impl<'a> EncodeWork<'a> {
-    pub fn new(pixels: Pixels<'a>, options: EncodeOptions) -> Result<Self> {
-        options.check(pixels.view().layout())?;
-        pixels.view().check_aligned()?;
-        Ok(Self { segments: options.segments(pixels.view().layout())?, pixels, options })
-    }
-
-    pub fn pixel_count(&self) -> u64 {
-        let (width, height) = self.pixels.view().layout().size();
-        u64::from(width) * u64::from(height)
-    }
-
-    pub fn weight(&self) -> u64 {
-        let factor = match self.pixels.view().memory {
-            Memory::Host(_) => HOST_PIXEL_FACTOR,
-            Memory::Device(_) => 1,
+    pub fn new(input: Encodable<'a>, options: EncodeOptions) -> Result<Self> {
+        let segments = match &input {
+            Encodable::Pixels(pixels) => {
+                options.check(pixels.view().layout())?;
+                pixels.view().check_aligned()?;
+                options.segments(pixels.view().layout())?
+            }
+            Encodable::Coefficients(own) => options.segments_for(own)?,
         };
-        SET_UP + 3 * factor * self.pixel_count()
+        Ok(Self { input, options, segments })
+    }
+
+    /// For an engine that is given nothing else.
+    pub fn pixels(&self) -> Result<ImageView<'_>> {
+        match &self.input {
+            Encodable::Pixels(pixels) => Ok(pixels.view()),
+            Encodable::Coefficients(_) => {
+                Err(Error::internal("coefficients were taken for pixels"))
+            }
+        }
+    }
+
+    /// That of its file.
+    pub fn header(&self) -> Header {
+        match &self.input {
+            Encodable::Pixels(pixels) => self.options.header(pixels.view().layout()),
+            Encodable::Coefficients(own) => own.header.clone(),
+        }
     }
 }

@@ -69,12 +69,12 @@ impl Planner {
 
     /// With new device images made now, the pool has its full size at once, and does not grow with each
     /// later delay of the consumer.
-    pub(super) fn allocate_outputs(&self, work: &mut Work<'_>) -> Result<()> {
-        for output in work.as_decode().into_iter().flat_map(|work| &mut work.outputs) {
-            if matches!(output.place, Place::NewDevice) {
+    pub(super) fn allocate_images(&self, work: &mut Work<'_>) -> Result<()> {
+        for view in work.as_decode().into_iter().flat_map(|work| &mut work.views) {
+            if matches!(view.place, Place::NewDevice) {
                 #[allow(unsafe_code)]
                 // SAFETY: an image is handed out only once an engine has written every pixel.
-                unsafe { output.device_view(self.allocation_stream()?) }?;
+                unsafe { view.place.on_device(&view.layout, self.allocation_stream()?) }?;
             }
         }
         Ok(())

@@ -6,7 +6,7 @@ use super::stats::Detour;
 use crate::engines::Lane;
 use crate::gpu::tuning::CPU_TURNS;
 use crate::handle::{self, Backend};
-use crate::request::{EncodeWork, Source, Treatment, Work};
+use crate::request::{Encodable, EncodeWork, Source, Treatment, Work};
 use crate::{Engine, Error, ErrorKind, Process, Result};
 
 #[derive(Clone, Copy, Debug)]
@@ -56,7 +56,13 @@ fn objection_to_file(lane: Lane, source: &Source<'_>) -> Option<&'static str> {
         Cpu if source.pixels.as_ref().is_some_and(|pixels| pixels.is_on_device()) => {
             Some("its pixels are on the device")
         }
+        Cpu if source.treatment == (Treatment::Coefficients { on_device: true }) => {
+            Some("its coefficients are wanted on the device")
+        }
         Cpu => None,
+        Hardware | Gpu | Hybrid if source.keeps_coefficients() => {
+            Some("nvJPEG gives no coefficients")
+        }
         _ if source.treatment == Treatment::Components => {
             Some("its components are wanted as they are")
         }
@@ -66,7 +72,7 @@ fn objection_to_file(lane: Lane, source: &Source<'_>) -> Option<&'static str> {
             Some("nvJPEG is given no 12-bit or lossless files")
         }
         _ if is_lossless && frame.max != (1, 1) => Some("it is lossless, with subsampling"),
-        _ if !frame.has_whole_ratios() => {
+        _ if !frame.has_whole_ratios() && !source.keeps_coefficients() => {
             Some("its sampling factors are not whole multiples of each other")
         }
         NativeFromHost => is_lossless.then_some("it is lossless"),
@@ -83,15 +89,23 @@ fn objection_to_file(lane: Lane, source: &Source<'_>) -> Option<&'static str> {
     }
 }
 
-fn objection_to_pixels(lane: Lane, work: &EncodeWork<'_>) -> Option<&'static str> {
-    match lane {
-        Lane::NativeEncoder | Lane::NvjpegEncoder
-            if work.options.is_deep(work.pixels.view().layout()) =>
-        {
-            Some("lossless and 12-bit files are encoded on the CPU")
+fn objection_to_encoding(lane: Lane, work: &EncodeWork<'_>) -> Option<&'static str> {
+    const DEEP: &str = "lossless and 12-bit files are encoded on the CPU";
+    match (lane, &work.input) {
+        (Lane::CpuEncoder, _) => None,
+        (_, Encodable::Pixels(pixels)) if work.options.is_deep(pixels.view().layout()) => {
+            Some(DEEP)
         }
-        Lane::NvjpegEncoder => handle::Encoder::refusal(work.pixels.view().layout()),
-        _ => None,
+        (Lane::NvjpegEncoder, Encodable::Pixels(pixels)) => {
+            handle::Encoder::refusal(pixels.view().layout())
+        }
+        (_, Encodable::Pixels(_)) => None,
+        (Lane::NvjpegEncoder, Encodable::Coefficients(_)) => Some("nvJPEG takes no coefficients"),
+        (_, Encodable::Coefficients(own)) if own.precision() != 8 => Some(DEEP),
+        (_, Encodable::Coefficients(own)) => {
+            let is_unusual = own.header.frame.plain_subsampling().is_none();
+            is_unusual.then_some("its components or their sampling factors are unusual")
+        }
     }
 }
 
@@ -115,7 +129,7 @@ impl Policy {
         use Lane::*;
         match self.forced {
             _ if !self.has_gpu => &[CpuEncoder],
-            // These two make the same coefficients, and nvJPEG makes others.
+            // These two write the same bytes, and nvJPEG writes others.
             None => &[NativeEncoder, CpuEncoder],
             Some(Engine::Native) => &[NativeEncoder],
             Some(Engine::Hardware | Engine::Gpu | Engine::Hybrid) => &[NvjpegEncoder],
@@ -175,7 +189,7 @@ impl Policy {
     }
 
     fn route_encode(&self, work: &EncodeWork<'_>) -> Result<Route> {
-        self.route(self.encode_lanes().iter().copied(), |lane| objection_to_pixels(lane, work))
+        self.route(self.encode_lanes().iter().copied(), |lane| objection_to_encoding(lane, work))
     }
 
     fn route(
@@ -271,7 +285,7 @@ mod tests {
     fn giant_pictures_never_reach_nvjpeg() {
         let layout = Layout::new(27_200, 13_272, PixelFormat::Gray).unwrap();
         let pixels = Pixels::Host(HostImage::zeros(layout).unwrap().into());
-        let work = EncodeWork::new(pixels, EncodeOptions::new()).unwrap();
+        let work = EncodeWork::new(Encodable::Pixels(pixels), EncodeOptions::new()).unwrap();
         let lanes = AUTO.route_encode(&work).unwrap().lanes;
         assert_eq!(lanes[..], [Lane::NativeEncoder, Lane::CpuEncoder]);
         let nvjpeg = Policy { forced: Some(Engine::Gpu), ..AUTO };

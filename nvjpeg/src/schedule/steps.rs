@@ -94,7 +94,7 @@ impl Steps {
         }
         for task in heirs.tasks.iter_mut().filter(|_| runs_ahead) {
             // If there is no room now, the engine tries again.
-            let _ = planner.allocate_outputs(&mut task.work);
+            let _ = planner.allocate_images(&mut task.work);
         }
         next.adopt(&mut heirs, &mut picture.ticket);
     }

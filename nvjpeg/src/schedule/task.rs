@@ -150,9 +150,10 @@ impl<'a> Task<'a> {
         interest: Interest,
         conclusion: Conclusion<'a>,
     ) -> Box<Self> {
+        let weight = work.weight();
         Box::new(Self {
-            weight: work.weight(),
-            bulk: work.bulk(),
+            weight,
+            bulk: work.bulk(weight),
             input_bytes: work.input_bytes(),
             host_bytes: work.host_bytes(route.lanes[0].method()),
             work,

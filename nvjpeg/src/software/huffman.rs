@@ -13,11 +13,10 @@ use super::bits::{Bits, Codes};
 use super::dct::LANES;
 use super::walk::{self, Store};
 use crate::Process;
+use crate::coefficients::Block;
 use crate::pixels::cpu::Sample;
 use crate::syntax::frame::Frame;
 use crate::syntax::scan::{Part, Scan};
-
-type Block = [i16; 64];
 
 const OVERRUN: &str = "a block has too many coefficients";
 

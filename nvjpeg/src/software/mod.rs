@@ -1,4 +1,4 @@
-//! The CPU's decoder, for every coding process. It checks every block.
+//! The CPU's decoder, for every coding process, and its [encoder](encode). The decoder checks every block.
 //!
 //! Others cannot tell a cut-off file from a whole one, treat damage each in their own way, and lack
 //! some processes. This one goes on where libjpeg-turbo goes on, and says what it met.
@@ -7,13 +7,16 @@ mod arithmetic;
 mod band;
 mod bits;
 mod dct;
+pub(crate) mod encode;
 mod huffman;
 mod lossless;
+mod smoothing;
 mod walk;
 
 use band::Band;
 use walk::Unstuffed;
 
+use crate::coefficients::Block;
 use crate::error::{try_with_capacity, try_zeros};
 use crate::pixels::Surface;
 use crate::pixels::cpu::{Picture, Sample, convert_excerpt};
@@ -27,6 +30,8 @@ const SURPLUS: &str = "a scan has coded data after its last block";
 pub(crate) struct Findings {
     /// A scan's data ended before its last block.
     short: bool,
+    /// The last row of MCUs that the latest scan's data has reached.
+    last_row: usize,
     /// A sign that pixels are lost.
     damage: Option<&'static str>,
     has_stray_bytes: bool,
@@ -44,6 +49,7 @@ impl Findings {
         let longest = structure.scans.iter().map(|scan| scan.data.len()).max().unwrap_or(0);
         Ok(Self {
             short: false,
+            last_row: 0,
             damage: None,
             work: structure.work,
             most_work: source.limits.work(),
@@ -68,26 +74,25 @@ impl Findings {
 }
 
 /// Decodes a DCT file's coefficients into the zeroed `blocks`: component by component, row by row,
-/// in whole MCUs, each block in zigzag order.
+/// in whole MCUs. On the way to pixels, an unfinished progression is smoothed.
 pub(crate) fn unpack(
     source: &Source<'_>,
     structure: &Structure<'_>,
-    blocks: &mut [[i16; 64]],
+    blocks: &mut [Block],
 ) -> Result<Flaws> {
     let mut findings = Findings::new(source, structure)?;
     unpack_scans(structure, blocks, &mut findings)?;
-    findings.judge(source, structure)
-}
-
-/// As [`unpack`], for a caller who leaves the pixels to another decoder.
-pub(crate) fn inspect(source: &Source<'_>, structure: &Structure<'_>) -> Result<Flaws> {
-    let mut blocks = try_zeros((structure.frame.padded_samples() / 64) as usize)?;
-    unpack(source, structure, &mut blocks)
+    let last_row = findings.last_row;
+    let flaws = findings.judge(source, structure)?;
+    if !source.keeps_coefficients() {
+        smoothing::smooth(structure, last_row, blocks)?;
+    }
+    Ok(flaws)
 }
 
 /// Whether each scan of a DCT file holds exactly its blocks, in valid codes.
 pub(crate) fn has_sound_scans(source: &Source<'_>, structure: &Structure<'_>) -> Result<bool> {
-    let mut blocks = try_zeros((structure.frame.padded_samples() / 64) as usize)?;
+    let mut blocks = try_zeros(structure.frame.unit_count())?;
     let mut findings = Findings::new(source, structure)?;
     unpack_scans(structure, &mut blocks, &mut findings)?;
     Ok(!findings.short && !findings.has_stray_bytes && findings.damage.is_none())
@@ -96,7 +101,7 @@ pub(crate) fn has_sound_scans(source: &Source<'_>, structure: &Structure<'_>) ->
 #[cfg(test)]
 pub(crate) fn leaves_bytes_unread(source: &Source<'_>) -> bool {
     let structure = source.structure().unwrap();
-    let mut blocks = vec![[0; 64]; (structure.frame.padded_samples() / 64) as usize];
+    let mut blocks = vec![[0; 64]; structure.frame.unit_count()];
     let mut findings = Findings::new(source, &structure).unwrap();
     unpack_scans(&structure, &mut blocks, &mut findings).unwrap();
     findings.has_stray_bytes
@@ -104,7 +109,7 @@ pub(crate) fn leaves_bytes_unread(source: &Source<'_>) -> bool {
 
 fn unpack_scans(
     structure: &Structure<'_>,
-    blocks: &mut [[i16; 64]],
+    blocks: &mut [Block],
     findings: &mut Findings,
 ) -> Result<()> {
     let frame = structure.frame;
@@ -140,17 +145,16 @@ pub(crate) fn decode<T: Sample>(
         return Ok((pictures.collect::<Result<_>>()?, flaws));
     }
     let mut band = Band::new(source, structure, excerpt, spaces)?;
-    let mut findings = Findings::new(source, structure)?;
     let is_sequential = frame.process != Process::Progressive && !frame.arithmetic;
     let flaws = match &structure.scans[..] {
         [scan] if is_sequential && scan.parts.len() == frame.components().len() => {
+            let mut findings = Findings::new(source, structure)?;
             huffman::stream(scan, frame, &mut band, &mut findings);
             findings.judge(source, structure)?
         }
         _ => {
-            let mut blocks = try_zeros((frame.padded_samples() / 64) as usize)?;
-            unpack_scans(structure, &mut blocks, &mut findings)?;
-            let flaws = findings.judge(source, structure)?;
+            let mut blocks = try_zeros(frame.unit_count())?;
+            let flaws = unpack(source, structure, &mut blocks)?;
             band.take_from(&blocks)?;
             flaws
         }

@@ -140,6 +140,7 @@ pub(super) fn intervals(
     let mut stuffed = Intervals::new(scan.data);
     let mut data = std::mem::take(&mut findings.unstuffed);
     let interest = findings.interest.clone();
+    let mut done = 0;
     for start in (0..across * down).step_by(length).take_while(|_| !interest.is_abandoned()) {
         let Some(bytes) = stuffed.next() else {
             findings.short = true;
@@ -150,18 +151,15 @@ pub(super) fn intervals(
         let content_end = data.len().saturating_sub(padding(bytes));
         data.extend([0; Unstuffed::PADDING]);
         let remaining = start..(start + length).min(across * down);
-        decode(
-            Unstuffed { padded: &data, content_end },
-            &mut Mcus {
-                slots: &slots,
-                across,
-                at: (start % across, start / across),
-                remaining,
-                interest: &interest,
-            },
-            findings,
-        );
+        let at = (start % across, start / across);
+        let mut mcus = Mcus { slots: &slots, across, at, remaining, interest: &interest };
+        decode(Unstuffed { padded: &data, content_end }, &mut mcus, findings);
+        done = mcus.remaining.start;
     }
+    // A scan of one component has several rows of its own in a row of the frame's MCUs.
+    let rows_each =
+        if let [part] = &scan.parts[..] { frame.components()[part.component].v } else { 1 };
+    findings.last_row = done.saturating_sub(1) / across / usize::from(rows_each);
     if stuffed.has_surplus() {
         findings.damage.get_or_insert(SURPLUS);
     }

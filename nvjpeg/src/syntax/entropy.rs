@@ -122,6 +122,17 @@ impl<'a> Iterator for Intervals<'a> {
     }
 }
 
+/// Appends `bytes`, with a zero after each that would begin a marker.
+pub(crate) fn append_stuffed(out: &mut Vec<u8>, bytes: &[u8]) {
+    let mut from = 0;
+    for at in memchr::memchr_iter(0xFF, bytes) {
+        out.extend_from_slice(&bytes[from..=at]);
+        out.push(0);
+        from = at + 1;
+    }
+    out.extend_from_slice(&bytes[from..]);
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

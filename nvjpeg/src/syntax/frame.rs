@@ -1,6 +1,7 @@
 //! The frame header: size, precision and components.
 
 use std::fmt;
+use std::ops::Range;
 
 use super::marker::be16;
 use crate::{Error, Result, Subsampling};
@@ -164,6 +165,22 @@ impl Frame {
     pub fn padded_units(&self, component: &Component) -> (usize, usize) {
         let (across, down) = self.mcus();
         (across * usize::from(component.h), down * usize::from(component.v))
+    }
+
+    /// Where those of component number `index` lie, if each component's follow the last one's.
+    pub fn unit_range(&self, index: usize) -> Range<usize> {
+        let count = |component| {
+            let (across, down) = self.padded_units(component);
+            across * down
+        };
+        let start = self.components[..index].iter().map(count).sum();
+        start..start + count(&self.components[index])
+    }
+
+    /// The data units of all components, in whole MCUs.
+    pub fn unit_count(&self) -> usize {
+        let (across, down) = self.mcus();
+        across * down * self.units_per_mcu()
     }
 
     /// The data units in an MCU of all components.

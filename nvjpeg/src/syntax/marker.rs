@@ -5,6 +5,7 @@ use crate::{Error, Result};
 pub(crate) const SOF_BASELINE: u8 = 0xC0;
 pub(crate) const SOF_EXTENDED: u8 = 0xC1;
 pub(crate) const SOF_PROGRESSIVE: u8 = 0xC2;
+pub(crate) const SOF_LOSSLESS: u8 = 0xC3;
 pub(crate) const DHT: u8 = 0xC4;
 pub(crate) const DAC: u8 = 0xCC;
 pub(crate) const RST0: u8 = 0xD0;

@@ -1,19 +1,19 @@
-//! The one writer of JPEG headers: for the native encoder, and for other decoders, which get only
-//! files that are written anew from what was validated.
+//! The one writer of JPEG headers: for the encoders, and for other decoders, which get only files that
+//! are written anew from what was validated.
 //!
-//! A file is written in the plainest form. Metadata and junk are left out, every table is spelled
+//! Such a file is written in the plainest form. Metadata and junk are left out, every table is spelled
 //! out, and three components are 1, 2 and 3 of a JFIF file whatever they mean, so that no decoder
 //! applies a colour transform of its own choice.
 
 use smallvec::SmallVec;
 
-use super::frame::{Component, Frame};
+use super::frame::Frame;
 use super::huffman::HuffmanTable;
 use super::marker::{self, write_segment};
 use super::metadata::brings_jfif;
-use super::scan::{Part, QuantizationTable, Scan};
+use super::scan::{Part, Scan};
 use super::structure::Structure;
-use crate::{ColorSpace, Layout, Process, Result};
+use crate::{ColorSpace, Process, Result};
 
 /// Appends an 8-bit Huffman-coded file to `out`. The structure must have no
 /// [irregularity](Structure::irregularity).
@@ -32,8 +32,12 @@ pub(crate) fn rewrite_with(
     out: &mut Vec<u8>,
     mut write_data: impl FnMut(&Scan<'_>, &mut Vec<u8>),
 ) -> Result<()> {
-    write_start(color_space, out)?;
-    write_frame(structure, out)?;
+    let count = structure.frame.components().len();
+    write_start(if count == 4 { color_space } else { ColorSpace::YCbCr }, out)?;
+    let quantization: SmallVec<[_; 4]> =
+        (0..count).map(|index| structure.quantization(index)).collect();
+    let has_few_tables = structure.scans.iter().all(has_baseline_tables);
+    write_frame(structure.frame, &quantization, has_few_tables, out)?;
     let mut restart_interval = 0;
     for scan in &structure.scans {
         write_scan_header(scan, restart_interval, out)?;
@@ -44,7 +48,7 @@ pub(crate) fn rewrite_with(
     Ok(())
 }
 
-/// Which coefficients a scan of the native encoder's has, and which of their bits.
+/// Which coefficients a scan of an encoder's has, and which of their bits.
 #[derive(Clone, Copy)]
 pub(crate) struct Selection {
     /// `None` for all the components, interleaved.
@@ -72,43 +76,18 @@ fn luma_or_chroma(component: usize, tables: [HuffmanTable<'_>; 2]) -> Part<'_> {
     Part { component, table_ids, tables, conditioning: [0; 2], quantization: None }
 }
 
-/// All that comes before the first scan's tables. `planes` are gray or YUV, the quantization tables
-/// are for luma and chroma, and `segments` hold the metadata.
+/// All that comes before the first scan's tables. `segments` hold the metadata.
 pub(crate) fn frame_header(
-    planes: &Layout,
-    process: Process,
-    quantization: &[[u8; 64]; 2],
+    frame: &Frame,
+    color_space: ColorSpace,
+    quantization: &[[u16; 64]],
     segments: &[u8],
 ) -> Result<Vec<u8>> {
-    let count = planes.planes().len();
-    let (h, v) = planes.format().ratios(1);
-    let luma = Component { h: h as u8, v: v as u8, ..Component::default() };
-    let chroma = Component { h: 1, v: 1, ..Component::default() };
-    let mut frame = Frame::baseline(planes.size(), &[luma, chroma, chroma][..count]);
-    frame.process = process;
-
-    let part = |component: usize| Part {
-        quantization: Some(QuantizationTable(&quantization[component.min(1)])),
-        ..luma_or_chroma(component, [HuffmanTable::UNUSED; 2])
-    };
-    let structure = Structure {
-        frame: &frame,
-        scans: vec![Selection::EVERYTHING.scan(count, part)],
-        has_end: true,
-        is_complete: true,
-        work: 0,
-        damage: None,
-        has_odd_markers: false,
-    };
-
     let mut out = Vec::with_capacity(256 + segments.len());
-    if brings_jfif(segments) {
-        out.extend([0xFF, marker::SOI]);
-    } else {
-        write_start(ColorSpace::YCbCr, &mut out)?;
-    }
+    let start = if brings_jfif(segments) { ColorSpace::Unknown } else { color_space };
+    write_start(start, &mut out)?;
     out.extend_from_slice(segments);
-    write_frame(&structure, &mut out)?;
+    write_frame(frame, quantization, true, &mut out)?;
     Ok(out)
 }
 
@@ -124,38 +103,54 @@ pub(crate) fn append_scan_header<'a>(
     write_scan_header(&selection.scan(components, part), 0, out)
 }
 
+/// The start marker, and the segment that states the colour space.
 fn write_start(color_space: ColorSpace, out: &mut Vec<u8>) -> Result<()> {
     // Version 100 and no flags. The transform follows.
     const ADOBE: &[u8] = b"Adobe\0\x64\0\0\0\0";
     out.extend([0xFF, marker::SOI]);
     match color_space {
-        ColorSpace::Cmyk => write_segment(out, marker::APP14, &[ADOBE, &[0]]),
+        ColorSpace::Unknown => Ok(()),
+        ColorSpace::Rgb | ColorSpace::Cmyk => write_segment(out, marker::APP14, &[ADOBE, &[0]]),
         ColorSpace::Ycck => write_segment(out, marker::APP14, &[ADOBE, &[2]]),
         _ => write_segment(out, marker::APP0, &[marker::JFIF_HEADER]),
     }
 }
 
-/// The quantization tables and the frame header.
-fn write_frame(structure: &Structure<'_>, out: &mut Vec<u8>) -> Result<()> {
-    let frame = structure.frame;
+/// The components' quantization tables, if there are any, and the frame header.
+fn write_frame(
+    frame: &Frame,
+    quantization: &[[u16; 64]],
+    has_baseline_huffman_tables: bool,
+    out: &mut Vec<u8>,
+) -> Result<()> {
     let mut header: SmallVec<[u8; 18]> = SmallVec::new();
     header.push(frame.precision);
     header.extend((frame.height as u16).to_be_bytes());
     header.extend((frame.width as u16).to_be_bytes());
     header.push(frame.components().len() as u8);
 
-    let mut written: SmallVec<[[u16; 64]; 4]> = SmallVec::new();
+    let is_wide = |table: &[u16; 64]| table.iter().any(|&value| value > 255);
+    let mut written: SmallVec<[&[u16; 64]; 4]> = SmallVec::new();
     for (index, component) in frame.components().iter().enumerate() {
-        let table = structure.quantization(index);
-        let (id, is_new) = intern(&mut written, table);
-        if is_new {
-            write_segment(out, marker::DQT, &[&[id], &table.map(|value| value as u8)])?;
+        let mut id = 0;
+        if let Some(table) = quantization.get(index) {
+            let is_new;
+            (id, is_new) = intern(&mut written, table);
+            if is_new && is_wide(table) {
+                let values = table.map(u16::to_be_bytes);
+                write_segment(out, marker::DQT, &[&[0x10 | id], values.as_flattened()])?;
+            } else if is_new {
+                write_segment(out, marker::DQT, &[&[id], &table.map(|value| value as u8)])?;
+            }
         }
         header.extend([index as u8 + 1, component.h << 4 | component.v, id]);
     }
+    let is_baseline =
+        has_baseline_huffman_tables && frame.precision == 8 && !written.into_iter().any(is_wide);
     let code = match frame.process {
         Process::Progressive => marker::SOF_PROGRESSIVE,
-        _ if structure.scans.iter().all(has_baseline_tables) => marker::SOF_BASELINE,
+        Process::Lossless => marker::SOF_LOSSLESS,
+        _ if is_baseline => marker::SOF_BASELINE,
         _ => marker::SOF_EXTENDED,
     };
     write_segment(out, code, &[&header])

@@ -25,8 +25,7 @@ pub fn stand_in() -> StandIn {
         "pixels/gpu/plain",
         "pixels/gpu/pixels",
         "pixels/gpu/deep",
-        "pixels/gpu/chain/chain",
-        "pixels/gpu/convolve/convolve",
+        "pixels/gpu/steps/steps",
         "engines/native/decode/decode",
         "engines/native/decode/progressive",
         "engines/native/encode/encode",
@@ -37,7 +36,9 @@ pub fn stand_in() -> StandIn {
     let mut stand_in = StandIn::new().env("NVJPEG_LIBRARY", "/none");
     for module in modules {
         let stem = format!("{PACKAGE}/../../nvjpeg/src/{module}");
-        let ptx = std::fs::read_to_string(format!("{stem}.ptx")).expect("the PTX is checked in");
+        let name = module.rsplit('/').next().unwrap_or(module);
+        let ptx = std::fs::read_to_string(format!("{PACKAGE}/../../nvjpeg/kernels/{name}.ptx"))
+            .expect("the PTX is checked in");
         let entries = ptx.split(".entry ").skip(1);
         let kernels = Vec::from_iter(entries.filter_map(|entry| entry.split('(').next()));
         stand_in = stand_in.kernels(emulate(&format!("#include \"{stem}.cu\""), &kernels));

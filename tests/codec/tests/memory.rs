@@ -122,6 +122,7 @@ fn a_decode_stays_within_what_it_is_said_to_need() {
     }
     let deep = deep_lossless(&vec![7; 1200 * 1000], (1200, 1000));
     check("windowed", || Decode::new(&deep).window(40.0, 400.0));
+    check("coefficients", || Decode::new(&jpeg).coefficients());
     let image = on_the_cpu().build().unwrap().decode(&jpeg).unwrap();
     check("given", || Decode::from_pixels(&image).fit(900, 900));
 }

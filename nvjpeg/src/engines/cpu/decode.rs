@@ -1,20 +1,22 @@
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use cuda_stream::{Pending, PinnedBuffer, Rows, Stream};
 
-use super::smoothing;
-use crate::engines::{Admission, Backend, Decoder, Platform, Prepared, Progress, Target, outputs};
+use crate::coefficients::{Blocks, Header};
+use crate::engines::{Admission, Backend, Decoder, Platform, Prepared, Progress, Target, views};
+use crate::error::try_zeros;
 use crate::gpu::memory;
 use crate::gpu::tuning::BatchLimits;
 use crate::image::Memory;
 use crate::pixels::Surface;
 use crate::pixels::cpu::{self, Picture, Sample};
-use crate::request::{DecodeWork, Excerpt, Output, Source, Space};
-use crate::{Error, ImageView, Process, Result, software};
+use crate::request::{DecodeWork, Excerpt, Source, Space, View};
+use crate::{Coefficients, Error, ImageView, Process, Result, software};
 
 pub(crate) struct CpuDecoder(pub Arc<Platform>);
 
-/// The planes of one output on their way to the device. A host output has none.
+/// The planes of one view on their way to the device. A host view has none.
 type StagedPlanes = Vec<PinnedBuffer<u8>>;
 
 pub(crate) struct Uploads {
@@ -23,12 +25,12 @@ pub(crate) struct Uploads {
 }
 
 impl CpuDecoder {
-    /// Returns the planes of each output.
+    /// Returns the planes of each view.
     fn decode(&self, work: &mut DecodeWork<'_>) -> Result<Vec<StagedPlanes>> {
         let _span = self.0.gpu.host_span("cpu decode");
         let source = &work.source;
         let mut spaces = Vec::new();
-        for space in work.outputs.iter().map(Output::working_space) {
+        for space in work.views.iter().map(|view| view.source.space) {
             if !spaces.contains(&space) {
                 spaces.push(space);
             }
@@ -41,60 +43,61 @@ impl CpuDecoder {
             return match is_deep {
                 true => self.deliver_all(
                     convert::<u16>(&view, source, &excerpt, &spaces)?,
-                    &mut work.outputs,
+                    &mut work.views,
                 ),
-                false => self.deliver_all(
-                    convert::<u8>(&view, source, &excerpt, &spaces)?,
-                    &mut work.outputs,
-                ),
+                false => self
+                    .deliver_all(convert::<u8>(&view, source, &excerpt, &spaces)?, &mut work.views),
             };
         }
         let structure = source.structure()?;
+        if source.keeps_coefficients() {
+            let mut blocks = try_zeros(frame.unit_count())?;
+            work.flaws = software::unpack(source, &structure, &mut blocks)?;
+            let header = Header::of_file(&source.info, |index| structure.quantization(index));
+            work.coefficients = Some(Box::new(Coefficients::new(header, Blocks::Host(blocks))));
+            return Ok(Vec::new());
+        }
         if is_deep {
             let pictures;
             (pictures, work.flaws) =
                 software::decode::<u16>(source, &structure, &excerpt, &spaces)?;
-            return self.deliver_all(pictures, &mut work.outputs);
+            return self.deliver_all(pictures, &mut work.views);
         }
-        let smoothed = spaces.iter().map(|&space| smoothing::decode(source, &structure, space));
         let pictures;
-        (pictures, work.flaws) = match smoothed.collect::<Result<Option<_>>>()? {
-            Some(pictures) => (pictures, software::inspect(source, &structure)?),
-            None => software::decode::<u8>(source, &structure, &excerpt, &spaces)?,
-        };
-        self.deliver_all(pictures, &mut work.outputs)
+        (pictures, work.flaws) = software::decode::<u8>(source, &structure, &excerpt, &spaces)?;
+        self.deliver_all(pictures, &mut work.views)
     }
 
-    /// Makes each output from the picture in its working space.
+    /// Makes each view from the picture in its working space.
     fn deliver_all<T: Sample>(
         &self,
         pictures: Vec<Picture<T>>,
-        outputs: &mut [Output<'_>],
+        views: &mut [View<'_>],
     ) -> Result<Vec<StagedPlanes>> {
-        let mut staged = Vec::from_iter(outputs.iter().map(|_| StagedPlanes::new()));
+        let mut staged = Vec::from_iter(views.iter().map(|_| StagedPlanes::new()));
         for picture in pictures {
             let space = picture.space;
-            let all = outputs.iter_mut().zip(&mut staged);
-            let mut own = all.filter(|(output, _)| output.working_space() == space);
+            let all = views.iter_mut().zip(&mut staged);
+            let mut own = all.filter(|(view, _)| view.source.space == space);
             let Some((last, last_planes)) = own.next_back() else { continue };
-            for (output, planes) in own {
-                *planes = self.deliver(picture.try_clone()?, output)?;
+            for (view, planes) in own {
+                *planes = self.deliver(Cow::Borrowed(&picture), view)?;
             }
-            *last_planes = self.deliver(picture, last)?;
+            *last_planes = self.deliver(Cow::Owned(picture), last)?;
         }
         Ok(staged)
     }
 
     fn deliver<T: Sample>(
         &self,
-        picture: Picture<T>,
-        output: &mut Output<'_>,
+        picture: Cow<'_, Picture<T>>,
+        view: &mut View<'_>,
     ) -> Result<StagedPlanes> {
-        if !output.needs_device() {
-            cpu::deliver(picture, output)?;
+        if !view.needs_device() {
+            cpu::deliver(picture, view)?;
             return Ok(StagedPlanes::new());
         }
-        let image = cpu::render(picture, output)?;
+        let image = cpu::render(picture, view)?;
         let stage = |plane: &crate::Plane| {
             let bytes = &image.as_bytes()[plane.extent()];
             let mut pinned = memory::pinned(self.0.gpu.device()?, bytes.len())?;
@@ -124,15 +127,16 @@ fn convert<T: Sample>(
 fn upload(
     stream: &Stream,
     planes: StagedPlanes,
-    output: &mut Output<'_>,
+    view: &mut View<'_>,
     sent: &mut Vec<Pending<PinnedBuffer<u8>>>,
 ) -> Result<()> {
-    if planes.len() != output.layout.planes().len() {
-        return Err(Error::internal("a device output was not staged"));
+    if planes.len() != view.layout.planes().len() {
+        return Err(Error::internal("a device view was not staged"));
     }
     #[allow(unsafe_code)]
     // SAFETY: every row of every plane is copied below, or an error is returned.
-    let (layout, mut memory) = unsafe { output.device_view(stream) }?.into_device_parts()?;
+    let (layout, mut memory) =
+        unsafe { view.place.on_device(&view.layout, stream) }?.into_device_parts()?;
     for (pinned, plane) in planes.into_iter().zip(layout.planes()) {
         let destination = memory.reborrow().slice(plane.extent())?;
         sent.push(if plane.pitch == plane.row_bytes {
@@ -152,7 +156,7 @@ impl Backend for CpuDecoder {
 }
 
 impl Decoder for CpuDecoder {
-    /// For each output of the staged pictures.
+    /// For each view of the staged pictures.
     type Staged = Vec<StagedPlanes>;
     type Flight = Uploads;
 
@@ -178,9 +182,9 @@ impl Decoder for CpuDecoder {
     ) -> Result<Uploads> {
         let _span = self.0.gpu.span(target.stream, "copy to device")?;
         let mut sent = Vec::new();
-        for (planes, output) in parts.into_iter().flatten().zip(outputs(works)) {
-            if output.needs_device() {
-                upload(target.stream, planes, output, &mut sent)?;
+        for (planes, view) in parts.into_iter().flatten().zip(views(works)) {
+            if view.needs_device() {
+                upload(target.stream, planes, view, &mut sent)?;
             }
         }
         Ok(Uploads { pictures: works.len(), _planes: sent })

@@ -2,8 +2,6 @@
 
 mod decode;
 mod encode;
-mod encode_deep;
-mod smoothing;
 
 pub(crate) use decode::CpuDecoder;
 pub(crate) use encode::CpuEncoder;

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use cuda_stream::Stream;
 
 use crate::engines::planes::{StagedPixels, Uploads};
-use crate::engines::{Admission, Backend, Decoder, Platform, Prepared, Progress, Target, outputs};
+use crate::engines::{Admission, Backend, Decoder, Platform, Prepared, Progress, Target, views};
 use crate::gpu::tuning::BatchLimits;
 use crate::pixels::Surface;
 use crate::pixels::gpu::{Delivery, Painting};
-use crate::request::{DecodeWork, Source};
-use crate::{Error, ImageView, Result};
+use crate::request::{DecodeWork, Pixels, Source};
+use crate::{Error, Result};
 
 pub(crate) struct Repainter(pub Arc<Platform>);
 
@@ -20,10 +20,8 @@ pub(crate) struct Flight {
     _uploads: Uploads,
 }
 
-fn view_of<'s>(source: &'s Source<'_>) -> Result<ImageView<'s>> {
-    let pixels =
-        source.pixels.as_ref().ok_or_else(|| Error::internal("a file went to be repainted"))?;
-    Ok(pixels.view())
+fn pixels_of<'s>(source: &'s Source<'_>) -> Result<&'s Pixels<'s>> {
+    source.pixels.as_deref().ok_or_else(|| Error::internal("a file went to be repainted"))
 }
 
 impl Backend for Repainter {
@@ -40,7 +38,8 @@ impl Decoder for Repainter {
         let _span = self.0.gpu.host_span("prepare");
         let mut staged = Vec::with_capacity(works.len());
         let admit = |work: &&mut DecodeWork<'_>| {
-            let pixels = view_of(&work.source).and_then(|view| StagedPixels::new(&self.0, &view));
+            let given = pixels_of(&work.source).and_then(Pixels::memory);
+            let pixels = given.and_then(|given| StagedPixels::new(&self.0, given));
             Admission::staged_unless(pixels.map(|pixels| staged.push(pixels)))
         };
         let admissions = works.iter().map(admit).collect();
@@ -55,17 +54,17 @@ impl Decoder for Repainter {
     ) -> Result<Flight> {
         let pictures = works.len();
         let uploads = Uploads::enqueue(&self.0, stream, parts.into_iter().flatten())?;
-        let (sources, outputs): (Vec<_>, Vec<_>) =
-            works.iter_mut().map(|work| (&work.source, &mut work.outputs)).collect();
-        let views = sources.iter().copied().map(view_of).collect::<Result<Vec<_>>>()?;
-        let surface = |(view, source): (_, &Source<'_>)| Surface::of_given(view, source);
-        let surfaces = Vec::from_iter(views.iter().zip(sources).map(surface));
+        let (sources, views): (Vec<_>, Vec<_>) =
+            works.iter_mut().map(|work| (&work.source, &mut work.views)).collect();
+        let given = sources.iter().copied().map(pixels_of).collect::<Result<Vec<_>>>()?;
+        let surface =
+            |(pixels, source): (&&Pixels<'_>, _)| Surface::of_given(&pixels.view(), source);
+        let surfaces = Vec::from_iter(given.iter().zip(sources).map(surface));
+        let memories = uploads.memories(given.into_iter().map(Pixels::memory))?;
 
         let mut paintings = Vec::with_capacity(pictures);
-        for ((memory, surface), own) in
-            uploads.memories(views)?.into_iter().zip(&surfaces).zip(outputs)
-        {
-            paintings.extend(own.iter_mut().map(|output| Painting { memory, surface, output }));
+        for ((memory, surface), own) in memories.into_iter().zip(&surfaces).zip(views) {
+            paintings.extend(own.iter_mut().map(|view| Painting { memory, surface, view }));
         }
         let delivery = self.0.painter.enqueue(stream, paintings)?;
         Ok(Flight { pictures, delivery, _uploads: uploads })
@@ -77,7 +76,7 @@ impl Decoder for Repainter {
         _: &Stream,
         works: &mut [&mut DecodeWork<'_>],
     ) -> Result<Progress<Flight, ()>> {
-        flight.delivery.finish(outputs(works))?;
+        flight.delivery.finish(views(works))?;
         Ok(Progress::Done(vec![Ok(()); flight.pictures]))
     }
 }

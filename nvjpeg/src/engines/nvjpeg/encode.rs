@@ -58,7 +58,8 @@ impl Encoder for NvjpegEncoder {
         self.handle()?;
         let mut staged = Vec::with_capacity(works.len());
         let admit = |work: &&EncodeWork<'_>| {
-            let pixels = StagedPixels::new(&self.platform, &work.pixels.view());
+            let pixels =
+                work.input.memory().and_then(|given| StagedPixels::new(&self.platform, given));
             Admission::staged_unless(pixels.map(|pixels| staged.push(pixels)))
         };
         let admissions = works.iter().map(admit).collect();
@@ -76,7 +77,7 @@ impl Encoder for NvjpegEncoder {
         let sources = works
             .iter()
             .copied()
-            .zip(uploads.memories(works.iter().map(|work| work.pixels.view()))?);
+            .zip(uploads.memories(works.iter().map(|work| work.input.memory()))?);
         let planes = Planes::enqueue(&self.platform, stream, sources, layout_of)?;
         let _span = self.platform.gpu.span(stream, "encode")?;
         let mut states = Vec::with_capacity(works.len());

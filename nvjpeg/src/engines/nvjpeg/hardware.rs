@@ -11,7 +11,7 @@ use cuda_stream::{Pending, Priority, Stream};
 use parking_lot::Mutex;
 
 use super::{Intermediate, Intermediates, open, validate};
-use crate::engines::{Admission, Backend, Decoder, Platform, Prepared, Progress, Target, outputs};
+use crate::engines::{Admission, Backend, Decoder, Platform, Prepared, Progress, Target, views};
 use crate::gpu::Lazy;
 use crate::gpu::tuning::{BatchLimits, HARDWARE_STATES};
 use crate::handle::{self, BatchDecoder, Handle, ValidJpeg};
@@ -33,7 +33,7 @@ impl Mode {
         let source = &work.source;
         let subsampling = source.frame().plain_subsampling().unwrap_or(Subsampling::S444);
         let nearest_will_do = source.chroma == Chroma::Nearest || subsampling == Subsampling::S444;
-        let wants_rgb = work.outputs.iter().all(|output| output.working_space() == Space::Rgb);
+        let wants_rgb = work.views.iter().all(|view| view.source.space == Space::Rgb);
         match source.info.color_space() {
             ColorSpace::Gray => Self::Rgb,
             ColorSpace::YCbCr if nearest_will_do && wants_rgb => Self::Rgb,
@@ -259,7 +259,7 @@ impl Decoder for HardwareDecoder {
                 Ok(Progress::Again(Flight::Painting(painting.into())))
             }
             Flight::Painting(painted) => {
-                painted.delivery.finish(outputs(works))?;
+                painted.delivery.finish(views(works))?;
                 Ok(Progress::Done(vec![Ok(()); works.len()]))
             }
         }

@@ -93,11 +93,7 @@ impl Intermediates {
         let mut start = 0;
         for (Intermediate { surface, bytes, .. }, work) in self.pictures.iter().zip(works) {
             let memory = self.memory.slice(start..start + bytes)?;
-            paintings.extend(work.outputs.iter_mut().map(|output| Painting {
-                memory,
-                surface,
-                output,
-            }));
+            paintings.extend(work.views.iter_mut().map(|view| Painting { memory, surface, view }));
             start += bytes;
         }
         platform.painter.enqueue(stream, paintings)

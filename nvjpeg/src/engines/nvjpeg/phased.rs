@@ -6,7 +6,7 @@ use cuda_stream::{Pending, Stream};
 
 use super::{Intermediate, Intermediates, open, validate};
 use crate::Result;
-use crate::engines::{Admission, Backend, Decoder, Platform, Prepared, Progress, Target, outputs};
+use crate::engines::{Admission, Backend, Decoder, Platform, Prepared, Progress, Target, views};
 use crate::gpu::tuning::BatchLimits;
 use crate::gpu::{Lazy, Pool};
 use crate::handle::{self, DecodeParameters, Handle, HostDecoded, ValidJpeg};
@@ -105,7 +105,7 @@ impl Decoder for PhasedDecoder {
         for state in flight.states {
             self.states.put(state.wait()?.0);
         }
-        flight.delivery.finish(outputs(works))?;
+        flight.delivery.finish(views(works))?;
         Ok(Progress::Done(vec![Ok(()); works.len()]))
     }
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 
-use super::reduce::Reducer;
+use super::steps::Reducer;
 use super::{Picture, Sample};
 use crate::Result;
 use crate::image::Channel;

@@ -1,64 +1,71 @@
-//! The pixel stage on the CPU.
+//! The pixel stage on the CPU. It runs the steps one by one, and is the reference for the GPU.
 
 mod convert_color;
 mod picture;
-mod recolor;
-mod reduce;
-mod resize;
+mod steps;
 mod store;
+
+use std::borrow::Cow;
 
 pub(crate) use convert_color::{ColorConverter, convert_color, convert_excerpt};
 pub(crate) use picture::{Picture, Sample};
 
-use crate::request::{Output, Place, Recoloring};
+use crate::request::{Excerpt, Place, View};
 use crate::{HostImage, Result};
 
-/// Makes the host `output` from `picture`, which holds at least what it shows.
-pub(crate) fn deliver<T: Sample>(picture: Picture<T>, output: &mut Output<'_>) -> Result<()> {
-    if matches!(output.place, Place::NewHost) {
-        output.place = Place::Host(render(picture, output)?);
+/// Makes the host `view` from `picture`, which holds at least what that needs.
+pub(crate) fn deliver<T: Sample>(picture: Cow<'_, Picture<T>>, view: &mut View<'_>) -> Result<()> {
+    if matches!(view.place, Place::NewHost) {
+        view.place = Place::Host(render(picture, view)?);
         return Ok(());
     }
-    let (tone, is_signed) = (output.tone, output.gives_signed());
-    let picture = shape(picture, output)?;
-    store::store(picture, &tone, is_signed, &mut output.host_view()?);
+    let (tone, is_signed) = (view.tone, view.gives_signed());
+    let picture = run_steps(picture, view)?;
+    store::store(picture, &tone, is_signed, &mut view.host_view()?);
     Ok(())
 }
 
-/// What `output` is to hold, as a new image without padding.
-pub(crate) fn render<T: Sample>(picture: Picture<T>, output: &Output<'_>) -> Result<HostImage> {
-    let picture = shape(picture, output)?;
-    let layout = output.layout.clone();
-    if store::is_laid_out(&picture, &layout) {
+/// What `view` is to hold, as a new image without padding.
+pub(crate) fn render<T: Sample>(
+    picture: Cow<'_, Picture<T>>,
+    view: &View<'_>,
+) -> Result<HostImage> {
+    let picture = run_steps(picture, view)?;
+    let layout = view.layout.clone();
+    if store::is_laid_out::<T>(picture.space, &layout) {
         return T::wrap(picture.samples, layout);
     }
     let mut image = HostImage::zeros(layout)?;
-    store::store(picture, &output.tone, output.gives_signed(), &mut image.view_mut());
+    store::store(picture, &view.tone, view.gives_signed(), &mut image.view_mut());
     Ok(image)
 }
 
-fn shape<T: Sample>(mut picture: Picture<T>, output: &Output<'_>) -> Result<Picture<T>> {
-    let Output { geometry, recoloring, tone, .. } = output;
-    let precision = match recoloring {
-        Some(Recoloring::Window(window)) => window.precision,
-        _ => output.layout.precision(),
-    };
+fn run_steps<T: Sample>(mut picture: Cow<'_, Picture<T>>, view: &View<'_>) -> Result<Picture<T>> {
     // Raised by half their range, signed samples are in order and can be averaged.
-    let half = 1 << (precision - 1);
-    if output.is_signed {
+    let half = 1 << (view.source.precision - 1);
+    if view.is_signed {
         // Those of a given image may have their sign extended.
-        picture.map(|sample| (sample ^ half) & u16::MAX >> (16 - precision));
+        let raise = |sample| (sample ^ half) & view.source.max_sample();
+        picture = Cow::Owned(Picture::own(picture)?.map(raise));
     }
-    picture = picture.windowed(geometry)?;
-    if let Some(recoloring) = recoloring {
-        picture = picture.recolored(recoloring)?;
+    // The decoder may have taken the first step.
+    for stage in view.stages().iter().skip(usize::from(picture.is_reduced)) {
+        picture = Cow::Owned(steps::run(picture, stage)?);
     }
-    if let Some(scaling) = &geometry.resize {
-        let max = u16::MAX >> (16 - output.layout.precision());
-        picture = picture.resized(scaling, max)?.padded(scaling, geometry.size, tone.padding)?;
+    let picture = Picture::own(picture)?;
+    Ok(if view.gives_signed() { picture.map(|sample| sample.wrapping_sub(half)) } else { picture })
+}
+
+/// The most memory that making `view` takes, besides the picture of `excerpt`. If that `is_shared` with
+/// other views, it is not changed in place.
+pub(crate) fn working_bytes<T: Sample>(view: &View<'_>, excerpt: &Excerpt, is_shared: bool) -> u64 {
+    let mut size = excerpt.size();
+    let mut space = view.source.space;
+    let mut samples = if is_shared { picture::sample_count(size, space) } else { 0 };
+    for stage in view.stages().iter().skip(usize::from(excerpt.reduce > 1)) {
+        samples += steps::new_samples(stage, &mut size);
+        space = stage.output.space;
     }
-    if output.gives_signed() {
-        picture.map(|sample| sample.wrapping_sub(half));
-    }
-    Ok(picture)
+    let is_laid_out = store::is_laid_out::<T>(space, &view.layout);
+    samples * size_of::<T>() as u64 + if is_laid_out { 0 } else { view.layout.byte_len() as u64 }
 }

@@ -1,19 +1,12 @@
-//! Interleaved pixels on the host, and the geometric steps on them.
+//! Interleaved pixels on the host.
 
-use fast_image_resize as resizing;
-use resizing::pixels::{U8, U8x2, U8x3, U8x4, U16, U16x2, U16x3, U16x4};
+use std::borrow::Cow;
 
-use super::reduce::Reducer;
 use crate::error::{try_copy, try_zeros};
-use crate::request::{Excerpt, Geometry, Space};
-use crate::{HostImage, Layout, Region, Result};
+use crate::request::{Excerpt, Space};
+use crate::{HostImage, Layout, Result};
 
 pub(crate) trait Sample: bytemuck::Pod + Into<u16> {
-    type Gray: resizing::PixelTrait;
-    type Pair: resizing::PixelTrait;
-    type Color: resizing::PixelTrait;
-    type Quad: resizing::PixelTrait;
-
     /// `value` must fit.
     fn narrow(value: u16) -> Self;
 
@@ -21,11 +14,6 @@ pub(crate) trait Sample: bytemuck::Pod + Into<u16> {
 }
 
 impl Sample for u8 {
-    type Gray = U8;
-    type Pair = U8x2;
-    type Color = U8x3;
-    type Quad = U8x4;
-
     fn narrow(value: u16) -> Self {
         value as u8
     }
@@ -36,11 +24,6 @@ impl Sample for u8 {
 }
 
 impl Sample for u16 {
-    type Gray = U16;
-    type Pair = U16x2;
-    type Color = U16x3;
-    type Quad = U16x4;
-
     fn narrow(value: u16) -> Self {
         value
     }
@@ -50,30 +33,45 @@ impl Sample for u16 {
     }
 }
 
+/// A picture, or as much of it as is needed.
+#[derive(Clone)]
 pub(crate) struct Picture<T> {
     pub samples: Vec<T>,
     pub size: (u32, u32),
     pub space: Space,
-    /// The stored pixel at its top left, and by how much it is already reduced.
-    corner: [u32; 2],
-    reduce: u32,
+    /// Where its first pixel is in the whole picture.
+    pub(super) corner: (u32, u32),
+    /// Whether it was reduced as it was decoded.
+    pub(super) is_reduced: bool,
+}
+
+pub(super) fn sample_count((width, height): (u32, u32), space: Space) -> u64 {
+    (u64::from(width) * u64::from(height)).saturating_mul(space.channels() as u64)
 }
 
 impl<T: Sample> Picture<T> {
     pub fn zeros(size: (u32, u32), space: Space) -> Result<Self> {
-        let len =
-            (size.0 as usize).saturating_mul(size.1 as usize).saturating_mul(space.channels());
-        Ok(Self { samples: try_zeros(len)?, size, space, corner: [0; 2], reduce: 1 })
+        let len = usize::try_from(sample_count(size, space)).unwrap_or(usize::MAX);
+        Ok(Self { samples: try_zeros(len)?, size, space, corner: (0, 0), is_reduced: false })
     }
 
     /// Zeros, to be filled with `excerpt`.
     pub fn for_excerpt(excerpt: &Excerpt, space: Space) -> Result<Self> {
-        let corner = [excerpt.region.x, excerpt.region.y];
-        Ok(Self { corner, reduce: excerpt.reduce, ..Self::zeros(excerpt.size(), space)? })
+        let Excerpt { region, reduce } = *excerpt;
+        let corner = (region.x / reduce, region.y / reduce);
+        Ok(Self { corner, is_reduced: reduce > 1, ..Self::zeros(excerpt.size(), space)? })
     }
 
-    pub fn try_clone(&self) -> Result<Self> {
-        Ok(Self { samples: try_copy(&self.samples)?, ..*self })
+    /// As [`Cow::into_owned`], with an error where that would abort.
+    pub(super) fn own(picture: Cow<'_, Self>) -> Result<Self> {
+        match picture {
+            Cow::Owned(picture) => Ok(picture),
+            Cow::Borrowed(picture) => Ok(Self { samples: try_copy(&picture.samples)?, ..*picture }),
+        }
+    }
+
+    pub fn row(&self, y: u32) -> &[T] {
+        &self.samples[y as usize * self.row_len()..][..self.row_len()]
     }
 
     pub fn row_len(&self) -> usize {
@@ -109,61 +107,8 @@ impl<T: Sample> Picture<T> {
         ((sum + (count - 1 + up) / 2) / count) as u16
     }
 
-    pub fn map(&mut self, change: impl Fn(u16) -> u16) {
+    pub fn map(mut self, change: impl Fn(u16) -> u16) -> Self {
         self.samples.iter_mut().for_each(|sample| *sample = T::narrow(change((*sample).into())));
-    }
-
-    /// The window of `geometry`.
-    pub(super) fn windowed(mut self, geometry: &Geometry) -> Result<Self> {
-        if geometry.reduce > self.reduce {
-            self = self.reduced(geometry.reduce)?;
-        }
-        if (geometry.right, geometry.down, geometry.window) == ([1, 0], [0, 1], self.size) {
-            return Ok(self);
-        }
-        match self.space.channels() {
-            1 => self.window::<1>(geometry),
-            2 => self.window::<2>(geometry),
-            3 => self.window::<3>(geometry),
-            _ => self.window::<4>(geometry),
-        }
-    }
-
-    fn reduced(&self, factor: u32) -> Result<Self> {
-        let (width, height) = self.size;
-        let region = Region::new(self.corner[0], self.corner[1], width, height);
-        let mut reduced = Self::for_excerpt(&Excerpt { region, reduce: factor }, self.space)?;
-        let mut reducer = Reducer::new(factor, width, self.space.channels());
-        for (y, row) in (0..).zip(self.samples.chunks_exact(self.row_len())) {
-            reducer.add(row, y + 1 == height, reduced.row_mut(y / factor));
-        }
-        Ok(reduced)
-    }
-
-    fn window<const CHANNELS: usize>(&self, geometry: &Geometry) -> Result<Self> {
-        let index = |[x, y]: [i32; 2]| y as isize * self.size.0 as isize + x as isize;
-        let corner = self.corner.map(|stored| (stored / self.reduce) as i32);
-        let origin = index(geometry.origin) - index(corner);
-        let right = index(geometry.right);
-        let down = index(geometry.down);
-        let pixels = self.samples.as_chunks::<CHANNELS>().0;
-        let mut window = Self::zeros(geometry.window, self.space)?;
-        // A turned picture is read down its columns, so it goes in strips whose rows stay in the cache.
-        let width = geometry.window.0 as usize;
-        let strip = if geometry.right[0] == 0 { 64 } else { width };
-        for left in (0..width).step_by(strip) {
-            for (y, row) in (0..).zip(window.rows_mut()) {
-                let first = origin + y * down + left as isize * right;
-                let row = &mut row.as_chunks_mut().0[left..width.min(left + strip)];
-                if right == 1 {
-                    row.copy_from_slice(&pixels[first as usize..][..row.len()]);
-                } else {
-                    (0..)
-                        .zip(row)
-                        .for_each(|(x, pixel)| *pixel = pixels[(first + x * right) as usize]);
-                }
-            }
-        }
-        Ok(window)
+        self
     }
 }

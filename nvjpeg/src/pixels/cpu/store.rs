@@ -7,10 +7,10 @@ use crate::pixels::color::Matrix;
 use crate::request::{Space, Tone};
 use crate::{ImageViewMut, Layout, PixelFormat, SampleType};
 
-/// Whether the picture's rows are the rows of an image with `layout`.
-pub(super) fn is_laid_out<T: Sample>(picture: &Picture<T>, layout: &Layout) -> bool {
+/// Whether the rows of a picture in `space` are the rows of an image with `layout`.
+pub(super) fn is_laid_out<T: Sample>(space: Space, layout: &Layout) -> bool {
     matches!(
-        (picture.space, layout.format()),
+        (space, layout.format()),
         (Space::Rgb, PixelFormat::Rgb)
             | (Space::Gray, PixelFormat::Gray)
             | (Space::Components(_), _)
@@ -26,7 +26,7 @@ pub(super) fn store<T: Sample>(
     image: &mut ImageViewMut<'_>,
 ) {
     let layout = image.layout().clone();
-    if is_laid_out(&picture, &layout) {
+    if is_laid_out::<T>(picture.space, &layout) {
         for (y, row) in picture.rows_mut().enumerate() {
             image.row_mut(0, y).copy_from_slice(bytemuck::cast_slice(row));
         }

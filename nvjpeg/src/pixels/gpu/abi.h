@@ -31,12 +31,17 @@ constexpr int PAINT_THREADS = 128;
 // The side of the square that a block paints.
 constexpr int PAINT_TILE = 64;
 
-constexpr int RESIZE_THREADS = 32;
-// The output rows of a block, and the output columns of each of its threads.
-constexpr int RESIZE_ROWS = 8;
-constexpr int COLUMNS_EACH = 4;
-// The source columns that a resize block holds at a time: its runs, less what may come before them.
-constexpr int CHUNK = RESIZE_THREADS * RUN - (RUN - 1);
+constexpr u32 RESIZE_THREADS = 256;
+// A *quad* is four neighbouring samples in a word, from a multiple of four on.
+constexpr u32 QUAD = 4;
+// A *slab* is the part of a picture that a block of the first pass holds: lines of so many bytes
+// along the pass, and so many quads of lines beside each other.
+constexpr u32 SLAB_BYTES = 256;
+constexpr u32 SLAB_BREADTH = 8;
+// The outputs that such a block filters at once.
+constexpr u32 SLAB_OUTPUTS = RESIZE_THREADS / SLAB_BREADTH;
+// The width of the tile that a block of the second pass makes.
+constexpr u32 RESIZE_TILE = 64;
 
 struct Channel {
   u64 address;
@@ -54,24 +59,58 @@ struct Source {
   // Whether the inks are stored as they are, and not inverted.
   u16 has_plain_inks;
   int stored_width, stored_height, reduce;
+  // Once it is reduced.
+  int width, height;
   // The largest sample.
   int max;
   i64 matrix[3][4];
   int origin[2], right[2], down[2];
 };
 
-// What the kernels are told about one picture.
-struct Descriptor {
-  Source source;
-  Channel to[4];
-  u32 to_count, sample_type;
+struct Target {
+  Channel channels[4];
+  u32 count, sample_type;
   int width, height;
   float gain[3], bias[3];
-  int padding[3], opaque;
-  int window[2];
-  float start[2], step[2];
-  int content_start[2], content_size[2];
-  // `first_tile` is the number of its first block in the launch.
-  u32 first_tile, tiles_across, tile_width;
+  int opaque;
   u32 unused;
+};
+
+struct Paint {
+  Source source;
+  Target target;
+  // `first_tile` is the number of its first block in the launch.
+  u32 first_tile, tiles_across;
+};
+
+// The resizing along one of the output's axes. `Axis` in request/steps has the first fields.
+struct Axis {
+  double origin, step, support, filter_scale, first_nearest;
+  u32 filter, side, skipped, outputs;
+  // Where its table is, which has room for `quads_each` weights for each output.
+  u64 table;
+  u32 quads_each;
+  // The stored position of the input's first pixel, and whether the others follow (1) or not (-1).
+  int stored_origin, sign;
+  // The stored quads under the outputs. The first is an even one.
+  u32 first_quad, quads;
+  u32 unused;
+};
+
+struct Resize {
+  Source source;
+  Target target;
+  // Across the output, and down it.
+  Axis axes[2];
+  // What the first pass makes: a `Square` for each quad of the second axis and each output of the
+  // first, which begins with a quad of each colour.
+  u64 halfway;
+  // Whether the first pass runs down the stored picture.
+  u32 is_turned;
+  // Where the resized picture lies in the target, and the colour around it.
+  u32 left, top;
+  int padding[3];
+  // `first_slab` and `first_tile` are the numbers of its first blocks in the two launches.
+  u32 first_slab, slabs_along, slab_outputs;
+  u32 first_tile, tiles_across, tile_rows;
 };

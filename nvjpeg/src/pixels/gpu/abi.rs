@@ -20,10 +20,12 @@ pub const SMOOTH_DOWN: u32 = 2;
 pub const RUN: i32 = 8;
 pub const PAINT_THREADS: i32 = 128;
 pub const PAINT_TILE: i32 = 64;
-pub const RESIZE_THREADS: i32 = 32;
-pub const RESIZE_ROWS: i32 = 8;
-pub const COLUMNS_EACH: i32 = 4;
-pub const CHUNK: i32 = 249;
+pub const RESIZE_THREADS: u32 = 256;
+pub const QUAD: u32 = 4;
+pub const SLAB_BYTES: u32 = 256;
+pub const SLAB_BREADTH: u32 = 8;
+pub const SLAB_OUTPUTS: u32 = 32;
+pub const RESIZE_TILE: u32 = 64;
 #[repr(C)]
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 pub struct Channel {
@@ -47,6 +49,8 @@ pub struct Source {
     pub stored_width: i32,
     pub stored_height: i32,
     pub reduce: i32,
+    pub width: i32,
+    pub height: i32,
     pub max: i32,
     pub matrix: [[i64; 4usize]; 3usize],
     pub origin: [i32; 2usize],
@@ -55,24 +59,60 @@ pub struct Source {
 }
 #[repr(C)]
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
-pub struct Descriptor {
-    pub source: Source,
-    pub to: [Channel; 4usize],
-    pub to_count: u32,
+pub struct Target {
+    pub channels: [Channel; 4usize],
+    pub count: u32,
     pub sample_type: u32,
     pub width: i32,
     pub height: i32,
     pub gain: [f32; 3usize],
     pub bias: [f32; 3usize],
-    pub padding: [i32; 3usize],
     pub opaque: i32,
-    pub window: [i32; 2usize],
-    pub start: [f32; 2usize],
-    pub step: [f32; 2usize],
-    pub content_start: [i32; 2usize],
-    pub content_size: [i32; 2usize],
+    pub unused: u32,
+}
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct Paint {
+    pub source: Source,
+    pub target: Target,
     pub first_tile: u32,
     pub tiles_across: u32,
-    pub tile_width: u32,
+}
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct Axis {
+    pub origin: f64,
+    pub step: f64,
+    pub support: f64,
+    pub filter_scale: f64,
+    pub first_nearest: f64,
+    pub filter: u32,
+    pub side: u32,
+    pub skipped: u32,
+    pub outputs: u32,
+    pub table: u64,
+    pub quads_each: u32,
+    pub stored_origin: i32,
+    pub sign: i32,
+    pub first_quad: u32,
+    pub quads: u32,
     pub unused: u32,
+}
+#[repr(C)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+pub struct Resize {
+    pub source: Source,
+    pub target: Target,
+    pub axes: [Axis; 2usize],
+    pub halfway: u64,
+    pub is_turned: u32,
+    pub left: u32,
+    pub top: u32,
+    pub padding: [i32; 3usize],
+    pub first_slab: u32,
+    pub slabs_along: u32,
+    pub slab_outputs: u32,
+    pub first_tile: u32,
+    pub tiles_across: u32,
+    pub tile_rows: u32,
 }

@@ -12,7 +12,13 @@ typedef i64 Wide;
 #include "resize.cuh"
 
 KERNEL(PAINT_THREADS)
-paint_deep(const Descriptor* descriptors, u32 count) { paint_tile(descriptors, count); }
+paint_deep(const Paint* all, u32 count, const u8*) { paint_tile(all, count); }
 
 KERNEL(RESIZE_THREADS)
-resize_deep(const Descriptor* descriptors, u32 count) { resize_tile(descriptors, count); }
+weigh_deep(const Resize* all, u32, const u8*) { weigh_axis(all); }
+
+KERNEL(RESIZE_THREADS)
+resize_across_deep(const Resize* all, u32 count, const u8*) { filter_slabs(all, count); }
+
+KERNEL(RESIZE_THREADS)
+resize_down_deep(const Resize* all, u32 count, const u8*) { filter_tile(all, count); }

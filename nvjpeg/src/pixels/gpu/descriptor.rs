@@ -1,12 +1,13 @@
-//! What the pixel kernels are told about each picture.
+//! What the kernels are told about the pictures that they read and write.
 
 use bytemuck::Zeroable;
 
-use super::abi::{self, Descriptor};
+use super::abi::{self, Paint, Source, Target};
 use crate::pixels::Surface;
 use crate::pixels::color::Matrix;
+use crate::pixels::plan::Reading;
 use crate::pixels::surface::Ink;
-use crate::request::{Filter, Geometry, Space, Tone};
+use crate::request::{Orienting, Space, Tone};
 use crate::{Error, Layout, Result, SampleType};
 
 fn describe_channel(base: u64, channel: &crate::image::Channel) -> Result<abi::Channel> {
@@ -25,12 +26,13 @@ fn describe_channel(base: u64, channel: &crate::image::Channel) -> Result<abi::C
     })
 }
 
-fn describe_source(
+/// The `surface` at `address`, as it is read in the space `target`.
+pub(super) fn describe_source(
     address: u64,
     surface: &Surface,
-    geometry: &Geometry,
+    reading: &Reading,
     target: Space,
-) -> Result<abi::Source> {
+) -> Result<Source> {
     let mut from = [abi::Channel::zeroed(); 4];
     for (described, channel) in from.iter_mut().zip(&surface.channels) {
         let (across, down) = surface.interpolates(channel, target);
@@ -39,7 +41,7 @@ fn describe_source(
     }
     let luma_only = surface.space == Space::YCBCR && target == Space::Gray;
     let matrix = Matrix::new(surface.space, target, surface.precision);
-    Ok(abi::Source {
+    Ok(Source {
         from,
         from_count: if luma_only { 1 } else { surface.channels.len() as u32 },
         fourth: match surface.ink {
@@ -52,123 +54,63 @@ fn describe_source(
         has_plain_inks: surface.has_plain_inks.into(),
         stored_width: surface.size.0 as i32,
         stored_height: surface.size.1 as i32,
-        reduce: geometry.reduce as i32,
+        reduce: reading.reduce as i32,
+        width: surface.size.0.div_ceil(reading.reduce) as i32,
+        height: surface.size.1.div_ceil(reading.reduce) as i32,
         max: (1 << surface.precision) - 1,
         matrix: matrix.rows,
-        origin: geometry.origin,
-        right: geometry.right,
-        down: geometry.down,
+        origin: reading.orienting.origin,
+        right: reading.orienting.right,
+        down: reading.orienting.down,
     })
 }
 
-pub(super) fn filter_code(filter: Filter) -> u32 {
-    match filter {
-        Filter::Bilinear => abi::FILTER_BILINEAR,
-        Filter::Bicubic => abi::FILTER_BICUBIC,
-        Filter::Lanczos => abi::FILTER_LANCZOS,
-        Filter::Nearest => abi::FILTER_NEAREST,
+/// The image of `layout` at `address`.
+pub(super) fn describe_target(address: u64, layout: &Layout, tone: &Tone) -> Result<Target> {
+    let mut channels = [abi::Channel::zeroed(); 4];
+    for (described, channel) in channels.iter_mut().zip(&layout.channels()) {
+        *described = describe_channel(address, channel)?;
+    }
+    Ok(Target {
+        channels,
+        count: layout.format().channels() as u32,
+        sample_type: match layout.sample_type() {
+            SampleType::U8 => abi::TYPE_U8,
+            SampleType::U16 => abi::TYPE_U16,
+            SampleType::F16 => abi::TYPE_F16,
+            SampleType::Bf16 => abi::TYPE_BF16,
+            SampleType::F32 => abi::TYPE_F32,
+        },
+        width: layout.width() as i32,
+        height: layout.height() as i32,
+        gain: tone.gain,
+        bias: tone.bias,
+        opaque: (u16::MAX >> (16 - layout.precision())).into(),
+        unused: 0,
+    })
+}
+
+impl Paint {
+    /// Its place in the launch is left open.
+    pub(super) fn new(source: Source, target: Target) -> Self {
+        let tiles_across = (target.width as u32).div_ceil(abi::PAINT_TILE as u32);
+        Self { source, target, first_tile: 0, tiles_across }
+    }
+
+    pub(super) fn tiles(&self) -> u64 {
+        let tiles_down = (self.target.height as u32).div_ceil(abi::PAINT_TILE as u32);
+        u64::from(self.tiles_across) * u64::from(tiles_down)
     }
 }
 
-/// How an output is cut into the tiles of the thread blocks.
-struct Tiling {
-    across: u32,
-    down: u32,
-    tile_width: u32,
-}
-
-impl Tiling {
-    fn of(geometry: &Geometry) -> Self {
-        let (width, height) = geometry.size;
-        let Some(resize) = geometry.resize.filter(|resize| resize.filter == Filter::Bilinear)
-        else {
-            let side = abi::PAINT_TILE as u32;
-            return Self {
-                across: width.div_ceil(side),
-                down: height.div_ceil(side),
-                tile_width: side,
-            };
-        };
-        // The resize kernel works in stored order, and is fastest if the source columns of a tile
-        // fit one chunk.
-        let (width, height, step) = match geometry.right {
-            [0, _] => (height, width, resize.step[1]),
-            _ => (width, height, resize.step[0]),
-        };
-        let fitting = (f64::from(abi::CHUNK - 1) - 2.0 * step.max(1.0)) / step + 1.0;
-        let widest = (fitting as u32).clamp(1, (abi::COLUMNS_EACH * abi::RESIZE_THREADS) as u32);
-        let tile_width = width.div_ceil(width.div_ceil(widest));
-        let down = height.div_ceil(abi::RESIZE_ROWS as u32);
-        Self { across: width.div_ceil(tile_width), down, tile_width }
-    }
-}
-
-/// Counts `more` among a launch's `tiles`. Returns the number of the first.
-pub(super) fn add_tiles(tiles: &mut u32, more: u64) -> Result<u32> {
-    let sum = u32::try_from(u64::from(*tiles) + more)
-        .map_err(|_| Error::unsupported("the output is too large for one launch"))?;
-    Ok(std::mem::replace(tiles, sum))
-}
-
-/// The pictures of one launch.
-#[derive(Default)]
-pub(super) struct Launch {
-    pub descriptors: Vec<Descriptor>,
-    pub tiles: u32,
-}
-
-impl Launch {
-    /// Adds the step from `surface` at the address `from` to an image of `layout` at `to`.
-    pub fn add(
-        &mut self,
-        (from, surface): (u64, &Surface),
-        geometry: &Geometry,
-        tone: &Tone,
-        (to, layout): (u64, &Layout),
-    ) -> Result<()> {
-        let tiling = Tiling::of(geometry);
-        let mut descriptor = Descriptor {
-            source: describe_source(from, surface, geometry, Space::of(layout))?,
-            to_count: layout.format().channels() as u32,
-            sample_type: match layout.sample_type() {
-                SampleType::U8 => abi::TYPE_U8,
-                SampleType::U16 => abi::TYPE_U16,
-                SampleType::F16 => abi::TYPE_F16,
-                SampleType::Bf16 => abi::TYPE_BF16,
-                SampleType::F32 => abi::TYPE_F32,
-            },
-            width: layout.width() as i32,
-            height: layout.height() as i32,
-            gain: tone.gain,
-            bias: tone.bias,
-            padding: tone.padding.map(i32::from),
-            opaque: (u16::MAX >> (16 - layout.precision())).into(),
-            window: [geometry.window.0 as i32, geometry.window.1 as i32],
-            first_tile: add_tiles(
-                &mut self.tiles,
-                u64::from(tiling.across) * u64::from(tiling.down),
-            )?,
-            tiles_across: tiling.across,
-            tile_width: tiling.tile_width,
-            ..Descriptor::zeroed()
-        };
-        for (described, channel) in descriptor.to.iter_mut().zip(&layout.channels()) {
-            *described = describe_channel(to, channel)?;
-        }
-        if let Some(resize) = geometry.resize {
-            let content = resize.content;
-            descriptor.start = resize.start().map(|start| start as f32);
-            descriptor.step = resize.step.map(|step| step as f32);
-            descriptor.content_start = [content.x as i32, content.y as i32];
-            descriptor.content_size = [content.width as i32, content.height as i32];
-        }
-        self.descriptors.push(descriptor);
-        Ok(())
-    }
-}
-
-/// Checks that the kernels, which trust their descriptors, read only inside `len` bytes.
-pub(super) fn check_bounds(surface: &Surface, geometry: &Geometry, len: usize) -> Result<()> {
+/// Checks that the kernels, which trust their descriptors, read only inside `len` bytes as they take
+/// the pixels of `part` from a surface that is reduced by `reduce`.
+pub(super) fn check_bounds(
+    surface: &Surface,
+    reduce: u32,
+    part: &Orienting,
+    len: usize,
+) -> Result<()> {
     let channels_fit = surface.channels.iter().all(|channel| {
         let ([(h, max_h), (v, max_v)], (width, height)) = (channel.density, channel.size);
         max_h.is_multiple_of(h)
@@ -181,14 +123,10 @@ pub(super) fn check_bounds(surface: &Surface, geometry: &Geometry, len: usize) -
                 + surface.sample_bytes
                 <= len
     });
-    let window_fits = [(0, surface.size.0), (1, surface.size.1)].into_iter().all(|(axis, side)| {
-        let inside = 0..side.div_ceil(geometry.reduce) as i32;
-        let far = geometry.origin[axis]
-            + geometry.right[axis] * (geometry.window.0 as i32 - 1)
-            + geometry.down[axis] * (geometry.window.1 as i32 - 1);
-        inside.contains(&geometry.origin[axis]) && inside.contains(&far)
-    });
-    if channels_fit && window_fits {
+    let [columns, rows] =
+        [surface.size.0, surface.size.1].map(|side| 0..side.div_ceil(reduce) as i32);
+    let part_fits = part.corners().iter().all(|[x, y]| columns.contains(x) && rows.contains(y));
+    if channels_fit && part_fits {
         Ok(())
     } else {
         Err(Error::internal("a surface does not fit its memory"))

@@ -12,7 +12,13 @@ typedef int Wide;
 #include "resize.cuh"
 
 KERNEL(PAINT_THREADS)
-paint(const Descriptor* descriptors, u32 count) { paint_tile(descriptors, count); }
+paint(const Paint* all, u32 count, const u8*) { paint_tile(all, count); }
 
 KERNEL(RESIZE_THREADS)
-resize(const Descriptor* descriptors, u32 count) { resize_tile(descriptors, count); }
+weigh(const Resize* all, u32, const u8*) { weigh_axis(all); }
+
+KERNEL(RESIZE_THREADS)
+resize_across(const Resize* all, u32 count, const u8*) { filter_slabs(all, count); }
+
+KERNEL(RESIZE_THREADS)
+resize_down(const Resize* all, u32 count, const u8*) { filter_tile(all, count); }

@@ -1,4 +1,6 @@
 // The pixel stage for what nearly every file decodes to.
+//
+// architecture: compute_61
 
 #include "../../gpu/types.h"
 
@@ -12,7 +14,13 @@ typedef int Wide;
 #include "resize.cuh"
 
 KERNEL(PAINT_THREADS)
-paint_plain(const Descriptor* descriptors, u32 count) { paint_tile(descriptors, count); }
+paint_plain(const Paint* all, u32 count, const u8*) { paint_tile(all, count); }
 
 KERNEL(RESIZE_THREADS)
-resize_plain(const Descriptor* descriptors, u32 count) { resize_tile(descriptors, count); }
+weigh_plain(const Resize* all, u32, const u8*) { weigh_axis(all); }
+
+KERNEL(RESIZE_THREADS)
+resize_across_plain(const Resize* all, u32 count, const u8*) { filter_slabs(all, count); }
+
+KERNEL(RESIZE_THREADS)
+resize_down_plain(const Resize* all, u32 count, const u8*) { filter_tile(all, count); }

@@ -6,6 +6,10 @@
 #include "stage.cuh"
 
 constexpr bool GIVES_ONLY_RGB = true;
+constexpr bool HAS_DOT_PRODUCTS = true;
+// So many calls of `run_at` may be unrolled, and a function with many of them is declared so.
+constexpr int UNROLLED_RUNS = 4;
+#define READS_RUNS INLINE
 // The bytes below the sample in each channel of a run. Painting drops them at no cost.
 constexpr int FRACTION_BYTES = 2;
 

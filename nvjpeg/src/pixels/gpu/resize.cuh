@@ -1,125 +1,239 @@
-// Orients, crops, resizes and lays out.
+// Resizes with Pillow's integer arithmetic: across the output and then down it, rounded and clipped
+// after each. It also orients, pads and lays out.
+//
+//   weigh_axis    makes each axis's table of weights;
+//   filter_slabs  converts the source in shared memory, and filters it along the first axis;
+//   filter_tile   filters the other axis, and stores the pixels.
+//
+// Both passes take their samples a quad at a time, in stored order.
 
-// The source pixels under one output pixel's triangle filter, along one axis.
-struct Taps {
-  int first, end;
-  float center, slope;
+#include "weights.cuh"
+
+// In quads.
+constexpr u32 SLAB_LENGTH = SLAB_BYTES / sizeof(Word);
+// Sums begin with this, which rounds them.
+constexpr int HALF = 1 << (WEIGHT_BITS - 1);
+
+// The quads of four lines that lie beside each other.
+struct alignas(16) Square {
+  Word lines[QUAD];
 };
 
-// `at` is in the output. Outside the content there are no taps.
-INLINE Taps taps_of(const Descriptor* d, int axis, int at) {
-  int index = at - d->content_start[axis];
-  float center = d->start[axis] + ((float)index + 0.5f) * d->step[axis],
-        support = fmaxf(d->step[axis], 1.0f);
-  Taps taps = {max((int)(center - support + 0.5f), 0),
-               min((int)(center + support + 0.5f), d->window[axis]), center - 0.5f, 1.0f / support};
-  if (index < 0 || index >= d->content_size[axis]) taps.first = taps.end = 0;
-  return taps;
-}
+// One more than it needs keeps those that are written together on different banks.
+typedef Square Slab[3][SLAB_LENGTH][SLAB_BREADTH + 1];
 
-// The source pixels under `length` output pixels from `at`.
-INLINE Taps span_of(const Descriptor* d, int axis, int at, int length) {
-  int first = max(at, d->content_start[axis]),
-      last = min(at + length, d->content_start[axis] + d->content_size[axis]) - 1;
-  Taps span = taps_of(d, axis, first);
-  span.end = first <= last ? taps_of(d, axis, last).end : span.first;
-  return span;
-}
-
-INLINE float weight_of(const Taps* taps, int at) {
-  return fmaxf(1.0f - fabsf((float)at - taps->center) * taps->slope, 0.0f);
-}
-
-// Weighted sums of the three channels of a pixel, or of a run; and the sum of the weights.
-struct Sums {
-  float c[3], weight;
+// A weighted sum is `low`, and 65,536 times `high`.
+struct Sum {
+  Wide low;
+  int high;
 };
 
-struct RunSums {
-  float c[RUN][3], weight;
-};
-
-INLINE void accumulate(RunSums* sums, const Run* run, float weight) {
+INLINE void add_quad(Sum* sum, Weights weights, Word quad) {
+  if (HAS_DOT_PRODUCTS) {
+    sum->low = add_products(sum->low, weights.low, quad);
+    sum->high = add_products(sum->high, weights.high, quad);
+    return;
+  }
 #pragma unroll
-  for (int i = 0; i < 3 * RUN; i++)
-    sums->c[i / 3][i % 3] += weight * (float)(run->at[i / 3].c[i % 3] >> 8 * FRACTION_BYTES);
-  sums->weight += weight;
+  for (u32 i = 0; i < QUAD; i++) {
+    short low = (i < 2 ? weights.low.x : weights.low.y) >> i % 2 * 16;
+    int weight = low + 65536 * signed_byte(weights.high, i);
+    sum->low += (Wide)weight * (int)(Sample)(quad >> i * SAMPLE_BITS);
+  }
 }
 
-// Keeps the threads' runs on different banks.
-#define SPREAD(index) ((index) + (index) / 32)
+INLINE Wide total_of(Sum sum) { return sum.low + 65536 * sum.high; }
 
-// Antialiased bilinear resizing, as Pillow's. Rows and columns here are the stored picture's,
-// whichever way it is turned. For each output row, each thread filters a run of columns in its
-// registers; then the block filters that line across.
-INLINE void resize_tile(const Descriptor* descriptors, u32 count) {
-  __shared__ Descriptor d;
-  __shared__ float line[3][SPREAD(RESIZE_THREADS * RUN)];
-  u32 tile = find_tile(&d, descriptors, count);
-  const Source* source = &d.source;
-  // The output's axes along the stored rows and columns, and their directions.
-  int across = source->right[0] == 0, down = 1 - across;
-  int sign_x = source->right[0] + source->down[0], sign_y = source->right[1] + source->down[1];
-  int left = tile % d.tiles_across * d.tile_width, top = tile / d.tiles_across * RESIZE_ROWS;
-  int width = min((int)d.tile_width, (across ? d.height : d.width) - left),
-      bottom = min(top + RESIZE_ROWS, across ? d.width : d.height);
-  Taps span = span_of(&d, across, left, width);
+INLINE int sample_of(Wide total, int max) { return clamp((int)(total >> WEIGHT_BITS), 0, max); }
 
-  // In shrinking, a source row counts for two output rows. It is converted once, and carried over.
-  int carries = d.step[down] >= 1.0f && span.end - span.first <= CHUNK, carried_end = 0;
-  const RunSums nothing = {{{0}}, 0};
-  RunSums carried = nothing;
-  for (int row = top; row < bottom; row++) {
-    Taps rows = taps_of(&d, down, row), next_rows = taps_of(&d, down, row + 1);
-    Sums pixels[COLUMNS_EACH] = {{{0}, 0}};
-    for (int first = span.first; first < span.end; first += CHUNK) {
-      int end = min(first + CHUNK, span.end), near = source->origin[0] + sign_x * first,
-          far = near + sign_x * (end - 1 - first);
-      int x0 = min(near, far) & -RUN, x = x0 + threadIdx.x * RUN;
-      Strip strip = strip_at(source, x);
-      RunSums sums = carried;
-      carried = nothing;
-      for (int y = max(rows.first, carried_end); y < rows.end && x <= max(near, far); y++) {
-        Run run = run_at(&strip, source->origin[1] + sign_y * y);
-        accumulate(&sums, &run, weight_of(&rows, y));
-        accumulate(&carried, &run, carries ? weight_of(&next_rows, y) : 0.0f);
-      }
-      float scale = 1.0f / fmaxf(sums.weight, 1e-9f);
+// The quad of sample `index` of each word.
+INLINE Word gather(Word a, Word b, Word c, Word d, u32 index) {
+  if (!IS_DEEP) {
+    u32 pair = 0x40 + 0x11 * index;
+    return __byte_perm(__byte_perm(a, b, pair), __byte_perm(c, d, pair), 0x5410);
+  }
+  auto sample = [&](Word word) { return (Word)(Sample)(word >> index * SAMPLE_BITS); };
+  return sample(a) | sample(b) << SAMPLE_BITS | sample(c) << 2 * SAMPLE_BITS |
+         sample(d) << 3 * SAMPLE_BITS;
+}
+
+INLINE Square transposed(Square square) {
+  const Word* lines = square.lines;
+  Square turned;
 #pragma unroll
-      for (int i = 0; i < 3 * RUN; i++)
-        line[i % 3][SPREAD(threadIdx.x * RUN) + i / 3] = sums.c[i / 3][i % 3] * scale;
-      __syncthreads();
+  for (u32 i = 0; i < QUAD; i++)
+    turned.lines[i] = gather(lines[0], lines[1], lines[2], lines[3], i);
+  return turned;
+}
+
+// Some stored quads of an axis.
+struct Span {
+  u32 first, count;
+};
+
+// Converts the slab that lies `along` the first axis and `beside` it. Each thread takes a run of
+// four rows. What lies outside the picture is left, as its weights are 0.
+READS_RUNS void fill(Slab& slab, const Source* source, bool is_turned, Span along, Span beside) {
+  Span columns = is_turned ? beside : along;
+  Span rows = is_turned ? along : beside;
+  ASSERT(columns.first % 2 == 0 && along.count <= SLAB_LENGTH && beside.count <= SLAB_BREADTH);
+  u32 runs = (columns.count + 1) / 2;
+  u32 row = threadIdx.x / runs;
+  u32 column = (threadIdx.x - row * runs) * 2;
+  int x = (columns.first + column) * QUAD;
+  int y = (rows.first + row) * QUAD;
+  if (row >= rows.count || x >= source->width || y >= source->height) return;
+
+  Strip strip = strip_at(source, x);
+  Square squares[3][2];
+#pragma unroll UNROLLED_RUNS
+  for (u32 line = 0; line < QUAD; line++) {
+    Run run = run_at(&strip, min(y + (int)line, source->height - 1));
 #pragma unroll
-      for (int i = 0; i < COLUMNS_EACH; i++) {
-        int column = threadIdx.x + i * RESIZE_THREADS;
-        if (column >= width) break;
-        Taps taps = taps_of(&d, across, left + column);
-        for (int at = max(taps.first, first); at < min(taps.end, end); at++) {
-          float weight = weight_of(&taps, at);
-          u32 index = near - x0 + sign_x * (at - first);
-#pragma unroll
-          for (int c = 0; c < 3; c++) pixels[i].c[c] += weight * line[c][SPREAD(index)];
-          pixels[i].weight += weight;
-        }
-      }
-      __syncthreads();
+    for (u32 i = 0; i < 3 * 2; i++) {
+      const Pixel* p = &run.at[i % 2 * QUAD];
+      u32 c = i / 2;
+      squares[c][i % 2].lines[line] =
+          gather(p[0].c[c], p[1].c[c], p[2].c[c], p[3].c[c], FRACTION_BYTES);
     }
-    if (carries) carried_end = rows.end;
+  }
+#pragma unroll
+  for (u32 i = 0; i < 3 * 2; i++) {
+    if (is_turned)
+      slab[i / 2][row][column + i % 2] = transposed(squares[i / 2][i % 2]);
+    else
+      slab[i / 2][column + i % 2][row] = squares[i / 2][i % 2];
+  }
+}
 
+// One output of four lines, in each colour.
+struct Totals {
+  Wide of[3][QUAD];
+};
+
+// Adds `count` quads of the slab's `row`, from its `first` on.
+INLINE void filter_lines(Totals* totals, const Slab& slab, u32 row, u32 first, u32 count,
+                         const Weights* weights) {
+  ASSERT(first + count <= SLAB_LENGTH);
+  Sum sums[3][QUAD];
 #pragma unroll
-    for (int i = 0; i < COLUMNS_EACH; i++) {
-      int column = threadIdx.x + i * RESIZE_THREADS;
-      if (column >= width) break;
-      float scale = 1.0f / fmaxf(pixels[i].weight, 1e-9f);
-      int x = across ? row : left + column, y = across ? left + column : row;
-      int shows = (u32)(x - d.content_start[0]) < (u32)d.content_size[0] &&
-                  (u32)(y - d.content_start[1]) < (u32)d.content_size[1];
-      Pixel pixel;
+  for (u32 i = 0; i < 3 * QUAD; i++) sums[i / QUAD][i % QUAD] = {totals->of[i / QUAD][i % QUAD], 0};
+#pragma unroll 1
+  for (u32 quad = 0; quad < count; quad++) {
+    Weights own = load(weights + quad);
 #pragma unroll
-      for (int c = 0; c < 3; c++)
-        pixel.c[c] =
-            shows ? min((int)(pixels[i].c[c] * scale + 0.5f), max_of(source)) : d.padding[c];
-      store_pixel(&d, x, y, pixel);
+    for (u32 c = 0; c < 3; c++) {
+      Square square = slab[c][first + quad][row];
+#pragma unroll
+      for (u32 i = 0; i < QUAD; i++) add_quad(&sums[c][i], own, square.lines[i]);
     }
+  }
+#pragma unroll
+  for (u32 i = 0; i < 3 * QUAD; i++)
+    totals->of[i / QUAD][i % QUAD] = total_of(sums[i / QUAD][i % QUAD]);
+}
+
+INLINE Square square_of(const Totals* totals, int max) {
+  Square square = {{0}};
+#pragma unroll
+  for (u32 c = 0; c < 3; c++) {
+    const Wide* lines = totals->of[c];
+    square.lines[c] = gather(sample_of(lines[0], max), sample_of(lines[1], max),
+                             sample_of(lines[2], max), sample_of(lines[3], max), 0);
+  }
+  return square;
+}
+
+// A block makes some outputs of 32 lines. Either all their taps lie in one slab; or each thread has
+// one output, and keeps its sums while slab after slab passes. So at any ratio, a source pixel is
+// converted little more than once.
+INLINE void filter_slabs(const Resize* all, u32 count) {
+  __shared__ Slab slab;
+  const Resize& resize = all[find_last(all, count, &Resize::first_slab, blockIdx.x)];
+  const Axis& axis = resize.axes[0];
+  u32 number = blockIdx.x - resize.first_slab;
+  u32 first_output = number % resize.slabs_along * resize.slab_outputs;
+  u32 end_output = min(first_output + resize.slab_outputs, axis.outputs);
+  u32 first_row = number / resize.slabs_along * SLAB_BREADTH;
+  Span beside = {resize.axes[1].first_quad + first_row,
+                 min(SLAB_BREADTH, resize.axes[1].quads - first_row)};
+
+  Weights near = load(weights_of(axis, first_output));
+  Weights far = load(weights_of(axis, end_output - 1));
+  u32 begin = min(near.first_quad, far.first_quad) & ~1u;
+  u32 end = max(near.first_quad + near.quads, far.first_quad + far.quads);
+  ASSERT(end - begin <= SLAB_LENGTH || end_output - first_output <= SLAB_OUTPUTS);
+
+  u32 row = threadIdx.x % SLAB_BREADTH;
+  Totals totals;
+#pragma unroll 1
+  for (u32 along = begin; along < end; along += SLAB_LENGTH) {
+    u32 slab_end = min(along + SLAB_LENGTH, end);
+    if (along != begin) __syncthreads();
+    fill(slab, &resize.source, resize.is_turned, {axis.first_quad + along, slab_end - along},
+         beside);
+    __syncthreads();
+    if (row >= beside.count) continue;
+
+    Square* halfway = GLOBAL(Square, resize.halfway) + (u64)(first_row + row) * axis.outputs;
+#pragma unroll 1
+    for (u32 output = first_output + threadIdx.x / SLAB_BREADTH; output < end_output;
+         output += SLAB_OUTPUTS) {
+      const Weights* weights = weights_of(axis, output);
+      Weights own = load(weights);
+      u32 own_end = own.first_quad + own.quads;
+      u32 from = max((u32)own.first_quad, along);
+      u32 to = min(own_end, slab_end);
+      if (from >= to) continue;
+      if (from == own.first_quad) {
+#pragma unroll
+        for (u32 i = 0; i < 3 * QUAD; i++) totals.of[i / QUAD][i % QUAD] = HALF;
+      }
+      filter_lines(&totals, slab, row, from - along, to - from, weights + (from - own.first_quad));
+      if (to == own_end) halfway[output] = square_of(&totals, max_of(&resize.source));
+    }
+  }
+}
+
+// `column` is the first of the squares below each other that lie `pitch` apart.
+INLINE Pixel filter_pixel(const Square* column, u32 pitch, const Weights* weights, int max) {
+  Weights first = load(weights);
+  const Square* from = column + (u64)first.first_quad * pitch;
+  Sum sums[3] = {{HALF, 0}, {HALF, 0}, {HALF, 0}};
+#pragma unroll 2
+  for (u32 quad = 0; quad < first.quads; quad++) {
+    Weights own = load(weights + quad);
+    Square colors = from[(u64)quad * pitch];
+#pragma unroll
+    for (u32 c = 0; c < 3; c++) add_quad(&sums[c], own, colors.lines[c]);
+  }
+  Pixel pixel;
+#pragma unroll
+  for (u32 c = 0; c < 3; c++) pixel.c[c] = sample_of(total_of(sums[c]), max);
+  return pixel;
+}
+
+// A block makes a tile of the target.
+INLINE void filter_tile(const Resize* all, u32 count) {
+  __shared__ Resize resize;
+  share(&resize, &all[find_last(all, count, &Resize::first_tile, blockIdx.x)]);
+  const Target* to = &resize.target;
+  u32 tile = blockIdx.x - resize.first_tile;
+  int x = tile % resize.tiles_across * RESIZE_TILE + threadIdx.x % RESIZE_TILE;
+  int top = tile / resize.tiles_across * resize.tile_rows;
+  int bottom = min(top + (int)resize.tile_rows, to->height);
+  if (x >= to->width) return;
+
+  u32 column = x - resize.left;
+  u32 pitch = resize.axes[0].outputs;
+  const Axis down = resize.axes[1];
+  const Square* halfway = GLOBAL(const Square, resize.halfway);
+#pragma unroll 1
+  for (int y = top + threadIdx.x / RESIZE_TILE; y < bottom; y += RESIZE_THREADS / RESIZE_TILE) {
+    u32 row = y - resize.top;
+    Pixel pixel = {{resize.padding[0], resize.padding[1], resize.padding[2]}};
+    if (column < pitch && row < down.outputs)
+      pixel = filter_pixel(halfway + column, pitch, weights_of(down, row), max_of(&resize.source));
+    store_pixel(to, x, y, pixel);
   }
 }

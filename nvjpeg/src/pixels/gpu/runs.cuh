@@ -4,6 +4,10 @@
 #include "stage.cuh"
 
 constexpr bool GIVES_ONLY_RGB = false;
+constexpr bool HAS_DOT_PRODUCTS = false;
+// Reading a run takes so much code that it is neither unrolled nor inlined further.
+constexpr int UNROLLED_RUNS = 1;
+#define READS_RUNS OUT_OF_LINE
 constexpr int FRACTION_BYTES = 0;
 
 // `count` samples from `first` on, each `repeat` times. Those outside the row repeat its edge.

@@ -1,8 +1,8 @@
 // The pixel stage. A block makes one tile of one picture.
 //
 // A module names three types: a source's `Sample`, a `Word` with room for four of them, and a
-// `Wide` integer that holds a sample times a 16.16 factor. It then includes one way to read runs,
-// and after that `paint.cuh` and `resize.cuh`, which read through it.
+// `Wide` integer that holds a sample times a 16.16 factor, or a weighted sum. It then includes one
+// way to read runs, and after that `paint.cuh` and `resize.cuh`, which read through it.
 #pragma once
 
 #include "../../gpu/kernel.cuh"
@@ -42,35 +42,30 @@ INLINE u64 offset_of(const Channel* channel, int x, int y) {
   return (u64)(u32)y * channel->pitch + (u32)x * channel->step;
 }
 
-INLINE void store_sample(const Descriptor* d, int channel, int x, int y, int value) {
-  u64 address = d->to[channel].address + offset_of(&d->to[channel], x, y);
-  if (d->sample_type == TYPE_U8) {
+INLINE void store_sample(const Target* to, int channel, int x, int y, int value) {
+  ASSERT(x < to->channels[channel].width && y < to->channels[channel].height);
+  u64 address = to->channels[channel].address + offset_of(&to->channels[channel], x, y);
+  if (to->sample_type == TYPE_U8) {
     *GLOBAL(u8, address) = (u8)value;
-  } else if (d->sample_type == TYPE_U16) {
+  } else if (to->sample_type == TYPE_U16) {
     *GLOBAL(u16, address) = (u16)value;
   } else {
-    float scaled = (float)value * d->gain[min(channel, 2)] + d->bias[min(channel, 2)];
+    // Rounded twice, as on the host.
+    float scaled = __fmul_rn((float)value, to->gain[min(channel, 2)]) + to->bias[min(channel, 2)];
     u32 bits = __float_as_uint(scaled);
-    if (d->sample_type == TYPE_F32)
+    if (to->sample_type == TYPE_F32)
       *GLOBAL(u32, address) = bits;
-    else if (d->sample_type == TYPE_F16)
+    else if (to->sample_type == TYPE_F16)
       *GLOBAL(u16, address) = to_half(scaled);
     else
       *GLOBAL(u16, address) = (u16)((bits + 0x7FFF + ((bits >> 16) & 1)) >> 16);
   }
 }
 
-INLINE void store_pixel(const Descriptor* d, int x, int y, Pixel pixel) {
-  store_sample(d, 0, x, y, pixel.c[0]);
-  if (d->to_count == 1) return;
-  store_sample(d, 1, x, y, pixel.c[1]);
-  store_sample(d, 2, x, y, pixel.c[2]);
-  if (d->to_count == 4) store_sample(d, 3, x, y, d->opaque);
-}
-
-// Finds the block's picture and shares its descriptor. Returns the number of the tile in it.
-INLINE u32 find_tile(Descriptor* d, const Descriptor* descriptors, u32 count) {
-  u32 index = find_last(descriptors, count, &Descriptor::first_tile, blockIdx.x);
-  share(d, &descriptors[index]);
-  return blockIdx.x - d->first_tile;
+INLINE void store_pixel(const Target* to, int x, int y, Pixel pixel) {
+  store_sample(to, 0, x, y, pixel.c[0]);
+  if (to->count == 1) return;
+  store_sample(to, 1, x, y, pixel.c[1]);
+  store_sample(to, 2, x, y, pixel.c[2]);
+  if (to->count == 4) store_sample(to, 3, x, y, to->opaque);
 }

@@ -10,7 +10,7 @@ use super::{Mailbox, Reply};
 use crate::engines::{Admission, Engines, Flight, Lane, Opaque, Prepared, Product, Progress};
 use crate::gpu::EventPoll;
 use crate::gpu::tuning::{BatchLimits, Tuning};
-use crate::request::{DecodeWork, EncodeWork, Interest, NamedFile, Pixels, Work};
+use crate::request::{DecodeWork, Encodable, EncodeWork, Interest, NamedFile, Pixels, Work};
 use crate::schedule::account::Account;
 use crate::schedule::task::Task;
 use crate::schedule::{
@@ -229,7 +229,8 @@ impl Picture {
         let name = Some(self.name.to_string().into());
         Work::Decode(DecodeWork {
             source,
-            outputs: Vec::new(),
+            views: Vec::new(),
+            coefficients: None,
             name,
             flaws: Default::default(),
             is_lone: false,
@@ -249,7 +250,10 @@ fn task(
 
 fn encode() -> Work<'static> {
     let image = HostImage::zeros(Layout::new(8, 8, PixelFormat::Gray).unwrap()).unwrap();
-    Work::Encode(EncodeWork::new(Pixels::Host(image.into()), EncodeOptions::new()).unwrap())
+    Work::Encode(
+        EncodeWork::new(Encodable::Pixels(Pixels::Host(image.into())), EncodeOptions::new())
+            .unwrap(),
+    )
 }
 
 impl Plan<'static> for (Picture, Reply<Engine>) {

@@ -14,6 +14,8 @@ use crate::schedule::{Budget, Flow, FlowLimits, Policy, Scheduler, sync};
 use crate::{Engine, Error, ErrorKind};
 
 const SEEDS: u64 = 150;
+/// Far more than any job waits for. A timer may go on ringing while nothing can move.
+const MOST_TURNS: usize = 100_000;
 const JOBS: usize = 120;
 const FLOW_BYTES: u64 = 40_000;
 const MOST_RESULT_BYTES: u64 = 9000;
@@ -219,8 +221,13 @@ impl Simulation {
         // In any order, and so not always in that which would make room.
         while !self.jobs.is_empty() {
             let index = self.random.usize(..self.jobs.len());
+            let mut turns = 0..MOST_TURNS;
             while !self.ask_for(index) {
-                assert!(self.advance(), "job {} never ends", self.jobs[index].picture.name);
+                assert!(
+                    turns.next().is_some() && self.advance(),
+                    "job {} never ends",
+                    self.jobs[index].picture.name
+                );
                 self.check_budgets();
             }
         }

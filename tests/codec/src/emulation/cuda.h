@@ -15,6 +15,7 @@
 #define OUT_OF_LINE static
 #define GLOBAL(type, address) ((type*)(address))
 #define __shared__ static
+#define ASSERT(condition) ((condition) ? (void)0 : emulation::fail(#condition, __FILE__, __LINE__))
 
 struct alignas(8) uint2 {
   unsigned x, y;
@@ -56,8 +57,7 @@ INLINE unsigned __float_as_uint(float value) {
   return bits;
 }
 INLINE float __fmul_rn(float a, float b) { return a * b; }
-// The C library has a function of this name, which it does not export.
-#define __sinf sinf
+INLINE double __dmul_rn(double a, double b) { return a * b; }
 INLINE unsigned __umulhi(unsigned a, unsigned b) { return (unsigned long long)a * b >> 32; }
 INLINE int __clz(unsigned value) { return value ? __builtin_clz(value) : 32; }
 INLINE int __popc(unsigned value) { return __builtin_popcount(value); }
@@ -75,6 +75,10 @@ INLINE int signed_byte(unsigned word, unsigned index) { return (signed char)(wor
 INLINE int add_products(int sum, uint2 weights, unsigned bytes) {
   for (int i = 0; i < 4; i++)
     sum += (short)((i < 2 ? weights.x : weights.y) >> 16 * (i % 2)) * (int)(bytes >> 8 * i & 255);
+  return sum;
+}
+INLINE int add_products(int sum, unsigned weights, unsigned bytes) {
+  for (int i = 0; i < 4; i++) sum += signed_byte(weights, i) * (int)(bytes >> 8 * i & 255);
   return sum;
 }
 // For finite values within the range of a half.

@@ -39,6 +39,12 @@ jmp_buf scheduler;
 void (*kernel)();
 int votes, last_votes;
 
+inline void fail(const char* condition, const char* file, int line) {
+  fprintf(stderr, "%s:%d: `%s` fails in thread %u of block %u\n", file, line, condition, threadIdx.x,
+          blockIdx.x);
+  abort();
+}
+
 unsigned random_below(unsigned bound) {
   static const char* text = getenv("CUDA_STAND_IN_SEED");
   static unsigned long long seed = text ? strtoull(text, nullptr, 10) : 0;

@@ -1,148 +1,186 @@
-//! The native encoder makes the CPU's coefficients, which are libjpeg-turbo's, and codes them as well.
+//! Decoding as far as the coefficients, and encoding from there.
 
-use nvjpeg::PixelFormat::{Nv12, Yuv, Yuyv};
-use nvjpeg::Subsampling::*;
-use nvjpeg::{Encode, EncodeOptions, Engine, HostImage, Info, Layout, PixelFormat, YuvSpace};
-use nvjpeg_tests::pictures::{find_marker, reference, scene, turbo};
+use std::sync::Arc;
 
-use crate::Setup;
+use nvjpeg::{
+    Coefficients, Decode, Encode, EncodeOptions, Engine, ErrorKind, Info, Metadata, Orientation,
+    PixelFormat,
+};
+use nvjpeg_tests::metadata::{press_profile, with_profile};
+use nvjpeg_tests::pictures::{KINDS, Kind, lossless, oriented, reference, turbo};
+use nvjpeg_tests::seeded::MAKERS;
 
-type Job<'a> = (&'a HostImage, EncodeOptions);
+use crate::{Setup, setting};
 
-fn image(size: (u32, u32), format: PixelFormat, bytes: Vec<u8>) -> HostImage {
-    HostImage::from_vec(bytes, Layout::new(size.0, size.1, format).unwrap()).unwrap()
-}
+on_own_engines!(
+    they_are_libjpeg_turbos,
+    every_file_is_written_again_without_loss,
+    values_without_a_code_are_refused
+);
 
-fn rgb(size: (u32, u32), noise: u8) -> HostImage {
-    image(size, PixelFormat::Rgb, scene(size, 3, noise, 1))
-}
-
-fn codings(options: EncodeOptions) -> [EncodeOptions; 3] {
+fn codings() -> [EncodeOptions; 3] {
+    let options = EncodeOptions::new();
     [options.clone(), options.clone().optimize(true), options.progressive(true)]
 }
 
-fn encode_all(engine: Engine, jobs: &[Job<'_>]) -> Vec<Vec<u8>> {
-    let codec = Setup::new(Some(engine)).codec;
-    let files = codec.batch(jobs.iter().map(|(image, options)| Encode::new(*image, options)));
-    let own_work = |file: nvjpeg::Result<nvjpeg::Encoded>| {
-        let file = file.unwrap();
-        assert_eq!(file.engine(), engine, "{file:?} was made in another way");
-        file.into_vec()
-    };
-    files.into_iter().map(own_work).collect()
+fn on_host(setup: &Setup, jpeg: &[u8]) -> Coefficients {
+    setup.codec.run(Decode::new(jpeg).coefficients()).unwrap().into_image()
 }
 
-fn blocks(jpeg: &[u8]) -> Vec<Vec<[i16; 64]>> {
-    let components = turbo::read_coefficients(jpeg).unwrap().components;
-    components.into_iter().map(|component| component.blocks).collect()
-}
-
-fn assert_as_on_the_cpu(jobs: &[Job<'_>]) {
-    let [ours, usual] = [Engine::Native, Engine::Cpu].map(|engine| encode_all(engine, jobs));
-    for (((image, options), ours), usual) in jobs.iter().zip(ours).zip(usual) {
-        let context = format!("{:?} {options:?}", image.layout());
-        // From planes, the CPU fills the blocks outside the picture in another way.
-        let is_yuv = matches!(image.layout().format(), Yuv(_) | Nv12 | Yuyv);
-        assert!(is_yuv || blocks(&ours) == blocks(&usual), "other coefficients: {context}");
-        assert!(reference(&ours) == reference(&usual), "other pixels: {context}");
-        assert_eq!(Info::read(&ours).unwrap().process(), Info::read(&usual).unwrap().process());
-        let (ours, usual) = (ours.len(), usual.len());
-        assert!(is_yuv || 100 * ours <= 101 * usual, "{ours} bytes against {usual}: {context}");
-    }
-}
-
-/// Its scan has more than 2^32 bits.
-#[test]
-#[ignore = "needs a GPU"]
-fn alone_a_giant_picture_is_encoded_as_on_the_cpu() {
-    const SIDE: u32 = 19_001;
-    let mut noise = vec![0; (SIDE * SIDE) as usize];
-    fastrand::Rng::with_seed(1).fill(&mut noise);
-    let giant = image((SIDE, SIDE), PixelFormat::Gray, noise);
-    let jobs = [(&giant, EncodeOptions::new().quality(100))];
-    let [ours, usual] = [Engine::Native, Engine::Cpu].map(|engine| encode_all(engine, &jobs));
-    let [ours, usual] = [&ours[0], &usual[0]].map(|jpeg| &jpeg[find_marker(jpeg, 0xDA)..]);
-    assert!(ours.len() > 1 << 29 && ours == usual);
-}
-
-mod kernels {
-    use super::*;
-    use crate::geometry::Grid;
-    use crate::layouts::{FORMATS, lay_out};
-
-    #[test]
-    #[ignore = "needs a GPU"]
-    fn every_coding_in_one_batch() {
-        let sizes = [(1, 1), (2, 4), (9, 18), (16, 16), (35, 21), (40, 8), (202, 94), (700, 9)];
-        let images = sizes.map(|size| rgb(size, if size.0 % 2 == 0 { 12 } else { 255 }));
-        let mut qualities = [100, 90, 75, 30, 1].into_iter().cycle();
-        let mut jobs = Vec::new();
-        for image in &images {
-            for subsampling in [S444, S422, S420, S440, S411, S410] {
-                let options = EncodeOptions::new().subsampling(subsampling);
-                let options = options.quality(qualities.next().unwrap());
-                jobs.extend(codings(options).map(|options| (image, options)));
-            }
+fn they_are_libjpeg_turbos(setup: &Setup) {
+    let files = Vec::from_iter(KINDS.iter().map(|kind| kind.jpeg((67, 35), 1)));
+    let all = setup.codec.batch(files.iter().map(|jpeg| Decode::new(jpeg).coefficients()));
+    for ((kind, jpeg), ours) in KINDS.iter().zip(&files).zip(all) {
+        let ours = ours.unwrap();
+        setup.assert_own_kind(&ours, kind, ());
+        let theirs = turbo::read_coefficients(jpeg).unwrap();
+        assert_eq!(
+            (ours.width(), ours.height(), ours.components().len()),
+            (67, 35, theirs.components.len())
+        );
+        for (own, other) in ours.components().zip(&theirs.components) {
+            assert!(ours.as_blocks().unwrap()[own.blocks] == other.blocks[..], "{}", kind.name);
+            assert_eq!(
+                (own.blocks_across, own.sampling),
+                (other.blocks_x, (other.h_sampling, other.v_sampling))
+            );
         }
-        assert_as_on_the_cpu(&jobs);
-    }
-
-    #[test]
-    #[ignore = "needs a GPU"]
-    fn every_format_gives_the_cpus_pixels() {
-        for size in [(34, 21), (66, 40)] {
-            let grid = Grid::of(&rgb(size, 60));
-            let mut images = Vec::new();
-            for space in [YuvSpace::Bt601Full, YuvSpace::Bt709Limited] {
-                for format in FORMATS {
-                    let layout = Layout::new(size.0, size.1, format).unwrap().with_yuv_space(space);
-                    images
-                        .push(HostImage::from_vec(lay_out(&grid, format, space), layout).unwrap());
-                }
-            }
-            let options = [S420, S444].map(|sampling| EncodeOptions::new().subsampling(sampling));
-            let options = options.map(codings);
-            let jobs = images.iter().flat_map(|image| {
-                options.as_flattened().iter().map(move |options| (image, options.clone()))
-            });
-            assert_as_on_the_cpu(&Vec::from_iter(jobs));
+        if let Some(stream) = setup.stream() {
+            let on_device = setup.codec.run(Decode::new(jpeg).coefficients().on_device()).unwrap();
+            let blocks = stream.download_vec(on_device.buffer().unwrap()).unwrap();
+            assert!(Some(&blocks[..]) == ours.as_blocks(), "{}", kind.name);
         }
     }
+}
 
-    /// Pure colours have the largest coefficients, and noise has codes that must be shortened.
-    #[test]
-    #[ignore = "needs a GPU"]
-    fn extreme_coefficients_and_codes() {
-        let size = (96, 64);
-        let pattern = |index: u32| {
-            let (x, y) = (index / 3 % size.0, index / 3 / size.0);
-            let phase = [x / 8 + y / 8, x.div_ceil(2) + y.div_ceil(2), x + y, x / 4];
-            ((phase[y as usize / 16] + u32::from(index % 3 < x / 32)) % 2 * 255) as u8
+/// The GPU's encoder writes the CPU's bytes, or leaves the file to it.
+fn every_file_is_written_again_without_loss(setup: &Setup) {
+    let cpu = Setup::new(Some(Engine::Cpu));
+    let mut by_the_gpu = 0;
+    for seed in 0..u64::from(setting("SEEDED_PICTURES", 200)) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let size = (random.u32(1..90), random.u32(1..50));
+        let jpeg = match KINDS.get(seed as usize) {
+            Some(kind) => kind.jpeg(size, seed),
+            None => random.choice(&MAKERS[..5]).unwrap().1(size, &mut random),
         };
-        let pure = image(size, PixelFormat::Rgb, (0..3 * size.0 * size.1).map(pattern).collect());
-        let noise = image((900, 700), PixelFormat::Gray, scene((900, 700), 1, 20, 1));
-        let best = codings(EncodeOptions::new().quality(100).subsampling(S444));
-        let jobs = [&pure, &noise].map(|image| best.clone().map(|options| (image, options)));
-        assert_as_on_the_cpu(jobs.as_flattened());
-    }
+        let usual = Arc::new(on_host(&cpu, &jpeg));
+        assert!(on_host(setup, &jpeg).as_blocks() == usual.as_blocks(), "seed {seed}");
+        let on_device = || setup.codec.run(Decode::new(&jpeg).coefficients().on_device()).unwrap();
+        let own = match setup.stream() {
+            Some(_) if seed % 2 == 0 => Arc::new(on_device().into_image()),
+            _ => usual.clone(),
+        };
+        let info = Info::read(&jpeg).unwrap();
+        let is_for_any_engine = (info.components(), info.precision()) == (1, 8) || seed < 6;
+        for options in codings() {
+            let expected =
+                cpu.codec.run(Encode::from_coefficients(usual.clone(), &options)).unwrap();
+            let again = on_host(&cpu, expected.as_bytes());
+            assert_eq!(
+                (again.color_space(), again.precision()),
+                (info.color_space(), info.precision())
+            );
+            assert!(again.components().eq(usual.components()), "seed {seed}");
+            if (seed as usize) < KINDS.len() {
+                assert!(reference(expected.as_bytes()) == reference(&jpeg), "seed {seed}");
+            }
+            assert!(real_blocks(&again).eq(real_blocks(&usual)), "seed {seed}");
 
-    /// They cross the work of many thread blocks, and one is longer than a symbol can say.
-    #[test]
-    #[ignore = "needs a GPU"]
-    fn long_runs_of_empty_blocks() {
-        let (width, height) = (1536, 1600);
-        let mut samples = vec![100; width * height];
-        let flat = image((width as u32, height as u32), PixelFormat::Gray, samples.clone());
-        let mut random = fastrand::Rng::with_seed(1);
-        // A row has as many blocks as a thread block has.
-        for (x, y) in [(0, 0), (191, 0), (0, 2), (31, 2), (32, 2), (100, 40), (191, 169), (5, 171)]
-        {
-            for row in 8 * y..8 * y + 8 {
-                random.fill(&mut samples[row * width + 8 * x..][..8]);
+            match setup.codec.run(Encode::from_coefficients(own.clone(), &options)) {
+                Ok(ours) => {
+                    assert!(ours.as_bytes() == expected.as_bytes(), "seed {seed}: {options:?}");
+                    assert!(
+                        !is_for_any_engine
+                            || ours.engine() == setup.engine.unwrap_or(Engine::Native)
+                    );
+                    by_the_gpu += usize::from(ours.engine() == Engine::Native);
+                }
+                Err(error) => assert!(
+                    !is_for_any_engine
+                        && setup.engine == Some(Engine::Native)
+                        && error.kind() == ErrorKind::Unsupported,
+                    "seed {seed}: {error}"
+                ),
             }
         }
-        let specks = image((width as u32, height as u32), PixelFormat::Gray, samples);
-        let options = EncodeOptions::new().progressive(true);
-        assert_as_on_the_cpu(&[(&flat, options.clone()), (&specks, options)]);
+    }
+    assert_eq!(by_the_gpu > 40, setup.engine != Some(Engine::Cpu));
+}
+
+/// Those that are not there only to fill MCUs.
+fn real_blocks(coefficients: &Coefficients) -> impl Iterator<Item = &[i16; 64]> {
+    let most = |factor: fn((u8, u8)) -> u8| {
+        coefficients.components().map(|own| factor(own.sampling)).max().unwrap()
+    };
+    let (most_across, most_down) = (most(|(h, _)| h), most(|(_, v)| v));
+    let count = |side: u32, own: u8, most: u8| {
+        (side * u32::from(own)).div_ceil(8 * u32::from(most)) as usize
+    };
+    coefficients.components().flat_map(move |own| {
+        let across = count(coefficients.width(), own.sampling.0, most_across);
+        let down = count(coefficients.height(), own.sampling.1, most_down);
+        let rows = coefficients.as_blocks().unwrap()[own.blocks].chunks(own.blocks_across);
+        rows.take(down).flat_map(move |row| &row[..across])
+    })
+}
+
+fn values_without_a_code_are_refused(setup: &Setup) {
+    let jpeg = Kind::named("420").jpeg((40, 40), 1);
+    let cases = [
+        (0, -1024, true),
+        (0, 1024, false),
+        (9, 1023, true),
+        (63, -1024, false),
+        (1, i16::MIN, false),
+    ];
+    for options in codings() {
+        let jobs = cases.map(|(position, value, _)| {
+            let mut coefficients = on_host(setup, &jpeg);
+            coefficients.as_blocks_mut().unwrap()[7][position] = value;
+            Encode::from_coefficients(coefficients, &options)
+        });
+        for (file, (position, value, fits)) in setup.codec.batch(jobs).into_iter().zip(cases) {
+            let written =
+                file.map(|file| on_host(setup, file.as_bytes()).as_blocks().unwrap()[7][position]);
+            assert_eq!(
+                written.map_err(|error| error.kind()),
+                fits.then_some(value).ok_or(ErrorKind::InvalidArgument)
+            );
+        }
+    }
+}
+
+#[test]
+fn they_keep_the_pictures_look() {
+    let setup = Setup::new(Some(Engine::Cpu));
+    let jpeg = oriented(&with_profile(&Kind::named("cmyk").jpeg((20, 9), 1), &press_profile()), 6);
+    let job = Encode::from_coefficients(on_host(&setup, &jpeg), &EncodeOptions::new());
+    let file = setup.codec.run(job).unwrap().into_vec();
+    assert_eq!(Info::read(&file).unwrap().orientation(), Orientation::Rotate90);
+    assert!(Metadata::read(&file).icc_profile == Some(press_profile()));
+    assert!(
+        setup.codec.decode(&file).unwrap().as_bytes()
+            == setup.codec.decode(&jpeg).unwrap().as_bytes()
+    );
+}
+
+#[test]
+fn no_option_is_dropped() {
+    let setup = Setup::new(Some(Engine::Cpu));
+    let jpeg = Kind::named("rgb").jpeg((20, 9), 1);
+    let kind_of = |job: Decode<'_>| setup.codec.run(job.coefficients()).unwrap_err().kind();
+    let job = || Decode::new(&jpeg);
+    for job in
+        [job().fit(5, 5), job().reduce(2), job().mirror(true), job().format(PixelFormat::Gray)]
+    {
+        assert_eq!(kind_of(job), ErrorKind::InvalidArgument);
+    }
+    assert_eq!(kind_of(Decode::new(lossless(&[0; 4], (2, 2), 1))), ErrorKind::Unsupported);
+    let options = EncodeOptions::new();
+    for options in [options.clone().lossless(true), options.density(nvjpeg::Density::PerInch(9, 9))]
+    {
+        let refused = setup.codec.run(Encode::from_coefficients(on_host(&setup, &jpeg), &options));
+        assert_eq!(refused.unwrap_err().kind(), ErrorKind::InvalidArgument);
     }
 }

@@ -1,19 +1,22 @@
-//! Each filter, against Pillow's method written out plainly.
+//! Each filter, against Pillow's method written out plainly. There must be no difference at all.
 
 use std::f64::consts::PI;
 
 use nvjpeg::{Decode, Filter, PixelFormat, Region, Resize, TensorLayout, TensorOptions};
-use nvjpeg_tests::pictures::{Kind, deep_lossless, oriented};
+use nvjpeg_tests::pictures::{KINDS, Kind, deep_lossless, oriented, scene};
 
 use crate::geometry::Grid;
 use crate::tensor::elements;
-use crate::{Setup, assert_close};
+use crate::{Setup, assert_close, setting};
 
 on_every_engine!(shrinking_and_enlarging, large_crops_in_every_orientation, in_tensors);
-on_own_engines!(deep_samples_stay_in_range, extreme_sizes);
+on_own_engines!(seeded_sizes, deep_samples_stay_in_range, extreme_sizes);
 
 pub const FILTERS: [Filter; 4] =
     [Filter::Bilinear, Filter::Bicubic, Filter::Lanczos, Filter::Nearest];
+
+/// A weight has 22 bits after the point.
+const ONE: i32 = 1 << 22;
 
 fn weight(filter: Filter, x: f64) -> f64 {
     let sinc = |x: f64| if x == 0.0 { 1.0 } else { (PI * x).sin() / (PI * x) };
@@ -30,21 +33,25 @@ impl Grid {
     fn resized_across(&self, width: u32, filter: Filter) -> Self {
         let step = self.0[0].len() as f64 / f64::from(width);
         let centers = std::iter::successors(Some(step / 2.0), |center| Some(center + step));
-        let taps_at = |center: f64| {
+        let taps_at = |(index, added_up): (usize, f64)| {
             if filter == Filter::Nearest {
-                return vec![(center as usize, 1.0)];
+                return vec![(added_up as usize, ONE)];
             }
+            let center = (index as f64 + 0.5) * step;
             let of = |at: usize| weight(filter, (at as f64 + 0.5 - center).abs() / step.max(1.0));
             let all = (0..self.0[0].len()).map(|at| (at, of(at)));
-            all.filter(|&(_, weight)| weight != 0.0).collect()
-        };
-        let columns = Vec::from_iter(centers.take(width as usize).map(taps_at));
-        let pixel = |row: &[[u8; 3]], taps: &[(usize, f64)]| {
+            let taps = Vec::from_iter(all.filter(|&(_, weight)| weight != 0.0));
             let total: f64 = taps.iter().map(|(_, weight)| weight).sum();
+            let fixed =
+                |(at, weight): (usize, f64)| (at, (weight / total * f64::from(ONE)).round() as i32);
+            taps.into_iter().map(fixed).collect()
+        };
+        let columns = Vec::from_iter(centers.enumerate().take(width as usize).map(taps_at));
+        let pixel = |row: &[[u8; 3]], taps: &[(usize, i32)]| {
             [0, 1, 2].map(|c| {
-                let sum: f64 =
-                    taps.iter().map(|&(at, weight)| f64::from(row[at][c]) * weight).sum();
-                (sum / total).round() as u8
+                let sum: i32 =
+                    taps.iter().map(|&(at, weight)| i32::from(row[at][c]) * weight).sum();
+                ((sum + ONE / 2) / ONE).clamp(0, 255) as u8
             })
         };
         let row = |row: &Vec<_>| columns.iter().map(|taps| pixel(row, taps)).collect();
@@ -55,16 +62,9 @@ impl Grid {
         self.turned_clockwise().mirrored()
     }
 
-    /// One axis at a time, clipped after each.
+    /// Across and then down, rounded and clipped after each.
     pub fn resized_with(&self, (width, height): (u32, u32), filter: Filter) -> Self {
-        let down = |grid: &Self| grid.transposed().resized_across(height, filter).transposed();
-        let lost_columns = self.0[0].len() as i64 - i64::from(width);
-        let lost_rows = self.0.len() as i64 - i64::from(height);
-        if lost_rows > (2 * lost_columns).max(0) {
-            down(self).resized_across(width, filter)
-        } else {
-            down(&self.resized_across(width, filter))
-        }
+        self.resized_across(width, filter).transposed().resized_across(height, filter).transposed()
     }
 }
 
@@ -90,14 +90,14 @@ fn shrinking_and_enlarging(setup: &Setup) {
         for (image, &(filter, size)) in setup.codec.batch(jobs).into_iter().zip(&cases) {
             let image = image.unwrap();
             setup.assert_own_work(&image, true, filter);
-            let tolerance = if filter == Filter::Nearest { 0 } else { 2 };
+
             let expected = whole.resized_with(size, filter).bytes();
-            assert_close(image.as_bytes(), &expected, tolerance, (orientation, filter, size));
+            assert_close(image.as_bytes(), &expected, 0, (orientation, filter, size));
         }
     }
 }
 
-/// The GPU cuts these into several pieces along each axis, and takes the axes in either order.
+/// The GPU cuts these into several pieces along each axis.
 fn large_crops_in_every_orientation(setup: &Setup) {
     // So much noise would be unpacked on the CPU, as its codes never fall into step.
     let blotches = Decode::new(harsh((60, 58))).resize(301, 290).filter(Filter::Nearest);
@@ -115,8 +115,39 @@ fn large_crops_in_every_orientation(setup: &Setup) {
             let image = image.unwrap();
             setup.assert_own_work(&image, true, filter);
             let expected = cropped.resized_with(size, filter).bytes();
-            assert_close(image.as_bytes(), &expected, 2, (orientation, filter, size));
+            assert_close(image.as_bytes(), &expected, 0, (orientation, filter, size));
         }
+    }
+}
+
+/// From enlarging to shrinking by hundreds, of every kind of file, in colour and in gray.
+fn seeded_sizes(setup: &Setup) {
+    for seed in 0..u64::from(setting("SEEDED_PICTURES", 300)) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut side = |most_bits: u32| {
+            let bits = random.u32(..most_bits);
+            random.u32(1 << bits..2 << bits)
+        };
+        let mut size = [side(11), side(6)];
+        let to = (side(8), side(7));
+        random.shuffle(&mut size);
+        let kind = random.choice(KINDS).unwrap();
+        let filter = random.choice(FILTERS).unwrap();
+        let jpeg = oriented(
+            &kind.encode(&scene(size.into(), kind.channels(), 90, seed), size.into()),
+            random.u8(1..=8),
+        );
+        let job = Decode::new(&jpeg).reduce(random.choice([1, 1, 1, 2]).unwrap());
+        let is_gray = random.u8(..4) == 0;
+        let job = job.format(if is_gray { PixelFormat::Gray } else { PixelFormat::Rgb });
+        let grid_of = |job: Decode<'_>| {
+            let image = setup.codec.run(job).unwrap();
+            assert_eq!(image.engine(), setup.engine.unwrap_or(nvjpeg::Engine::Native));
+            Grid::of(&setup.codec.run(Decode::from_pixels(&image)).unwrap())
+        };
+        let expected = grid_of(job.clone()).resized_with(to, filter);
+        let ours = grid_of(job.resize(to.0, to.1).filter(filter));
+        assert_close(&ours.bytes(), &expected.bytes(), 0, (seed, kind.name, size, to, filter));
     }
 }
 
@@ -139,7 +170,7 @@ fn in_tensors(setup: &Setup) {
             let options = TensorOptions::new(22, 22).layout(TensorLayout::Nhwc).resize(resize);
             let ours =
                 elements::<u8>(setup, &[Decode::new(&jpeg)], &options.clone().filter(filter));
-            assert_close(&ours, &expected.bytes(), 2, (filter, resize));
+            assert_close(&ours, &expected.bytes(), 0, (filter, resize));
             assert_eq!(elements::<u8>(setup, &[Decode::new(&jpeg).filter(filter)], &options), ours);
         }
     }
@@ -170,7 +201,7 @@ fn extreme_sizes(setup: &Setup) {
             assert_close(
                 image.as_bytes(),
                 &whole.resized_with(to, filter).bytes(),
-                2,
+                0,
                 (size, filter),
             );
             let covered = setup.codec.run(job.cover(5, 4)).unwrap();

@@ -72,7 +72,7 @@ fn sizes_and_cuts(setup: &Setup) {
         for (index, (job, expected)) in cases.into_iter().enumerate() {
             let image = setup.codec.run(job).unwrap();
             assert_eq!(image.width() as usize, expected.0[0].len());
-            assert_close(image.as_bytes(), &expected.bytes(), 2, (filter, index));
+            assert_close(image.as_bytes(), &expected.bytes(), 0, (filter, index));
         }
     }
     let job = || Decode::new(&jpeg);

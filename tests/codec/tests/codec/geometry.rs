@@ -1,6 +1,6 @@
 //! Orientation, regions, reduction and resizing, against plain computations on the whole picture.
 
-use nvjpeg::{Decode, ErrorKind, HostImage, Region};
+use nvjpeg::{Decode, ErrorKind, Filter, HostImage, Region};
 use nvjpeg_tests::pictures::{Kind, oriented};
 
 use crate::{Setup, assert_close};
@@ -90,11 +90,8 @@ impl Grid {
         Self((0..height).map(|y| (0..width).map(|x| pixel(x, y)).collect()).collect())
     }
 
-    pub fn resized(&self, width: usize, height: usize) -> Self {
-        let steps = [self.0[0].len() as f64 / width as f64, self.0.len() as f64 / height as f64];
-        self.filtered((width, height), |axis, at, from| {
-            1.0 - (from as f64 + 0.5 - (at as f64 + 0.5) * steps[axis]).abs() / steps[axis].max(1.0)
-        })
+    pub fn resized(&self, width: u32, height: u32) -> Self {
+        self.resized_with((width, height), Filter::Bilinear)
     }
 }
 
@@ -202,7 +199,7 @@ fn resizing(setup: &Setup) {
     {
         let image = image.unwrap();
         assert_eq!(image.width() as usize, expected.0[0].len());
-        assert_close(image.as_bytes(), &expected.bytes(), 1, image.layout());
+        assert_close(image.as_bytes(), &expected.bytes(), 0, image.layout());
     }
 }
 
@@ -217,11 +214,11 @@ fn resizing_in_every_orientation(setup: &Setup) {
         let region = Region::new(1, 1, width, height);
         for (width, height) in [(2, 11), (131, 9), (290, 50)].map(upright) {
             let image = setup.codec.run(Decode::new(&jpeg).crop(region).resize(width, height));
-            let expected = whole.cropped(region).resized(width as usize, height as usize);
+            let expected = whole.cropped(region).resized(width, height);
             assert_close(
                 image.unwrap().as_bytes(),
                 &expected.bytes(),
-                1,
+                0,
                 (orientation, width, height),
             );
         }

@@ -46,6 +46,7 @@ mod deep;
 mod emulation;
 mod encode;
 mod encode_deep;
+mod equal_bytes;
 mod excerpts;
 mod files;
 mod filters;
@@ -70,6 +71,7 @@ mod seeded;
 mod stand_in;
 mod tensor;
 mod transparency;
+mod views;
 mod ways;
 
 use nvjpeg::cuda_stream::Stream;

@@ -63,7 +63,7 @@ fn windows_are_dicoms(setup: &Setup) {
         assert_close(
             small.as_bytes(),
             &whole.resized_with((20, 31), Filter::Bicubic).bytes(),
-            2,
+            0,
             center,
         );
         let file = setup.codec.run(Convert::new(job, &EncodeOptions::new().quality(100))).unwrap();
@@ -102,7 +102,7 @@ fn profiles_are_applied(setup: &Setup) {
         assert!(gap(image.as_bytes()) < 0.6, "{kind}: {}", gap(image.as_bytes()));
         assert!(gap(setup.codec.decode(&jpeg).unwrap().as_bytes()) > 3.0);
         let small = setup.codec.run(job.clone().resize(25, 25)).unwrap();
-        assert_close(small.as_bytes(), &Grid::of(&image).resized(25, 25).bytes(), 1, kind);
+        assert_close(small.as_bytes(), &Grid::of(&image).resized(25, 25).bytes(), 0, kind);
 
         assert!(!Metadata::read(&jpeg).is_srgb());
         for keep in [KeepMetadata::Color, KeepMetadata::All] {

@@ -159,10 +159,7 @@ mod kernels {
                 codec.run(ToTensor::on_host::<f32>([Decode::new(&jpeg)], &options)).unwrap()
             };
             let [ours, expected] = [&native, &cpu].map(tensor);
-            let precision = Info::read(&jpeg).unwrap().precision().min(14);
-            let step = 1.0 / f32::from((1u16 << precision) - 1);
-            let is_close = |(ours, expected): (&f32, &f32)| (ours - expected).abs() < 1.5 * step;
-            assert!(ours.data().iter().zip(expected.data()).all(is_close), "{name}");
+            assert!(ours.data() == expected.data(), "{name}");
         }
     }
 
@@ -187,9 +184,6 @@ mod kernels {
         let native = Codec::builder().engine(Engine::Native).build().unwrap();
         for ((jpeg, name), ours) in files.iter().zip(decode_all(&native, &files)) {
             let Ok(expected) = cpu.decode(jpeg) else { continue };
-            if ours.as_ref().is_err_and(|error| error.to_string().contains("left unfinished")) {
-                continue;
-            }
             let image = ours.expect(name);
             assert!(image.as_bytes() == expected.as_bytes(), "{name}");
             let is_sound = cpu.run(Decode::new(jpeg).strict(true)).is_ok();

@@ -25,7 +25,8 @@ fn the_kernels_are_right_in_every_order_of_threads() {
         "flat::kernels::flat_areas",
         "seeded::kernels::every_process",
         "every_size_and_subsampling::kernels::auto",
-        "coefficients::kernels::every_coding_in_one_batch",
+        "equal_bytes::kernels::every_coding_in_one_batch",
+        "large_crops_in_every_orientation::kernels::auto",
     ];
     for seed in 1..=3 {
         stand_in().seed(seed).env("SEEDED_PICTURES", "50").run_ignored(&tests);
@@ -33,24 +34,15 @@ fn the_kernels_are_right_in_every_order_of_threads() {
 }
 
 #[test]
-fn bicubic_is_convolved_on_every_gpu_that_can() {
-    for capability in ["60", "61"] {
-        stand_in().env("CUDA_STAND_IN_CAPABILITY", capability).isolate(|| {
-            let (codec, jpeg) = (Setup::new(None).codec, Kind::named("420").jpeg((40, 30), 0));
-            let job = |filter| Decode::new(&jpeg).resize(20, 10).filter(filter);
-            let [fused, bicubic, chained] = [Filter::Bilinear, Filter::Bicubic, Filter::Nearest]
-                .map(|filter| {
-                    let before = control::calls("cuLaunchKernel");
-                    codec.run(job(filter)).unwrap();
-                    control::calls("cuLaunchKernel") - before
-                });
-            assert_eq!(chained, fused + 3);
-            match codec.device().unwrap().properties().unwrap().compute_capability {
-                (6, 0) => assert_eq!(bicubic, chained),
-                _ => assert_eq!(bicubic, fused + 2),
-            }
+fn a_gpu_without_dot_products_resizes_alike() {
+    stand_in().env("CUDA_STAND_IN_CAPABILITY", "60").isolate(|| {
+        let jpeg = Kind::named("420").jpeg((40, 30), 0);
+        let [ours, expected] = [Engine::Native, Engine::Cpu].map(|engine| {
+            let codec = Setup::new(Some(engine)).codec;
+            codec.run(Decode::new(&jpeg).resize(20, 10).filter(Filter::Bicubic)).unwrap()
         });
-    }
+        assert_eq!(ours.as_bytes(), expected.as_bytes());
+    });
 }
 
 #[test]

@@ -63,7 +63,7 @@ fn each_way_of_resizing(setup: &Setup) {
         assert_close(
             &elements::<u8>(setup, std::slice::from_ref(&picture), &options),
             &expected.bytes(),
-            1,
+            0,
             resize,
         );
         let tensor = setup.codec.run(ToTensor::on_host::<u8>([picture], &options)).unwrap();

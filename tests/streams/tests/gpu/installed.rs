@@ -78,7 +78,7 @@ fn nvrtc_names_a_wrong_option_or_name() -> TestResult {
 #[test]
 #[ignore = "needs a GPU of compute capability 7.5 or later"]
 fn a_fatbin_loads_from_any_address() -> TestResult {
-    let fatbin = include_bytes!("../../../../nvjpeg/src/pixels/gpu/plain.fatbin");
+    let fatbin = include_bytes!("../../../../nvjpeg/kernels/plain.fatbin");
     let shifted = [&[0], &fatbin[..]].concat();
     // SAFETY: it is a whole fatbin.
     let module = unsafe { Gpu::open()?.device.load_binary(&shifted[1..]) }?;

@@ -97,7 +97,10 @@ struct Image {
   // Three bits for each block of an MCU; and two bits for each table.
   u32 dc_tables, ac_tables, table_kinds;
   // Two bits for each block of an MCU: its component.
-  u32 parts, component_count, unused;
+  u32 parts, component_count;
+  // Whether its planes get the coefficients themselves, with a block in the place of each 128
+  // bytes.
+  u32 keeps_coefficients;
   // Its picture's place in the batch.
   u32 picture, precision;
   // The predictor is 0 unless the scan is lossless.

@@ -90,7 +90,7 @@ pub struct Image {
     pub table_kinds: u32,
     pub parts: u32,
     pub component_count: u32,
-    pub unused: u32,
+    pub keeps_coefficients: u32,
     pub picture: u32,
     pub precision: u32,
     pub predictor: u32,

@@ -8,6 +8,7 @@ use super::Unpacking;
 use super::abi::{Chain, Image};
 use super::input::ALIGNMENT;
 use super::plan::{Extent, LINE_BYTES, Plan};
+use crate::coefficients::Header;
 use crate::gpu::memory;
 use crate::pixels::{self, Surface};
 use crate::{Error, Result};
@@ -19,6 +20,8 @@ pub(super) struct Batch {
     pub chain_count: u32,
     pub has_lossless: bool,
     pub surfaces: Vec<Surface>,
+    /// One for each picture that stops at its coefficients.
+    pub headers: Vec<Header>,
     /// The unpacked memory starts with a status word for each picture.
     pub extent: Extent,
 }
@@ -34,6 +37,7 @@ impl Batch {
         let mut extent = Extent { unpacked_bytes: 4 * count, ..Extent::default() };
         let mut images = Vec::with_capacity(count);
         let mut chains = Vec::new();
+        let mut headers = Vec::new();
         let mut surfaces = Vec::with_capacity(count);
         let mut inputs = Vec::with_capacity(parts.len() + 1);
         let mut input_bytes = 0;
@@ -55,6 +59,7 @@ impl Batch {
                     .for_each(|channel| channel.offset += extent.plane_bytes);
                 surfaces.push(surface);
             }
+            headers.append(&mut part.headers);
             inputs.push(part.input.pinned);
             input_bytes += length;
             extent = joined(&extent, &part.extent)?;
@@ -94,6 +99,7 @@ impl Batch {
             chain_count: chains.len() as u32,
             has_lossless: images.iter().any(|image| image.predictor != 0),
             surfaces,
+            headers,
             extent,
         };
         Ok((batch, sent))

@@ -47,16 +47,20 @@ impl<'a> Content<'a> {
             Unpacking::InPieces if is_plain => Ok(Self::Scan(source.scans()?.first_scan()?)),
             Unpacking::InPieces => sound_structure(source).map(Self::Scans),
             Unpacking::InChains => sound_structure(source).map(Self::Progression),
-            Unpacking::OnHost => {
-                let structure = source.structure()?;
-                let is_sound = structure.damage.or(structure.oddity()).is_none();
-                if structure.has_end && !structure.is_complete && is_sound {
-                    return Err(Error::unsupported(
-                        "only the CPU smooths the blocks of a progression that is left unfinished",
-                    ));
-                }
-                Ok(Self::Coefficients(structure))
+            Unpacking::OnHost => source.structure().map(Self::Coefficients),
+        }
+    }
+
+    /// The table of the frame's component number `index`.
+    pub fn quantization(&self, index: usize) -> [u16; 64] {
+        match self {
+            Self::Scan(scan) => {
+                let part = scan.parts.iter().find(|part| part.component == index);
+                part.and_then(|part| part.quantization).map_or([0; 64], |table| table.values())
             }
+            Self::Scans(structure)
+            | Self::Progression(structure)
+            | Self::Coefficients(structure) => structure.quantization(index),
         }
     }
 

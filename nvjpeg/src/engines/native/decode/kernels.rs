@@ -107,10 +107,14 @@ impl Kernels {
     ) -> Result<DeviceBuffer<u8>> {
         let images = batch.images()?;
         // SAFETY: the arguments are those of the kernels, and the blocks are where the images say.
-        // The kernels write every sample that an output depends on. Beside a crop, a wide load may
+        // The kernels write every sample that a view depends on. Beside a crop, a wide load may
         // take in others, which it discards.
         unsafe {
-            let mut planes = memory::scratch(stream, batch.extent.plane_bytes)?;
+            let mut planes = match batch.headers[..] {
+                [] => memory::scratch(stream, batch.extent.plane_bytes)?,
+                // Some scans leave out the blocks that only fill MCUs.
+                _ => memory::zeroed_scratch(stream, batch.extent.plane_bytes)?,
+            };
             if batch.extent.tiles > 0 {
                 let by_tile = LaunchConfig::new(batch.extent.tiles, TRANSFORM_THREADS);
                 let blocks = unpacked.as_deref().unwrap_or(&batch.input);

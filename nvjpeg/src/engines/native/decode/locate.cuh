@@ -30,6 +30,7 @@ INLINE u32 locate_blocks(const Image* image, const Codes& codes, u32 piece, Stre
     u32 entry = pass_single(codes, window, place);
     if (is_dc) {
       u32 dc = sums[(later_parts & 3) * CHUNK] += value_of(entry, window.high);
+      ASSERT(stretch->block < image->block_count);
       ((uint2*)starts)[stretch->block] = {piece * PIECE_BITS + place->position,
                                           dc << 16 | (entry & 31)};
     }
@@ -63,6 +64,7 @@ INLINE u32 unpack_differences(const Image* image, const Codes& codes, Stretch* s
     is_damaged |= place->k == INVALID;
     // The symbol 16 stands for this difference, and has no bits after it.
     int difference = place->k > END_OF_BLOCK ? 0x8000 : value_of(entry, window.high);
+    ASSERT(mcu < mcus);
     differences[place->slot / 3 * mcus + mcu] = (short)difference;
     place->slot += 3;
     if (place->slot == mcu_slots) place->slot = 0, mcu++;
@@ -92,6 +94,7 @@ locate(const Image* images, u32 count, const u8* input, const Piece* all_pieces,
 
   u32 interval_blocks = image.interval_mcus * image.mcu_blocks;
   u32 interval_start = number * interval_blocks;
+  ASSERT(interval_start < image.block_count);
   u32 wanted = min(interval_blocks, image.block_count - interval_start);
   u32 done = pieces[piece].first_block - pieces[interval.first_piece].first_block;
   if (done < wanted) {

@@ -7,6 +7,7 @@ mod abi;
 mod batch;
 mod content;
 mod input;
+mod kept;
 mod kernels;
 mod plan;
 mod progression;
@@ -22,10 +23,11 @@ use batch::Batch;
 use content::Content;
 use cuda_stream::{DeviceBuffer, Pending, PinnedBuffer, Stream};
 use input::Input;
+use kept::Kept;
 use kernels::{ChainKernel, Kernels};
 use plan::Plan;
 
-use crate::engines::{Admission, Backend, Decoder, Platform, Prepared, Progress, Target, outputs};
+use crate::engines::{Admission, Backend, Decoder, Platform, Prepared, Progress, Target, views};
 use crate::gpu::tuning::{BatchLimits, LONG_PROGRESSION_BYTES};
 use crate::gpu::{Lazy, memory};
 use crate::pixels::gpu::{Delivery, Painting};
@@ -55,6 +57,7 @@ pub(crate) struct Flight {
     /// For each picture, whether it was to be decoded strictly.
     strict: Vec<bool>,
     delivery: Delivery,
+    kept: Kept,
     _sent: Vec<Pending<PinnedBuffer<u8>>>,
     _scratch: Vec<DeviceBuffer<u8>>,
 }
@@ -173,14 +176,11 @@ impl Decoder for NativeDecoder {
         let planes = unsafe { kernels.make_planes(stream, &batch, unpacked.as_mut()) }?;
         drop(span);
 
+        let kept = Kept::enqueue(stream, &batch, &planes, works)?;
         let mut paintings = Vec::with_capacity(works.len());
         for (surface, work) in batch.surfaces.iter().zip(&mut *works) {
             let memory = planes.as_slice();
-            paintings.extend(work.outputs.iter_mut().map(|output| Painting {
-                memory,
-                surface,
-                output,
-            }));
+            paintings.extend(work.views.iter_mut().map(|view| Painting { memory, surface, view }));
         }
         let delivery = self.platform.painter.enqueue(stream, paintings)?;
 
@@ -191,6 +191,7 @@ impl Decoder for NativeDecoder {
             statuses,
             strict: works.iter().map(|work| work.source.tolerance.is_strict).collect(),
             delivery,
+            kept,
             _sent: sent,
             _scratch: if is_callers { Vec::new() } else { scratch.collect() },
         })
@@ -202,7 +203,8 @@ impl Decoder for NativeDecoder {
         _: &Stream,
         works: &mut [&mut DecodeWork<'_>],
     ) -> Result<Progress<Flight, ()>> {
-        flight.delivery.finish(outputs(works))?;
+        flight.delivery.finish(views(works))?;
+        flight.kept.finish(works)?;
         let Some(statuses) = flight.statuses else {
             return Ok(Progress::Done(vec![Ok(()); flight.strict.len()]));
         };

@@ -7,6 +7,7 @@ use bytemuck::Zeroable;
 use super::abi::{Chain, Component, Image, PREDICTED_RUN, TRANSFORM_THREADS};
 use super::content::Content;
 use super::input::Input;
+use crate::coefficients::Header;
 use crate::pixels::Surface;
 use crate::request::{DecodeWork, Excerpt, Flaws, Source};
 use crate::syntax::marker::EOI;
@@ -37,25 +38,24 @@ impl Extent {
     }
 }
 
-/// A picture's planes, and the part of them that its outputs depend on.
+/// A picture's planes, and the part of them that its views depend on.
 pub(super) struct Planes {
     pub surface: Surface,
-    excerpt: Excerpt,
+    /// `None` if they get all the coefficients, in the place of samples.
+    excerpt: Option<Excerpt>,
 }
 
 impl Planes {
     /// The columns and rows of the wanted blocks of the frame's component number `index`, which has
     /// so many `across` and `down`.
     fn wanted_blocks(&self, index: usize, (across, down): (usize, usize)) -> [Range<u32>; 2] {
+        let Some(excerpt) = &self.excerpt else { return [0..across as u32, 0..down as u32] };
         let under = |needed: Range<u32>, axis: usize, count: usize| {
             let (samples, pixels) = self.surface.channels[index].density[axis];
             let end = (needed.end * samples).div_ceil(8 * pixels);
             needed.start * samples / (8 * pixels)..end.min(count as u32)
         };
-        [
-            under(self.excerpt.needed_columns(), 0, across),
-            under(self.excerpt.needed_rows(), 1, down),
-        ]
+        [under(excerpt.needed_columns(), 0, across), under(excerpt.needed_rows(), 1, down)]
     }
 }
 
@@ -65,6 +65,8 @@ pub(crate) struct Plan {
     pub(super) chains: Vec<Chain>,
     /// One for each picture.
     pub(super) surfaces: Vec<Surface>,
+    /// One for each picture that stops at its coefficients.
+    pub(super) headers: Vec<Header>,
     pub(super) extent: Extent,
 }
 
@@ -126,6 +128,7 @@ impl Plan {
             images: Vec::with_capacity(pictures),
             chains: Vec::new(),
             surfaces: Vec::with_capacity(pictures),
+            headers: Vec::new(),
             extent: Extent::default(),
         }
     }
@@ -134,10 +137,15 @@ impl Plan {
     pub(super) fn add(&mut self, work: &DecodeWork<'_>, content: &Content<'_>) -> Result<Flaws> {
         let before = (self.input.len(), self.images.len(), self.chains.len(), self.extent);
         let surface = self.make_room_for_planes(&work.source);
-        let planes = Planes { surface, excerpt: work.excerpt() };
+        let keeps_coefficients = work.source.keeps_coefficients();
+        let planes = Planes { surface, excerpt: (!keeps_coefficients).then(|| work.excerpt()) };
         let added = self.add_content(&work.source, content, &planes);
         if added.is_ok() {
             self.surfaces.push(planes.surface);
+            if keeps_coefficients {
+                self.headers
+                    .push(Header::of_file(&work.source.info, |index| content.quantization(index)));
+            }
         } else {
             let (input_bytes, images, chains, extent) = before;
             self.images.truncate(images);
@@ -151,6 +159,9 @@ impl Plan {
     fn make_room_for_planes(&mut self, source: &Source<'_>) -> Surface {
         let frame = source.frame();
         let end = &mut self.extent.plane_bytes;
+        if source.keeps_coefficients() {
+            return Surface::of_components(source, size_of::<i16>(), end);
+        }
         if frame.process != Process::Lossless {
             return Surface::of_components(source, frame.precision.div_ceil(8).into(), end);
         }
@@ -192,6 +203,7 @@ impl Plan {
     pub(super) fn push(&mut self, mut image: Image, planes: &Planes) {
         image.picture = self.picture();
         image.precision = planes.surface.precision.into();
+        image.keeps_coefficients = planes.excerpt.is_none().into();
         image.first_tile = self.extent.tiles;
         if image.predictor == 0 {
             self.extent.tiles += image.tile_count();

@@ -45,6 +45,7 @@ INLINE void predict_rows(const Image* image, const Component* component, u32 top
   __shared__ uint4 handed_down[2][PREDICT_THREADS];
   u32 t = threadIdx.x;
   u32 width = component->blocks_across;
+  ASSERT(top < component->block_count / width && component->pitch % sizeof(uint4) == 0);
   u32 rows = min(PREDICT_THREADS, component->block_count / width - top);
   u32 runs = (width + PREDICTED_RUN - 1) / PREDICTED_RUN;
   u32 y = top + min(t, rows - 1);

@@ -17,6 +17,7 @@ struct Group {
 };
 
 INLINE u32 blocks_in(const ProgressiveScan* scan, u32 number) {
+  ASSERT(number * WARP < scan->mcu_count);
   return min(WARP, scan->mcu_count - number * WARP);
 }
 
@@ -58,6 +59,7 @@ INLINE u32 decode_wave(const ProgressiveScan* scans, const Table* tables, u32 co
                        const u8* input, short* coefficients) {
   __shared__ Group ring[WAVE];
   __shared__ Aids aids[WAVE];
+  ASSERT(count > 0 && count <= WAVE);
   u32 lane = threadIdx.x % WARP;
   u32 warp = threadIdx.x / WARP;
   const ProgressiveScan* scan = &scans[min(warp, count - 1)];

@@ -47,7 +47,17 @@ INLINE int dc_of(const Image* image, const u8* input, const u8* unpacked, u32 c,
   const Interval* intervals = (const Interval*)(input + image->intervals);
   u32 restart = image->interval_count > 1 ? intervals[mcu / image->interval_mcus].first_piece : 0;
   u32 piece = (start.position - start.dc_bits) / PIECE_BITS;
+  ASSERT(restart <= piece && piece <= image->piece_count);
   return (short)(start.dc + sums[piece] - sums[restart]);
+}
+
+INLINE void keep_block(u8* to, Coefficients* coefficients, int dc, bool has_ac) {
+#pragma unroll 1
+  for (u32 i = 0; i < 8; i++) {
+    uint4 eight = has_ac ? coefficients->quads[i] : uint4{0, 0, 0, 0};
+    if (i == 0) eight.x = (eight.x & 0xFFFF0000) | (u16)dc;
+    ((uint4*)to)[i] = eight;
+  }
 }
 
 // A block for each tile of a component's wanted blocks. An image without pieces has all its
@@ -78,6 +88,7 @@ transform(const Image* images, u32 count, const u8* input, const u8* unpacked, u
   if (number >= component.wanted_count) return;
   u32 x = component.wanted_left + number % component.wanted_across;
   u32 y = component.wanted_top + number / component.wanted_across;
+  ASSERT(x < component.blocks_across && y * component.blocks_across + x < component.block_count);
   u64 offset = 8 * y * component.pitch + x * (image.precision == 8 ? 8 : 16);
   Destination to = {planes + component.plane + offset, component.pitch, (int)image.precision};
 
@@ -96,6 +107,7 @@ transform(const Image* images, u32 count, const u8* input, const u8* unpacked, u
     u32 v = component.v;
     u32 mcu = y / v * image.mcus_across + x / h;
     u32 block = mcu * image.mcu_blocks + component.first_slot + y % v * h + x % h;
+    ASSERT(block < image.block_count);
     BlockStart start = ((const BlockStart*)(unpacked + image.blocks))[block];
     // A damaged scan may end before the block.
     if (start.dc_bits != 0) {
@@ -104,6 +116,9 @@ transform(const Image* images, u32 count, const u8* input, const u8* unpacked, u
                             (const u32*)(input + image.data), start.position, own);
     }
   }
+  if (image.keeps_coefficients)
+    return keep_block(planes + component.plane + 8 * y * component.pitch + 128 * x, own, dc,
+                      has_ac);
   dc *= tables.quantization[0];
   if (!has_ac) return store_flat_block(to, dc);
 

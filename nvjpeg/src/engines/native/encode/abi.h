@@ -7,6 +7,9 @@
 constexpr u32 TILE_BLOCKS = 192;
 constexpr u32 PLACE_THREADS = 256;
 constexpr u32 FIT_THREADS = 32;
+// An end-of-band run has at most 32,767 blocks, so none goes on past a multiple of this many
+// pieces.
+constexpr u32 RUN_PIECES = 32767 / TILE_BLOCKS;
 
 // A symbol's entry in a table is its run and one, times TABLE_ROW, and its size. The first row is
 // no symbol's. The length is odd so that the rows begin in different banks.
@@ -21,7 +24,8 @@ struct Channel {
 };
 
 struct Picture {
-  // Red, green and blue in the order of their addresses; or the components' own planes.
+  // Red, green and blue in the order of their addresses; or the components' own planes; or their
+  // blocks of coefficients, with the bytes of a row of those.
   Channel channels[3];
   u32 is_rgb;
   // The bytes from one sample of a channel to the next.

@@ -5,6 +5,7 @@
 pub const TILE_BLOCKS: u32 = 192;
 pub const PLACE_THREADS: u32 = 256;
 pub const FIT_THREADS: u32 = 32;
+pub const RUN_PIECES: u32 = 170;
 pub const TABLE_ROW: u32 = 13;
 pub const TABLE_ENTRIES: u32 = 224;
 pub const LENGTH_BITS: u32 = 5;

@@ -9,9 +9,9 @@ use cuda_stream::{DeviceBuffer, DeviceSlice, Stream};
 use super::abi::{Picture, SEQUENTIAL_TABLES};
 use super::fit::{FitKernels, Fitted};
 use super::progression::{Progression, ProgressionKernels};
-use super::script::Coding;
-use super::sequential::{Quantized, Room, SequentialKernels};
+use super::sequential::{Quantized, Room, SequentialKernels, Start};
 use crate::Result;
+use crate::coefficients::script::{Coding, Script};
 use crate::gpu::{Gpu, Lazy, memory};
 
 /// Each module is loaded when a file first needs it.
@@ -68,27 +68,28 @@ pub(super) struct Batch {
 impl Batch {
     /// # Safety
     ///
-    /// Each picture must have been described from the layout of what is in its memory.
+    /// Each picture must have been described from what is in its memory, which is what `start` says, and
+    /// have the script of `coding`.
     pub unsafe fn enqueue(
         modules: &Modules,
         stream: &Stream,
-        coding: Coding,
+        (start, coding): (Start, Coding),
         mut pictures: Vec<Picture>,
+        scripts: &[&Script],
         memories: &[DeviceSlice<'_, u8>],
     ) -> Result<Self> {
         let mut tile_count = 0;
-        let mut scan_count = 0;
+        let scan_count = scripts.iter().map(|script| script.len() as u32).sum();
         for (index, picture) in (0..).zip(&mut pictures) {
             picture.first_tile = tile_count;
             picture.first_table =
                 if coding == Coding::Fitted { index * SEQUENTIAL_TABLES } else { 0 };
             tile_count += picture.tile_count;
-            scan_count += coding.scans(picture.components()).count() as u32;
         }
         let kernels = modules.sequential()?;
         // SAFETY: the caller vouches for the pictures, whose tiles have just been put in a row.
         let (mut quantized, mut room) =
-            unsafe { kernels.quantize(stream, &mut pictures, memories, scan_count) }?;
+            unsafe { kernels.quantize(stream, start, &mut pictures, memories, scan_count) }?;
 
         let measures = match coding {
             Coding::Standard => {
@@ -108,8 +109,9 @@ impl Batch {
             Coding::Progressive => {
                 let (kernels, fitter) = (modules.progression()?, modules.fit()?);
                 // SAFETY: both were made from these pictures, with the scans of this coding.
-                let placed =
-                    unsafe { kernels.place(stream, fitter, &pictures, &quantized, &mut room) }?;
+                let placed = unsafe {
+                    kernels.place(stream, fitter, (&pictures, scripts), &quantized, &mut room)
+                }?;
                 Measures::Progressive(Box::new(placed))
             }
         };
@@ -120,6 +122,11 @@ impl Batch {
 
     pub fn room(&self) -> &Room {
         &self.room
+    }
+
+    /// A word for each picture, if they came as coefficients, and their number.
+    pub fn faults(&self) -> Option<(&DeviceBuffer<u32>, usize)> {
+        Some((self.quantized.faults.as_ref()?, self.quantized.count as usize))
     }
 
     pub fn into_scans(self) -> DeviceBuffer<u32> {

@@ -15,11 +15,13 @@ pub(super) struct Encoding {
     batch: Batch,
     claims: Pending<PinnedBuffer<Claim>>,
     definitions: Option<Pending<PinnedBuffer<Definition>>>,
+    faults: Option<Pending<PinnedBuffer<u32>>>,
 }
 
 pub(super) struct Downloading {
     claims: PinnedBuffer<Claim>,
     definitions: Option<PinnedBuffer<Definition>>,
+    faults: Option<PinnedBuffer<u32>>,
     scans: Pending<PinnedBuffer<u8>>,
     _on_device: DeviceBuffer<u32>,
 }
@@ -40,7 +42,9 @@ impl Encoding {
             .fitted_tables()
             .map(|tables| copy_start(stream, &tables.definitions, tables.count))
             .transpose()?;
-        Ok(Self { batch, claims, definitions })
+        let faults =
+            batch.faults().map(|(faults, count)| copy_start(stream, faults, count)).transpose()?;
+        Ok(Self { batch, claims, definitions, faults })
     }
 
     /// Queues the copy of the scans, and before that their writing if they did not fit their room.
@@ -48,6 +52,7 @@ impl Encoding {
         let mut batch = self.batch;
         let claims = self.claims.wait()?;
         let definitions = self.definitions.map(Pending::wait).transpose()?;
+        let faults = self.faults.map(Pending::wait).transpose()?;
         let words = claims[batch.room().scan_count as usize].first_word as usize;
         if words > batch.room().capacity {
             let _span = gpu.span(stream, "encode")?;
@@ -58,7 +63,7 @@ impl Encoding {
         let on_device = batch.into_scans();
         let bytes = on_device.slice(..words)?.cast::<u8>()?;
         let scans = stream.download_into(bytes, memory::staging(stream.device(), bytes.len())?)?;
-        Ok(Downloading { claims, definitions, scans, _on_device: on_device })
+        Ok(Downloading { claims, definitions, faults, scans, _on_device: on_device })
     }
 }
 
@@ -67,7 +72,8 @@ impl Downloading {
     pub fn finish(self, assemble: impl FnOnce(Coded<'_>)) -> Result<()> {
         let data = self.scans.wait()?;
         let definitions = self.definitions.as_deref().unwrap_or_default();
-        assemble(Coded { claims: &self.claims, definitions, data: &data });
+        let faults = self.faults.as_deref().unwrap_or_default();
+        assemble(Coded { claims: &self.claims, definitions, faults, data: &data });
         Ok(())
     }
 }

@@ -2,6 +2,7 @@
 // baseline file with the standard tables takes; fit.cu and progression.cu have the others.
 //
 //   quantize     converts colour, does the DCT, and measures each tile with the standard tables;
+//   tokenize     takes the place of that for a picture that comes as coefficients;
 //   place_tiles  finds where each tile's bits begin, and claims room for the scan;
 //   emit_tiles   writes them there. The host adds the stuffing while it copies them into the file.
 
@@ -36,86 +37,152 @@ INLINE Source source_of(const Picture* picture, Block block) {
   return {left + column, top + row, threadIdx.x - block.slot + slot, slot != block.slot};
 }
 
-// Also clears what the later kernels add to: the `total` claim, and so many `vectors` of `out` for
-// each tile.
-KERNEL(TILE_BLOCKS)
-quantize(const Picture* pictures, u32 count, const Codes* standard, Tile* tiles, Claim* total,
-         uint4* out, u32 vectors) {
-  alignas(16) __shared__ Picture picture;
-  alignas(16) __shared__ Codes ac_codes[2];
-  __shared__ union {
+// What the threads of a tile share.
+struct alignas(16) Shared {
+  Picture picture;
+  alignas(16) Codes ac_codes[2];
+  union {
     Samples samples;
     short coefficients[64][TILE_BLOCKS];
-  } blocks;
-  __shared__ int dcs[TILE_BLOCKS];
+  };
+  int dcs[TILE_BLOCKS];
+};
 
+// What the later kernels add to: the `total` claim, and so many `vectors` of `out` for each tile.
+INLINE void clear_room(Claim* total, uint4* out, u32 vectors) {
   if (blockIdx.x == 0 && threadIdx.x == 0) *total = {0, 0};
 #pragma unroll 1
   for (u32 i = threadIdx.x; i < vectors; i += TILE_BLOCKS)
     out[(u64)blockIdx.x * vectors + i] = {0, 0, 0, 0};
+}
 
+// Shares the tile's picture and the codes. Returns the picture's number.
+INLINE u32 begin_tile(Shared* shared, const Picture* pictures, u32 count, const Codes* standard) {
   u32 found = find_last(pictures, count, &Picture::first_tile, blockIdx.x);
   static_assert(sizeof(Picture) <= TILE_BLOCKS * sizeof(u32), "a thread copies one word");
   if (threadIdx.x < sizeof(Picture) / sizeof(u32))
-    ((u32*)&picture)[threadIdx.x] = ((const u32*)&pictures[found])[threadIdx.x];
-  copy_codes(ac_codes, standard + 2, 2);
+    ((u32*)&shared->picture)[threadIdx.x] = ((const u32*)&pictures[found])[threadIdx.x];
+  copy_codes(shared->ac_codes, standard + 2, 2);
   __syncthreads();
+  ASSERT(blockIdx.x - shared->picture.first_tile < shared->picture.tile_count);
+  return found;
+}
 
-  u32 number = blockIdx.x - picture.first_tile;
-  if (picture.is_rgb) convert_tile(&picture, number, &blocks.samples);
-  Block block = own_block(&picture, number);
-  Source source = source_of(&picture, block);
-  if (!picture.is_rgb && block.exists)
-    load_block(&picture, block.component, source.x, source.y, &blocks.samples);
-  __syncthreads();
+// Stores this thread's block, and returns the bits of its AC coefficients. `quantized(k)` is the
+// coefficient in zigzag position k, which is how a kernel brings its own way of quantizing.
+template <typename Quantized>
+INLINE u32 keep_block(Shared* shared, Tile* tile, int is_chroma, bool is_dummy,
+                      Quantized quantized) {
+  tile->dc[threadIdx.x] = shared->dcs[threadIdx.x] = quantized(0);
 
-  // Below the picture, it is the downsampled rows that repeat.
-  int is_chroma = block.component > 0;
-  u32 last_row = picture.heights[is_chroma] - 1 - 8 * source.y;
-  u32 index = block.exists ? source.index : 0;
-  uint2 rows[8];
+  // Two warps share the words of a row, so that each lane has a bank of its own.
+  u32 warp = threadIdx.x / WARP;
+  short* own = &shared->coefficients[0][warp / 2 * 2 * WARP + threadIdx.x % WARP * 2 + warp % 2];
+  u32 nonzero[2] = {0, 0};
 #pragma unroll
-  for (u32 row = 0; row < 8; row++) rows[row] = blocks.samples.rows[min(row, last_row)][index];
-  __syncthreads();
-
-  Tile* tile = &tiles[blockIdx.x];
-  u32 bits = 0;
-  if (block.exists) {
-    int v[64];
-    forward_dct(rows, v);
-    const int* reciprocals = picture.reciprocals[is_chroma];
-    tile->dc[threadIdx.x] = dcs[threadIdx.x] = divide(v[0], reciprocals[0]);
-
-    // Two warps share the words of a row, so that each lane has a bank of its own.
-    u32 warp = threadIdx.x / WARP;
-    short* own = &blocks.coefficients[0][warp / 2 * 2 * WARP + threadIdx.x % WARP * 2 + warp % 2];
-    u32 nonzero[2] = {0, 0};
-#pragma unroll
-    for (int k = 1; k < 64; k++) {
-      const int places[64] = ZIGZAG;
-      short value = divide(v[places[k]], reciprocals[k]);
-      own[k * TILE_BLOCKS] = value;
-      if (value != 0) nonzero[(k - 1) / 32] |= 0x80000000 >> (k - 1) % 32;
-    }
-    // The token that ends an empty block takes its zero from here.
-    if (source.is_dummy) own[TILE_BLOCKS] = 0;
-
-    Ruler ruler = {ac_codes[is_chroma].entries, 0};
-    store_tokens(own, source.is_dummy ? 0 : (u64)nonzero[0] << 32 | nonzero[1],
-                 &tile->tokens[0][threadIdx.x],
-                 [&](u32 step, int value) { put_value(&ruler, step, value); });
-    tile->ac_bits[threadIdx.x] = bits = ruler.bits;
+  for (int k = 1; k < 64; k++) {
+    short value = quantized(k);
+    ASSERT(abs(value) < COEFFICIENT_BOUND);
+    own[k * TILE_BLOCKS] = value;
+    if (value != 0) nonzero[(k - 1) / 32] |= 0x80000000 >> (k - 1) % 32;
   }
-  __syncthreads();
+  // The token that ends an empty block takes its zero from here.
+  if (is_dummy) own[TILE_BLOCKS] = 0;
 
-  if (block.exists && threadIdx.x != component_start(&picture, block.component))
-    bits += dc_bits(standard + is_chroma, dcs[threadIdx.x] - dcs[threadIdx.x - 1]);
+  Ruler ruler = {shared->ac_codes[is_chroma].entries, 0};
+  store_tokens(own, is_dummy ? 0 : (u64)nonzero[0] << 32 | nonzero[1],
+               &tile->tokens[0][threadIdx.x],
+               [&](u32 step, int value) { put_value(&ruler, step, value); });
+  return tile->ac_bits[threadIdx.x] = ruler.bits;
+}
+
+// Adds up the `bits` of the blocks, with those of their DC values.
+INLINE void end_tile(Shared* shared, Tile* tile, u32 picture, const Codes* standard, Block block,
+                     u32 bits) {
+  __syncthreads();
+  const int* dcs = shared->dcs;
+  if (block.exists && threadIdx.x != component_start(&shared->picture, block.component))
+    bits += dc_bits(standard + (block.component > 0), dcs[threadIdx.x] - dcs[threadIdx.x - 1]);
   u32 tile_bits;
   sum_before<TILE_BLOCKS>(bits, &tile_bits);
   if (threadIdx.x == 0) {
     tile->bits = tile_bits;
-    tile->picture = found;
+    tile->picture = picture;
   }
+}
+
+KERNEL(TILE_BLOCKS)
+quantize(const Picture* pictures, u32 count, const Codes* standard, Tile* tiles, Claim* total,
+         uint4* out, u32 vectors) {
+  __shared__ Shared shared;
+  clear_room(total, out, vectors);
+  u32 found = begin_tile(&shared, pictures, count, standard);
+  const Picture* picture = &shared.picture;
+
+  u32 number = blockIdx.x - picture->first_tile;
+  if (picture->is_rgb) convert_tile(picture, number, &shared.samples);
+  Block block = own_block(picture, number);
+  Source source = source_of(picture, block);
+  if (!picture->is_rgb && block.exists)
+    load_block(picture, block.component, source.x, source.y, &shared.samples);
+  __syncthreads();
+
+  // Below the picture, it is the downsampled rows that repeat.
+  int is_chroma = block.component > 0;
+  u32 last_row = picture->heights[is_chroma] - 1 - 8 * source.y;
+  u32 index = block.exists ? source.index : 0;
+  uint2 rows[8];
+#pragma unroll
+  for (u32 row = 0; row < 8; row++) rows[row] = shared.samples.rows[min(row, last_row)][index];
+  __syncthreads();
+
+  u32 bits = 0;
+  if (block.exists) {
+    int v[64];
+    forward_dct(rows, v);
+    const int* reciprocals = picture->reciprocals[is_chroma];
+    bits = keep_block(&shared, &tiles[blockIdx.x], is_chroma, source.is_dummy, [&](int k) {
+      const int places[64] = ZIGZAG;
+      return divide(v[places[k]], reciprocals[k]);
+    });
+  }
+  end_tile(&shared, &tiles[blockIdx.x], found, standard, block, bits);
+}
+
+// A coefficient that has no code is replaced by one that has, and sets its picture's word of
+// `faults`.
+KERNEL(TILE_BLOCKS)
+tokenize(const Picture* pictures, u32 count, const Codes* standard, Tile* tiles, Claim* total,
+         uint4* out, u32 vectors, u32* faults) {
+  __shared__ Shared shared;
+  clear_room(total, out, vectors);
+  u32 found = begin_tile(&shared, pictures, count, standard);
+  const Picture* picture = &shared.picture;
+  Block block = own_block(picture, blockIdx.x - picture->first_tile);
+  u32 bits = 0;
+  if (block.exists) {
+    u32 x = block.mcu % picture->mcus_across;
+    u32 y = block.mcu / picture->mcus_across;
+    if (block.component == 0) {
+      x = (x << picture->h_shift) + block.slot % (1 << picture->h_shift);
+      y = (y << picture->v_shift) + (block.slot >> picture->h_shift);
+    }
+    const uint4* stored = (const uint4*)row_of(&picture->channels[block.component], y) + 8 * x;
+    uint4 eights[8];
+#pragma unroll
+    for (u32 i = 0; i < 8; i++) eights[i] = __ldg(stored + i);
+    bool is_faulty = false;
+    bits = keep_block(&shared, &tiles[blockIdx.x], block.component > 0, false, [&](int k) {
+      uint4 eight = eights[k / 8];
+      const u32 pairs[4] = {eight.x, eight.y, eight.z, eight.w};
+      int value = (short)(pairs[k % 8 / 2] >> k % 2 * 16);
+      int coded = clamp(value, (k > 0) - COEFFICIENT_BOUND, COEFFICIENT_BOUND - 1);
+      is_faulty |= coded != value;
+      return coded;
+    });
+    if (is_faulty) atomicOr(&faults[found], 1u);
+  }
+  end_tile(&shared, &tiles[blockIdx.x], found, standard, block, bits);
 }
 
 KERNEL(PLACE_THREADS)
@@ -164,10 +231,12 @@ emit_tiles(const Picture* pictures, u32 count, const Codes* all_codes, const Til
   u64 first_bit = tile->first_bit + sum_before_turn(block.turn, bits, &total);
   if (!block.exists) return;
 
+  ASSERT(first_bit + bits <= claims[tile->picture].bits);
   Writer writer = writer_at(scan, first_bit);
   writer.table = codes[is_chroma].entries;
   put_dc(&writer, difference);
   writer.table = ac_codes[is_chroma].entries;
   put_ac(&writer, &tile->tokens[0][threadIdx.x]);
+  ASSERT(32 * (u64)(writer.word - scan) + writer.count == first_bit + bits);
   flush(&writer);
 }

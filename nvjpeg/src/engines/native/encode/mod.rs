@@ -10,10 +10,8 @@ mod file;
 mod fit;
 mod picture;
 mod progression;
-mod script;
 mod sequential;
 mod stuffing;
-mod tables;
 
 use std::sync::Arc;
 
@@ -22,14 +20,14 @@ use batch::{Batch, Modules};
 use cuda_stream::{DeviceSlice, Stream};
 use download::{Downloading, Encoding};
 use file::Outline;
-use script::Coding;
+use sequential::Start;
 
+use crate::coefficients::script::Coding;
 use crate::engines::planes::{self, Planes, StagedPixels, Uploads};
 use crate::engines::{Admission, Backend, Encoder, Platform, Prepared, Progress};
 use crate::gpu::tuning::BatchLimits;
-use crate::request::EncodeWork;
-use crate::syntax::write::frame_header;
-use crate::{Layout, PixelFormat, Process, Result};
+use crate::request::{Encodable, EncodeWork};
+use crate::{Layout, PixelFormat, Result};
 
 pub(crate) struct NativeEncoder {
     modules: Modules,
@@ -47,7 +45,7 @@ pub(crate) struct Flight {
     stage: Stage,
 }
 
-/// A batch for each coding that the pictures have, with the indices of its members.
+/// A batch for each start and coding that the pictures have, with the indices of its members.
 type Batches<State> = Vec<(Vec<usize>, State)>;
 
 enum Stage {
@@ -58,13 +56,18 @@ enum Stage {
 /// The kernels read RGB and gray as they are. YUV first goes through the pixel stage, which gives it
 /// the file's range, matrix and subsampling. So does what must be laid on a background.
 fn needs_painting(work: &EncodeWork<'_>) -> bool {
-    let format = work.pixels.view().layout().format();
+    let Encodable::Pixels(pixels) = &work.input else { return false };
+    let format = pixels.view().layout().format();
     format.subsampling().is_some() || format.has_alpha()
 }
 
-/// What the kernels read.
+fn start_of(work: &EncodeWork<'_>) -> Start {
+    if let Encodable::Pixels(_) = work.input { Start::Samples } else { Start::Coefficients }
+}
+
+/// The samples that the kernels read.
 fn source_layout(work: &EncodeWork<'_>) -> Result<Layout> {
-    let given = work.pixels.view().layout().clone();
+    let given = work.pixels()?.layout().clone();
     if given.format().has_alpha() {
         Layout::new(given.width(), given.height(), PixelFormat::Rgb)
     } else if needs_painting(work) {
@@ -80,21 +83,18 @@ impl NativeEncoder {
     }
 
     fn stage(&self, work: &EncodeWork<'_>) -> Result<StagedPicture> {
-        let layout = planes::layout_of(work)?;
-        let quantization = tables::quantization(work.options.quality);
-        let picture = Picture::new(&layout, &source_layout(work)?, &quantization);
-        let process =
-            if work.options.progressive { Process::Progressive } else { Process::Baseline };
+        let header = work.header();
+        let source = (start_of(work) == Start::Samples).then(|| source_layout(work)).transpose()?;
+        let picture = Picture::new(&header, source.as_ref());
+        let coding = work.options.coding(header.frame.precision);
         let outline = Outline {
-            frame_header: frame_header(&layout, process, &quantization, &work.segments)?,
-            components: picture.components(),
-            coding: Coding::of(&work.options),
+            frame_header: header.write(work.options.progressive, &work.segments)?,
+            script: coding.script(&header.frame),
+            frame: header.frame,
+            coding,
         };
-        Ok(StagedPicture {
-            pixels: StagedPixels::new(&self.platform, &work.pixels.view())?,
-            picture,
-            outline,
-        })
+        let pixels = StagedPixels::new(&self.platform, work.input.memory()?)?;
+        Ok(StagedPicture { pixels, picture, outline })
     }
 
     fn assemble(
@@ -150,7 +150,7 @@ impl Encoder for NativeEncoder {
         let (pixels, pictures, outlines): (Vec<_>, Vec<_>, Vec<_>) =
             staged.map(|staged| (staged.pixels, staged.picture, staged.outline)).collect();
         let uploads = Uploads::enqueue(&self.platform, stream, pixels)?;
-        let mut memories = uploads.memories(works.iter().map(|work| work.pixels.view()))?;
+        let mut memories = uploads.memories(works.iter().map(|work| work.input.memory()))?;
         let painted = Vec::from_iter((0..works.len()).filter(|&at| needs_painting(works[at])));
         let sources = painted.iter().map(|&at| (works[at], memories[at]));
         let planes = Planes::enqueue(&self.platform, stream, sources, source_layout)?;
@@ -160,19 +160,23 @@ impl Encoder for NativeEncoder {
 
         let _span = self.platform.gpu.span(stream, "encode")?;
         let mut batches = Vec::new();
-        for coding in Coding::ALL {
-            let is_member = |&at: &usize| outlines[at].coding == coding;
+        let kinds = [Start::Samples, Start::Coefficients]
+            .map(|start| Coding::ALL.map(|coding| (start, coding)));
+        for &kind in kinds.as_flattened() {
+            let is_member = |&at: &usize| (start_of(works[at]), outlines[at].coding) == kind;
             let members = Vec::from_iter((0..works.len()).filter(is_member));
             if members.is_empty() {
                 continue;
             }
             let (pictures, memories): (Vec<Picture>, Vec<DeviceSlice<'_, u8>>) =
                 members.iter().map(|&at| (pictures[at], memories[at])).collect();
+            let scripts = Vec::from_iter(members.iter().map(|&at| &outlines[at].script));
             #[allow(unsafe_code)]
-            // SAFETY: each picture was described from its work's `source_layout`, which is that of
-            // its painting if it has one, and otherwise that of its pixels.
-            let batch =
-                unsafe { Batch::enqueue(&self.modules, stream, coding, pictures, &memories) }?;
+            // SAFETY: each picture was described from the header of its work's coefficients, or from
+            // its `source_layout`: that of its painting if it has one, and otherwise of its pixels.
+            let batch = unsafe {
+                Batch::enqueue(&self.modules, stream, kind, pictures, &scripts, &memories)
+            }?;
             batches.push((members, Encoding::follow(batch, stream)?));
         }
         let stage = Stage::Encoding { batches, _uploads: uploads, _planes: planes };

@@ -4,24 +4,27 @@ use bytemuck::Zeroable;
 
 use super::abi::{Channel, Picture, TILE_BLOCKS};
 use crate::Layout;
+use crate::coefficients::{Block, Header};
 use crate::pixels::Matrix;
 use crate::request::Space;
 
 impl Picture {
-    /// A picture whose components have the layout of `planes`, and whose samples are in `source`:
-    /// RGB or gray pixels, or those very planes. Its addresses count from the first sample, and its
-    /// place in the launch is left open.
-    pub(super) fn new(planes: &Layout, source: &Layout, quantization: &[[u8; 64]; 2]) -> Self {
-        let components = planes.planes();
-        let luma_and_chroma = [components[0], components[components.len() - 1]];
-        let (h, v) = planes.format().ratios(1);
-        let mcus_across = planes.width().div_ceil(8 * h);
-        let mcu_count = mcus_across * planes.height().div_ceil(8 * v);
+    /// A picture of 8 bits and a plain subsampling. Its `source` has RGB or gray pixels, or the
+    /// components' planes; without one, it comes as coefficients. Its addresses count from the first of
+    /// those, and its place in the launch is left open.
+    pub(super) fn new(header: &Header, source: Option<&Layout>) -> Self {
+        let frame = &header.frame;
+        let components = frame.components();
+        let luma_and_chroma = [0, components.len() - 1];
+        let sizes = luma_and_chroma.map(|index| frame.samples(&components[index]));
+        let (h, v) = frame.max;
+        let mcus_across = frame.mcus().0 as u32;
+        let mcu_count = mcus_across * frame.mcus().1 as u32;
         let mcu_blocks = h * v + components.len() as u32 - 1;
         let tile_mcus = TILE_BLOCKS / mcu_blocks;
         let mut picture = Self {
-            widths: luma_and_chroma.map(|plane| plane.row_bytes as i32),
-            heights: luma_and_chroma.map(|plane| plane.rows as i32),
+            widths: sizes.map(|(width, _)| width as i32),
+            heights: sizes.map(|(_, height)| height as i32),
             h_shift: h.ilog2(),
             v_shift: v.ilog2(),
             mcus_across,
@@ -29,15 +32,20 @@ impl Picture {
             mcu_blocks,
             tile_mcus,
             tile_count: mcu_count.div_ceil(tile_mcus),
-            reciprocals: quantization.map(|table| table.map(reciprocal)),
             ..Self::zeroed()
         };
-        picture.read_from(source);
+        if let Some(source) = source {
+            picture.reciprocals =
+                luma_and_chroma.map(|index| header.quantization[index].map(reciprocal));
+            picture.read_from(source);
+            return picture;
+        }
+        for (index, (channel, component)) in picture.channels.iter_mut().zip(components).enumerate()
+        {
+            channel.address = (size_of::<Block>() * frame.unit_range(index).start) as u64;
+            channel.pitch = (size_of::<Block>() * frame.padded_units(component).0) as u64;
+        }
         picture
-    }
-
-    pub(super) fn components(&self) -> usize {
-        if self.mcu_blocks == 1 { 1 } else { 3 }
     }
 
     fn read_from(&mut self, source: &Layout) {
@@ -57,7 +65,7 @@ impl Picture {
     }
 }
 
-fn reciprocal(step: u8) -> i32 {
+fn reciprocal(step: u16) -> i32 {
     // The DCT leaves its results eight times too large.
     const WHOLE: i32 = ((1u64 << 32) / 8) as i32;
     WHOLE / i32::from(step) + 1

@@ -11,9 +11,6 @@
 #include "bands.cuh"
 #include "place.cuh"
 
-// An end-of-band run has at most 32,767 blocks, so none goes on past a multiple of this many
-// pieces.
-constexpr u32 RUN_PIECES = 32767 / TILE_BLOCKS;
 static_assert(RUN_PIECES <= TILE_BLOCKS, "a thread looks at each");
 
 // Codes this thread's block of a piece whose runs have been found. Returns its turn.

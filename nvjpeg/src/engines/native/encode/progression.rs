@@ -4,12 +4,14 @@
 
 use cuda_stream::{DeviceBuffer, Kernel, LaunchConfig, Pending, PinnedBuffer, Stream};
 
-use super::abi::{PLACE_THREADS, Picture, Piece, Scan, TILE_BLOCKS};
+use super::abi::{PLACE_THREADS, Picture, Piece, RUN_PIECES, Scan, TILE_BLOCKS};
 use super::fit::{FitKernels, Fitted};
-use super::script::{Coding, table_count};
 use super::sequential::{Quantized, Room};
 use crate::Result;
+use crate::coefficients::script::{RUN_BLOCKS, Script, table_count};
 use crate::gpu::{Gpu, code, memory};
+
+const _: () = assert!((RUN_PIECES * TILE_BLOCKS) as usize == RUN_BLOCKS);
 
 pub(super) struct ProgressionKernels {
     count_pieces: Kernel,
@@ -29,12 +31,12 @@ pub(super) struct Progression {
 }
 
 /// The scans of all the pictures, and how many pieces and tables they have.
-fn describe(pictures: &[Picture]) -> (Vec<Scan>, u32, u32) {
+fn describe(pictures: &[Picture], scripts: &[&Script]) -> (Vec<Scan>, u32, u32) {
     let mut scans = Vec::new();
     let mut pieces = 0;
     let mut tables = 0;
-    for (index, picture) in (0..).zip(pictures) {
-        for selection in Coding::Progressive.scans(picture.components()) {
+    for (index, (picture, &script)) in (0..).zip(pictures.iter().zip(scripts)) {
+        for &selection in script {
             let component = selection.component.unwrap_or(0);
             let blocks = |sides: [i32; 2]| (sides[component.min(1)] as u32).div_ceil(8);
             let block_count = blocks(picture.widths) * blocks(picture.heights);
@@ -53,7 +55,7 @@ fn describe(pictures: &[Picture]) -> (Vec<Scan>, u32, u32) {
                     _ => block_count.div_ceil(TILE_BLOCKS),
                 },
                 first_table: tables,
-                table_count: table_count(selection),
+                table_count: table_count(selection) as u32,
             };
             pieces += scan.piece_count;
             tables += scan.table_count;
@@ -84,11 +86,11 @@ impl ProgressionKernels {
         &self,
         stream: &Stream,
         fitter: &FitKernels,
-        pictures: &[Picture],
+        (pictures, scripts): (&[Picture], &[&Script]),
         batch: &Quantized,
         room: &mut Room,
     ) -> Result<Progression> {
-        let (scans, piece_count, table_count) = describe(pictures);
+        let (scans, piece_count, table_count) = describe(pictures, scripts);
         let (scans, sent) = memory::upload(stream, &scans)?;
         let Quantized { pictures, tiles, .. } = batch;
         // SAFETY: each kernel reads only the parts of a piece that an earlier one has written.

@@ -4,18 +4,34 @@
 
 use cuda_stream::{DeviceBuffer, DeviceSlice, Kernel, LaunchConfig, Pending, PinnedBuffer, Stream};
 
-use super::abi::{Claim, Codes, PLACE_THREADS, Picture, TILE_BLOCKS, Tile};
-use super::tables::{codes_of, standard_tables};
+use bytemuck::Zeroable;
+
+use super::abi::{
+    Claim, Codes, LENGTH_BITS, PLACE_THREADS, Picture, SEQUENTIAL_TABLES, TABLE_ROW, TILE_BLOCKS,
+    Tile,
+};
 use crate::Result;
+use crate::coefficients::script::{TABLES, standard_tables};
 use crate::gpu::tuning::ENCODED_BYTES_PER_BLOCK;
 use crate::gpu::{Gpu, code, memory};
+use crate::syntax::huffman::HuffmanTable;
 
 const WORDS_PER_TILE: usize = TILE_BLOCKS as usize * ENCODED_BYTES_PER_BLOCK / 4;
 const VECTORS_PER_TILE: u32 = WORDS_PER_TILE as u32 / 4;
 const _: () = assert!(WORDS_PER_TILE.is_multiple_of(4), "`quantize` clears whole vectors");
 
+const _: () = assert!(SEQUENTIAL_TABLES as usize == TABLES);
+
+/// What a picture comes as.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Start {
+    Samples,
+    Coefficients,
+}
+
 pub(super) struct SequentialKernels {
     quantize: Kernel,
+    tokenize: Kernel,
     place_tiles: Kernel,
     emit_tiles: Kernel,
     pub standard_codes: DeviceBuffer<Codes>,
@@ -28,6 +44,8 @@ pub(super) struct Quantized {
     pub count: u32,
     pub tiles: DeviceBuffer<Tile>,
     pub tile_count: u32,
+    /// A word for each picture, if they came as coefficients.
+    pub faults: Option<DeviceBuffer<u32>>,
     _sent: Pending<PinnedBuffer<Picture>>,
 }
 
@@ -54,6 +72,7 @@ impl SequentialKernels {
         let (standard_codes, sent) = memory::upload(gpu.allocation_stream()?, &codes)?;
         Ok(Self {
             quantize: module.kernel("quantize")?,
+            tokenize: module.kernel("tokenize")?,
             place_tiles: module.kernel("place_tiles")?,
             emit_tiles: module.kernel("emit_tiles")?,
             standard_codes,
@@ -65,11 +84,12 @@ impl SequentialKernels {
     ///
     /// # Safety
     ///
-    /// Each picture must have been described from the layout of what is in its memory, and its tiles
-    /// must follow those of the one before.
+    /// Each picture must have been described from what is in its memory, which is what `start` says.
+    /// Its tiles must follow those of the one before.
     pub unsafe fn quantize(
         &self,
         stream: &Stream,
+        start: Start,
         pictures: &mut [Picture],
         memories: &[DeviceSlice<'_, u8>],
         scan_count: u32,
@@ -84,6 +104,9 @@ impl SequentialKernels {
         // SAFETY: `quantize` clears `capacity` words, and no others are used.
         let mut words = unsafe { memory::scratch::<u32>(stream, capacity) }?;
 
+        let no_faults = || memory::zeroed_scratch::<u32>(stream, pictures.len());
+        let mut faults = (start == Start::Coefficients).then(no_faults).transpose()?;
+
         let (pictures, sent) = stream.enqueue(|op| {
             for (picture, &memory) in pictures.iter_mut().zip(memories) {
                 let address = op.read(memory)? as u64;
@@ -94,14 +117,27 @@ impl SequentialKernels {
             let by_tile = LaunchConfig::new(tile_count, TILE_BLOCKS);
             let total = claims.slice_mut(scan_count as usize..)?;
             let codes = &self.standard_codes;
-            let arguments =
-                (&pictures, count, codes, &mut tiles, total, &mut words, VECTORS_PER_TILE);
-            // SAFETY: the arguments are those in encode.cu. It reads only aligned words that hold
-            // a byte of the images, which the caller vouches for and the enclosing operation tracks.
-            unsafe { stream.launch(&self.quantize, &by_tile, arguments) }?;
+            let (tiles, words) = (&mut tiles, &mut words);
+            // SAFETY: the arguments are those in encode.cu. Either kernel reads only aligned words
+            // that hold a byte of the pictures, which the caller vouches for and the enclosing
+            // operation tracks. Blocks begin their allocation, and so are aligned for vectors.
+            unsafe {
+                match &mut faults {
+                    None => stream.launch(
+                        &self.quantize,
+                        &by_tile,
+                        (&pictures, count, codes, tiles, total, words, VECTORS_PER_TILE),
+                    ),
+                    Some(faults) => stream.launch(
+                        &self.tokenize,
+                        &by_tile,
+                        (&pictures, count, codes, tiles, total, words, VECTORS_PER_TILE, faults),
+                    ),
+                }
+            }?;
             Ok((pictures, sent))
         })?;
-        let quantized = Quantized { pictures, count, tiles, tile_count, _sent: sent };
+        let quantized = Quantized { pictures, count, tiles, tile_count, faults, _sent: sent };
         Ok((quantized, Room { claims, scan_count, words, capacity }))
     }
 
@@ -140,4 +176,15 @@ impl SequentialKernels {
         // and only if they fit.
         Ok(unsafe { stream.launch(&self.emit_tiles, &batch.by_tile(), arguments) }?)
     }
+}
+
+fn codes_of(table: HuffmanTable<'_>) -> Codes {
+    let mut codes = Codes::zeroed();
+    for code in table.codes() {
+        let run = u32::from(code.symbol >> 4);
+        let size = u32::from(code.symbol & 15);
+        let entry = (run + 1) * TABLE_ROW + size;
+        codes.entries[entry as usize] = code.bits << size << LENGTH_BITS | (code.length + size);
+    }
+    codes
 }

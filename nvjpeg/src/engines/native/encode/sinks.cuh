@@ -29,6 +29,7 @@ INLINE Writer writer_at(u32* scan, u64 bit) { return {nullptr, scan + bit / 32, 
 INLINE void put_bits(Counter*, u32, u32) {}
 INLINE void put_bits(Ruler* ruler, u32, u32 length) { ruler->bits += length; }
 INLINE void put_bits(Writer* writer, u32 bits, u32 length) {
+  ASSERT(length <= 32 && (u64)bits >> length == 0);
   writer->buffer = writer->buffer << length | bits;
   writer->count += length;
   if (writer->count >= 32) {
@@ -44,10 +45,12 @@ INLINE void flush(Writer* writer) {
 }
 
 INLINE void put_symbol(Counter* counter, u32 entry, u32) {
+  ASSERT(entry < TABLE_ENTRIES);
   if (entry != 0) atomicAdd(&counter->table[entry], 1);
 }
 template <typename Sink>
 INLINE void put_symbol(Sink* sink, u32 entry, u32 extra_bits) {
+  ASSERT(entry < TABLE_ENTRIES && (entry == 0 || sink->table[entry] != 0));
   u32 code = sink->table[entry];
   put_bits(sink, code >> LENGTH_BITS | extra_bits, code & LENGTH_MASK);
 }

@@ -4,6 +4,7 @@
 //! new, so neither is in the cache, and the short copies between stuffed bytes would wait for each line.
 
 use crate::engines::native::prefetch::prefetch;
+use crate::syntax::entropy::append_stuffed;
 
 const CACHE_LINE: usize = 64;
 /// So many bytes are asked for at a time, and this far ahead of their use.
@@ -24,14 +25,4 @@ pub(super) fn append_scan(out: &mut Vec<u8>, data: &[u8], bits: u64) {
     if !bits.is_multiple_of(8) {
         append_stuffed(out, &[data[whole_bytes] | 0xFF >> (bits % 8)]);
     }
-}
-
-fn append_stuffed(out: &mut Vec<u8>, bytes: &[u8]) {
-    let mut from = 0;
-    for at in memchr::memchr_iter(0xFF, bytes) {
-        out.extend_from_slice(&bytes[from..=at]);
-        out.push(0);
-        from = at + 1;
-    }
-    out.extend_from_slice(&bytes[from..]);
 }

@@ -11,6 +11,8 @@
 
 constexpr u32 STEP_BITS = 5;
 constexpr u32 LONGEST_STEP = 16;
+// An AC coefficient of 8-bit samples is smaller than this, and so fits a token.
+constexpr int COEFFICIENT_BOUND = 1024;
 
 INLINE bool has_sequel(u64 four_tokens) { return four_tokens >> 48 != 0; }
 

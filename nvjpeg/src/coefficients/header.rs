@@ -1,0 +1,72 @@
+use smallvec::SmallVec;
+
+use super::quantizer::standard_tables;
+use crate::syntax::frame::{Component, Frame};
+use crate::syntax::write::frame_header;
+use crate::{ColorSpace, Error, Info, Layout, PixelFormat, Process, Result, Subsampling};
+
+/// What blocks mean.
+#[derive(Clone)]
+pub(crate) struct Header {
+    pub frame: Frame,
+    pub color_space: ColorSpace,
+    /// A table for each component, in zigzag order. A lossless file has none.
+    pub quantization: SmallVec<[[u16; 64]; 4]>,
+}
+
+const FULL: Component = Component { id: 0, h: 1, v: 1, quantization: 0 };
+
+impl Header {
+    /// That of a DCT file whose components have these tables.
+    pub fn of_file(info: &Info, quantization: impl Fn(usize) -> [u16; 64]) -> Self {
+        let quantization = (0..info.components()).map(quantization).collect();
+        Self { frame: info.frame.clone(), color_space: info.color_space, quantization }
+    }
+
+    /// That of a lossy file of pixels with `layout`.
+    pub fn lossy(layout: &Layout, quality: u8, subsampling: Subsampling) -> Self {
+        let [luma, chroma] = standard_tables(quality, layout.precision());
+        let (h, v) = subsampling.ratios();
+        let mut header = Self::lossless(layout);
+        header.frame.process = Process::Baseline;
+        header.quantization.push(luma);
+        if header.color_space != ColorSpace::Gray {
+            let first = Component { h: h as u8, v: v as u8, ..FULL };
+            header.frame = Frame::baseline(layout.size(), &[first, FULL, FULL]);
+            header.frame.precision = layout.precision();
+            header.color_space = ColorSpace::YCbCr;
+            header.quantization.extend([chroma; 2]);
+        }
+        header
+    }
+
+    /// That of a lossless file of gray or RGB pixels with `layout`.
+    pub fn lossless(layout: &Layout) -> Self {
+        let (color_space, count) = match layout.format() {
+            PixelFormat::Gray => (ColorSpace::Gray, 1),
+            _ => (ColorSpace::Rgb, 3),
+        };
+        let mut frame = Frame::baseline(layout.size(), &[FULL; 3][..count]);
+        frame.precision = layout.precision();
+        frame.process = Process::Lossless;
+        Self { frame, color_space, quantization: SmallVec::new() }
+    }
+
+    /// All that comes before the first scan's tables. `segments` hold the metadata.
+    pub fn write(&self, is_progressive: bool, segments: &[u8]) -> Result<Vec<u8>> {
+        let mut frame = self.frame.clone();
+        if frame.process != Process::Lossless {
+            frame.process = if is_progressive { Process::Progressive } else { Process::Baseline };
+        }
+        frame_header(&frame, self.color_space, &self.quantization, segments)
+    }
+
+    /// Every coefficient is less than this. So is its negation, but for a DC value's, which may equal it.
+    pub fn bound(&self) -> i16 {
+        1 << (self.frame.precision + 2)
+    }
+
+    pub fn out_of_range() -> Error {
+        Error::invalid("a coefficient is too large for the picture's precision")
+    }
+}

@@ -1,0 +1,51 @@
+//! A function for each step.
+
+mod orient;
+mod pad;
+mod recolor;
+mod reduce;
+mod resize;
+mod weights;
+
+use std::borrow::Cow;
+
+pub(super) use reduce::Reducer;
+
+use super::picture::sample_count;
+use super::{Picture, Sample};
+use crate::Result;
+use crate::request::{Stage, Step};
+
+/// `picture` holds at least the part that the stage needs.
+pub(super) fn run<T: Sample>(
+    picture: Cow<'_, Picture<T>>,
+    stage: &Stage<'_>,
+) -> Result<Picture<T>> {
+    let max = stage.output.max_sample();
+    match stage.step {
+        Step::Reduce(factor) => reduce::reduce(&picture, *factor),
+        Step::Orient(orienting) => orient::orient(picture, orienting, stage.wanted),
+        Step::Window(window) => Ok(recolor::apply_window(Picture::own(picture)?, window, max)),
+        Step::Recolor(recoloring) => recolor::recolor(picture, recoloring),
+        Step::Resize(resampling) => resize::resize(&picture, resampling, max),
+        Step::Pad(padding) => pad::pad(&picture, padding),
+    }
+}
+
+/// The samples that [`run`] allocates for a picture of `size`, which becomes that of its result.
+pub(super) fn new_samples(stage: &Stage<'_>, size: &mut (u32, u32)) -> u64 {
+    let Stage { step, input, output, wanted } = *stage;
+    let mut halfway = 0;
+    match step {
+        Step::Reduce(factor) => *size = (size.0.div_ceil(*factor), size.1.div_ceil(*factor)),
+        Step::Orient(_) => *size = wanted.size(),
+        Step::Resize(resampling) => {
+            halfway = resize::working_samples(resampling, input.space);
+            *size = output.size;
+        }
+        _ if !step.is_pointwise() => *size = output.size,
+        _ if input.space == output.space => return 0,
+        _ => {}
+    }
+    halfway + sample_count(*size, output.space)
+}

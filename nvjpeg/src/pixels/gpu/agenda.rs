@@ -1,0 +1,243 @@
+//! Gathers the passes of a batch's pictures into launches.
+
+#![allow(unsafe_code)]
+
+use cuda_stream::{LaunchConfig, Pending, PinnedBuffer, Pod, Stream};
+
+use super::abi::{PAINT_THREADS, Paint, RESIZE_THREADS, Resize, Target};
+use super::data::Data;
+use super::descriptor::{check_bounds, check_whole_runs, describe_source, describe_target};
+use super::kernels::{Kernels, Module};
+use super::steps::{Call, STEP_THREADS};
+use crate::gpu::memory;
+use crate::pixels::Surface;
+use crate::pixels::plan::{self, Pass, Plan, Reading};
+use crate::request::{Space, Tone};
+use crate::{Error, Layout, Result};
+
+/// A surface, and the device memory in which it lies.
+#[derive(Clone, Copy)]
+pub(super) struct Input<'p> {
+    pub surface: &'p Surface,
+    pub address: u64,
+    pub len: usize,
+}
+
+/// A plan, with the addresses of its memory.
+pub(super) struct Placed<'p, 's> {
+    pub plan: &'p Plan<'s>,
+    pub decoded: Input<'p>,
+    /// In which the decoded picture is read.
+    pub space: Space,
+    pub scratch: u64,
+    /// The view's image.
+    pub address: u64,
+    pub layout: &'p Layout,
+    pub tone: &'p Tone,
+}
+
+/// The first pass of each picture, or the second, and so on.
+#[derive(Default)]
+struct Round {
+    paints: [Launch<Paint>; Module::ALL.len()],
+    resizes: [Launch<Resize>; Module::ALL.len()],
+    /// The blocks of each module's first pass of resizing.
+    slabs: [u32; Module::ALL.len()],
+    steps: Launch<Call>,
+}
+
+struct Launch<T> {
+    pictures: Vec<T>,
+    tiles: u32,
+}
+
+impl<T> Default for Launch<T> {
+    fn default() -> Self {
+        Self { pictures: Vec::new(), tiles: 0 }
+    }
+}
+
+/// Counts `more` among a launch's `blocks`. Returns the number of the first.
+fn add_blocks(blocks: &mut u32, more: u64) -> Result<u32> {
+    let sum = i32::try_from(u64::from(*blocks) + more)
+        .map_err(|_| Error::unsupported("the output is too large for one launch"))?;
+    Ok(std::mem::replace(blocks, sum as u32))
+}
+
+pub(super) struct Agenda<'k> {
+    kernels: &'k Kernels,
+    rounds: Vec<Round>,
+    data: Data,
+}
+
+impl<'k> Agenda<'k> {
+    pub fn new(kernels: &'k Kernels) -> Self {
+        Self { kernels, rounds: Vec::new(), data: Data::default() }
+    }
+
+    pub fn add(&mut self, picture: &Placed<'_, '_>) -> Result<()> {
+        for (number, pass) in picture.plan.passes.iter().enumerate() {
+            if number == self.rounds.len() {
+                self.rounds.push(Round::default());
+            }
+            let round = &mut self.rounds[number];
+            if let (plan::Kernel::Step(step), Some(from), Some(to)) =
+                (&pass.kernel, &pass.from, &pass.to)
+            {
+                let call = Call::new(step, [from, to], picture.scratch, &mut self.data)?;
+                let first_tile = add_blocks(&mut round.steps.tiles, call.tiles())?;
+                round.steps.pictures.push(Call { first_tile, ..call });
+            } else {
+                let module =
+                    self.kernels.module_for(pass, picture.decoded.surface, picture.space)?;
+                round.add(picture, pass, module)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns what the launches have been told, on its way to the device.
+    ///
+    /// # Safety
+    ///
+    /// The pictures' addresses must be valid for what they describe, until the launches end.
+    pub unsafe fn launch(self, stream: &Stream) -> Result<Pending<PinnedBuffer<u8>>> {
+        let Self { kernels, rounds, mut data } = self;
+        let mut queue = Vec::new();
+        for round in &rounds {
+            for module in Module::ALL {
+                let index = module as usize;
+                if let Some(list) = List::of(&round.resizes[index], &mut data) {
+                    let readers = kernels.readers(module)?;
+                    let blocks = |blocks| LaunchConfig::new(blocks, RESIZE_THREADS);
+                    queue.push((&readers.weigh, blocks(2 * list.count), list));
+                    queue.push((&readers.resize_across, blocks(round.slabs[index]), list));
+                    queue.push((&readers.resize_down, blocks(list.tiles), list));
+                }
+                if let Some(list) = List::of(&round.paints[index], &mut data) {
+                    let config = LaunchConfig::new(list.tiles, PAINT_THREADS as u32);
+                    queue.push((&kernels.readers(module)?.paint, config, list));
+                }
+            }
+            if let Some(list) = List::of(&round.steps, &mut data) {
+                queue.push((
+                    kernels.run_step()?,
+                    LaunchConfig::new(list.tiles, STEP_THREADS),
+                    list,
+                ));
+            }
+        }
+        let (data, sent) = memory::upload(stream, &data.bytes)?;
+        for (kernel, config, list) in queue {
+            let arguments = (data.slice(list.offset..)?, list.count, &data);
+            // SAFETY: every kernel of the pixel stage has these arguments, the places in the data are
+            // those of what was appended, and the caller vouches for the rest.
+            unsafe { stream.launch(kernel, &config, arguments) }?;
+        }
+        Ok(sent)
+    }
+}
+
+/// A launch whose pictures are in the data.
+#[derive(Clone, Copy)]
+struct List {
+    offset: usize,
+    count: u32,
+    tiles: u32,
+}
+
+impl List {
+    /// `None` if it has no pictures.
+    fn of<T: Pod>(launch: &Launch<T>, data: &mut Data) -> Option<Self> {
+        let count = launch.pictures.len() as u32;
+        (count > 0).then(|| Self {
+            offset: data.append(&launch.pictures),
+            count,
+            tiles: launch.tiles,
+        })
+    }
+}
+
+impl Round {
+    /// Adds a pass that paints or resizes.
+    fn add(&mut self, picture: &Placed<'_, '_>, pass: &Pass<'_>, module: Module) -> Result<()> {
+        let working;
+        let input = match &pass.from {
+            None => picture.decoded,
+            Some(image) => {
+                let layout = image.layout()?;
+                working = Surface::of_image(&layout);
+                let address = picture.scratch + image.offset as u64;
+                Input { surface: &working, address, len: layout.byte_len() }
+            }
+        };
+        let (target, space) = match &pass.to {
+            None => (
+                describe_target(picture.address, picture.layout, picture.tone)?,
+                Space::of(picture.layout),
+            ),
+            Some(image) => {
+                let address = picture.scratch + image.offset as u64;
+                (describe_target(address, &image.layout()?, &Tone::default())?, image.shape.space)
+            }
+        };
+        if module == Module::Plain {
+            check_whole_runs((input.address, input.surface), input.len)?;
+        }
+        match &pass.kernel {
+            plan::Kernel::Paint(reading) if space == Space::Components(4) => {
+                let [colors, black] = input.surface.split_inks();
+                let first_three = Target { count: 3, ..target };
+                let fourth = Target { channels: [target.channels[3]; 4], count: 1, ..target };
+                self.paint(
+                    module,
+                    Input { surface: &colors, ..input },
+                    reading,
+                    first_three,
+                    Space::Rgb,
+                )?;
+                self.paint(module, Input { surface: &black, ..input }, reading, fourth, Space::Gray)
+            }
+            plan::Kernel::Paint(reading) => self.paint(module, input, reading, target, space),
+            plan::Kernel::Resize(resizing) => {
+                let Input { surface, address, len } = input;
+                let Reading { reduce, orienting } = resizing.reading;
+                check_bounds(
+                    surface,
+                    reduce,
+                    &orienting.part(resizing.resampling.input_region()),
+                    len,
+                )?;
+                let source = describe_source(address, surface, &resizing.reading, space)?;
+                let resize =
+                    Resize::new(resizing, (source, surface.sample_bytes), target, picture.scratch);
+                let launch = &mut self.resizes[module as usize];
+                let first_slab = add_blocks(&mut self.slabs[module as usize], resize.slabs())?;
+                let first_tile = add_blocks(&mut launch.tiles, resize.tiles())?;
+                launch.pictures.push(Resize { first_slab, first_tile, ..resize });
+                Ok(())
+            }
+            plan::Kernel::Step(_) => Err(Error::internal("a step lacks a working image")),
+        }
+    }
+
+    fn paint(
+        &mut self,
+        module: Module,
+        input: Input<'_>,
+        reading: &Reading,
+        target: Target,
+        space: Space,
+    ) -> Result<()> {
+        check_bounds(input.surface, reading.reduce, &reading.orienting, input.len)?;
+        if reading.orienting.size != (target.width as u32, target.height as u32) {
+            return Err(Error::internal("a painting does not fit its image"));
+        }
+        let paint =
+            Paint::new(describe_source(input.address, input.surface, reading, space)?, target);
+        let launch = &mut self.paints[module as usize];
+        let first_tile = add_blocks(&mut launch.tiles, paint.tiles())?;
+        launch.pictures.push(Paint { first_tile, ..paint });
+        Ok(())
+    }
+}

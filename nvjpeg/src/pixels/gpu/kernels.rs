@@ -1,0 +1,103 @@
+//! The pixel stage's modules. Each is loaded when it is first needed.
+
+use std::sync::Arc;
+
+use cuda_stream::Kernel;
+
+use crate::Result;
+use crate::gpu::{Code, Gpu, Lazy, code};
+use crate::pixels::Surface;
+use crate::pixels::plan::{self, Pass};
+use crate::request::Space;
+
+/// The first with instructions for dot products. The architecture in `plain.cu` is the same.
+const PLAIN_COMPUTE_CAPABILITY: (u32, u32) = (6, 1);
+
+/// The kernels that paint and resize one kind of source.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Module {
+    Plain,
+    Bytes,
+    Deep,
+}
+
+/// The code of each [`Module`], and the end of its kernels' names.
+static CODES: [(Code, &str); 3] =
+    [(code!("plain"), "_plain"), (code!("pixels"), ""), (code!("deep"), "_deep")];
+
+impl Module {
+    pub const ALL: [Self; 3] = [Self::Plain, Self::Bytes, Self::Deep];
+}
+
+pub(super) struct Readers {
+    pub paint: Kernel,
+    pub weigh: Kernel,
+    pub resize_across: Kernel,
+    pub resize_down: Kernel,
+}
+
+pub(super) struct Kernels {
+    readers: [Lazy<Readers>; 3],
+    run_step: Lazy<Kernel>,
+    runs_plain: Lazy<bool>,
+    gpu: Arc<Gpu>,
+}
+
+impl Kernels {
+    pub fn new(gpu: Arc<Gpu>) -> Self {
+        Self {
+            readers: Default::default(),
+            run_step: Lazy::default(),
+            runs_plain: Lazy::default(),
+            gpu,
+        }
+    }
+
+    pub fn readers(&self, module: Module) -> Result<&Readers> {
+        self.readers[module as usize].get(|| {
+            let (code, suffix) = CODES[module as usize];
+            let module = code.load(self.gpu.device()?)?;
+            let kernel = |name| module.kernel(&format!("{name}{suffix}"));
+            Ok(Readers {
+                paint: kernel("paint")?,
+                weigh: kernel("weigh")?,
+                resize_across: kernel("resize_across")?,
+                resize_down: kernel("resize_down")?,
+            })
+        })
+    }
+
+    pub fn run_step(&self) -> Result<&Kernel> {
+        self.run_step.get(|| Ok(code!("steps").load(self.gpu.device()?)?.kernel("run_step")?))
+    }
+
+    fn runs_plain(&self) -> Result<bool> {
+        let ask = || Ok(self.gpu.properties()?.compute_capability >= PLAIN_COMPUTE_CAPABILITY);
+        self.runs_plain.get(ask).copied()
+    }
+
+    pub fn load_all(&self) -> Result<()> {
+        let too_new = usize::from(!self.runs_plain()?);
+        Module::ALL[too_new..].iter().try_for_each(|&module| self.readers(module).map(drop))?;
+        self.run_step().map(drop)
+    }
+
+    /// The module that reads for `pass`. The `decoded` picture is wanted in `space`.
+    pub fn module_for(&self, pass: &Pass<'_>, decoded: &Surface, space: Space) -> Result<Module> {
+        let is_whole = pass.kernel.reading().is_some_and(|reading| reading.reduce == 1);
+        let is_plain = pass.from.is_none() && is_whole && space == Space::Rgb && decoded.is_plain();
+        Ok(match pass.from.map_or(decoded.sample_bytes, |image| image.sample_bytes()) {
+            _ if is_plain && self.runs_plain()? => Module::Plain,
+            1 => Module::Bytes,
+            _ => Module::Deep,
+        })
+    }
+
+    /// Loads what `pass` takes.
+    pub fn load_for(&self, pass: &Pass<'_>, decoded: &Surface, space: Space) -> Result<()> {
+        match pass.kernel {
+            plan::Kernel::Step(_) => self.run_step().map(drop),
+            _ => self.readers(self.module_for(pass, decoded, space)?).map(drop),
+        }
+    }
+}

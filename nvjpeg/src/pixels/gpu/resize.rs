@@ -1,0 +1,103 @@
+//! What `resize.cuh` is told about a picture, and how it is cut into blocks.
+
+use super::abi::{
+    self, QUAD, RESIZE_THREADS, RESIZE_TILE, Resize, SLAB_BREADTH, SLAB_BYTES, SLAB_OUTPUTS,
+    Source, Target,
+};
+use crate::Filter;
+use crate::pixels::plan::{self, Resizing, quads_each};
+use crate::request::Axis;
+
+const _: () = assert!(QUAD == plan::QUAD);
+
+/// With fewer outputs than this, too much of a slab would be converted for its neighbour too.
+const FEWEST_SLAB_OUTPUTS: u32 = SLAB_OUTPUTS / 2;
+/// More outputs would leave an enlargement with too few blocks.
+const MOST_SLAB_OUTPUTS: u32 = 8 * SLAB_OUTPUTS;
+/// About so many quads are the work of a thread of the second pass, which has at most so many rows.
+const QUADS_FOR_A_THREAD: u32 = 48;
+const MOST_ROWS_FOR_A_THREAD: u32 = 16;
+
+impl Resize {
+    /// Its places in the launches are left open.
+    pub(super) fn new(
+        resizing: &Resizing<'_>,
+        (source, sample_bytes): (Source, usize),
+        target: Target,
+        scratch: u64,
+    ) -> Self {
+        let [across, down] = &resizing.resampling.axes;
+        let slabs_along = across.outputs.div_ceil(most_slab_outputs(across, sample_bytes));
+        let thread_rows = (QUADS_FOR_A_THREAD / quads_each(down)).clamp(1, MOST_ROWS_FOR_A_THREAD);
+        let padding = resizing.padding;
+        Self {
+            source,
+            target,
+            axes: [0, 1].map(|index| describe_axis(resizing, index, scratch)),
+            halfway: scratch + resizing.halfway as u64,
+            is_turned: resizing.reading.orienting.swaps_axes().into(),
+            left: padding.map_or(0, |padding| padding.left),
+            top: padding.map_or(0, |padding| padding.top),
+            padding: padding.map_or([0; 3], |padding| padding.color.map(i32::from)),
+            first_slab: 0,
+            slabs_along,
+            slab_outputs: across.outputs.div_ceil(slabs_along),
+            first_tile: 0,
+            tiles_across: (target.width as u32).div_ceil(RESIZE_TILE),
+            tile_rows: thread_rows * (RESIZE_THREADS / RESIZE_TILE),
+        }
+    }
+
+    pub(super) fn slabs(&self) -> u64 {
+        u64::from(self.slabs_along) * u64::from(self.axes[1].quads.div_ceil(SLAB_BREADTH))
+    }
+
+    pub(super) fn tiles(&self) -> u64 {
+        let tiles_down = (self.target.height as u32).div_ceil(self.tile_rows);
+        u64::from(self.tiles_across) * u64::from(tiles_down)
+    }
+}
+
+/// As many as have their taps in one slab; or, if those are few, one for each thread.
+fn most_slab_outputs(axis: &Axis, sample_bytes: usize) -> u32 {
+    // A slab begins at an even quad, and the outputs' first taps are rounded.
+    let spare = 2 * QUAD + axis.most_taps();
+    let room = (SLAB_BYTES / sample_bytes as u32).saturating_sub(spare);
+    let fitting = (f64::from(room) / axis.step).min(f64::from(MOST_SLAB_OUTPUTS - 1)) as u32 + 1;
+    if fitting >= FEWEST_SLAB_OUTPUTS { fitting } else { SLAB_OUTPUTS }
+}
+
+fn describe_axis(resizing: &Resizing<'_>, index: usize, scratch: u64) -> abi::Axis {
+    let axis = &resizing.resampling.axes[index];
+    let orienting = &resizing.reading.orienting;
+    let [across, down] = [orienting.right, orienting.down][index];
+    let stored_origin = orienting.origin[usize::from(across == 0)];
+    let sign = across + down;
+    let span = axis.span();
+    let [near, far] =
+        [span.start, span.end - 1].map(|tap| (stored_origin + sign * tap as i32) as u32);
+    let first_quad = near.min(far) / (2 * QUAD) * 2;
+    abi::Axis {
+        origin: axis.origin,
+        step: axis.step,
+        support: axis.support(),
+        filter_scale: axis.filter_scale(),
+        first_nearest: if axis.filter == Filter::Nearest { axis.first_nearest() } else { 0.0 },
+        filter: match axis.filter {
+            Filter::Bilinear => abi::FILTER_BILINEAR,
+            Filter::Bicubic => abi::FILTER_BICUBIC,
+            Filter::Lanczos => abi::FILTER_LANCZOS,
+            Filter::Nearest => abi::FILTER_NEAREST,
+        },
+        side: axis.side,
+        skipped: axis.skipped,
+        outputs: axis.outputs,
+        table: scratch + resizing.tables[index] as u64,
+        quads_each: quads_each(axis),
+        stored_origin,
+        sign,
+        first_quad,
+        quads: near.max(far) / QUAD + 1 - first_quad,
+        unused: 0,
+    }
+}

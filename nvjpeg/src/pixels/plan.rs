@@ -1,0 +1,255 @@
+//! Lowers a view's steps to the GPU's kernels, and counts the memory that they take.
+//!
+//! Any step can run by itself, from one working image to the next. The usual ones need not: painting
+//! and resizing reduce and orient as they read, resizing pads, and either lays the result out.
+
+use smallvec::SmallVec;
+
+use crate::request::{Axis, Orienting, Padding, Resampling, Shape, Space, Stage, Step, stages};
+use crate::{Layout, PixelFormat, Region, Result, SampleType};
+
+/// The resizing kernels take so many neighbouring samples at once, from a multiple of it on.
+pub(super) const QUAD: u32 = 4;
+/// The weights of a quad.
+const WEIGHTS_BYTES: usize = 16;
+
+pub(crate) struct Plan<'s> {
+    pub(super) passes: SmallVec<[Pass<'s>; 1]>,
+    /// The working memory in which its offsets lie.
+    pub scratch_bytes: usize,
+}
+
+pub(super) struct Pass<'s> {
+    pub kernel: Kernel<'s>,
+    /// `None` for the decoded picture.
+    pub from: Option<WorkingImage>,
+    /// `None` for the view's own image.
+    pub to: Option<WorkingImage>,
+}
+
+pub(super) enum Kernel<'s> {
+    Paint(Reading),
+    Resize(Resizing<'s>),
+    Step(&'s Step),
+}
+
+impl Kernel<'_> {
+    pub fn reading(&self) -> Option<&Reading> {
+        match self {
+            Self::Paint(reading) | Self::Resize(Resizing { reading, .. }) => Some(reading),
+            Self::Step(_) => None,
+        }
+    }
+}
+
+/// How a pass reads its input.
+#[derive(Clone, Copy)]
+pub(super) struct Reading {
+    pub reduce: u32,
+    pub orienting: Orienting,
+}
+
+pub(super) struct Resizing<'s> {
+    pub reading: Reading,
+    pub resampling: &'s Resampling,
+    pub padding: Option<&'s Padding>,
+    /// Where the weights of each axis are, and the picture between the two.
+    pub tables: [usize; 2],
+    pub halfway: usize,
+}
+
+/// A packed image in working memory. Its pixels have one sample if it is gray, and otherwise four.
+#[derive(Clone, Copy)]
+pub(super) struct WorkingImage {
+    pub offset: usize,
+    /// The whole picture, and the part of it that is there.
+    pub shape: Shape,
+    pub region: Region,
+}
+
+impl WorkingImage {
+    pub fn sample_bytes(&self) -> usize {
+        if self.shape.precision == 8 { 1 } else { 2 }
+    }
+
+    pub fn pixel_bytes(&self) -> usize {
+        self.sample_bytes() * self.format().channels()
+    }
+
+    fn format(&self) -> PixelFormat {
+        if self.shape.space == Space::Gray { PixelFormat::Gray } else { PixelFormat::Rgbx }
+    }
+
+    pub fn layout(&self) -> Result<Layout> {
+        let Region { width, height, .. } = self.region;
+        let sample_type = if self.sample_bytes() == 1 { SampleType::U8 } else { SampleType::U16 };
+        Layout::packed(width, height, self.format(), sample_type, self.shape.precision)
+    }
+}
+
+/// The offset of `bytes` from `*end` on, aligned for the widest load. Moves `*end` past them.
+pub(super) fn reserve(end: &mut usize, bytes: usize) -> usize {
+    let offset = end.next_multiple_of(16);
+    *end = offset.saturating_add(bytes);
+    offset
+}
+
+/// The most quads that so many neighbouring samples lie in.
+fn quads_over(samples: u32) -> u32 {
+    (samples + QUAD - 1).div_ceil(QUAD)
+}
+
+/// The room that each output of `axis` has in its table.
+pub(super) fn quads_each(axis: &Axis) -> u32 {
+    quads_over(axis.most_taps())
+}
+
+/// The passes from a decoded picture, whose samples take `sample_bytes`, to an image of `layout`.
+pub(crate) fn lower<'s>(
+    source: Shape,
+    steps: &'s [Step],
+    layout: &Layout,
+    sample_bytes: usize,
+) -> Plan<'s> {
+    let mut plan = Plan { passes: SmallVec::new(), scratch_bytes: 0 };
+    let stages = stages(source, steps);
+    let mut rest = &stages[..];
+    let mut from: Option<WorkingImage> = None;
+    loop {
+        let before = rest.len();
+        let (mut shape, held) =
+            from.map_or((source, Region::whole(source.size)), |image| (image.shape, image.region));
+        let mut reading = take_reading(&mut rest, &mut shape, held);
+        let has_read_steps = rest.len() < before;
+        let mut region = rest.first().map_or(Region::whole(shape.size), Stage::needed);
+
+        let kernel = match rest.first().map(|stage| stage.step) {
+            Some(Step::Resize(resampling)) => {
+                let padding = match rest.get(1).map(|stage| stage.step) {
+                    Some(Step::Pad(padding)) => Some(padding),
+                    _ => None,
+                };
+                let taken = 1 + usize::from(padding.is_some());
+                shape = rest[taken - 1].output;
+                region = Region::whole(shape.size);
+                rest = &rest[taken..];
+                let sample_bytes = from.map_or(sample_bytes, |image| image.sample_bytes());
+                Kernel::Resize(plan.resizing(reading, resampling, padding, sample_bytes))
+            }
+            Some(step) if from.is_some() && !has_read_steps => {
+                shape = rest[0].output;
+                region = if step.is_pointwise() { held } else { Region::whole(shape.size) };
+                rest = &rest[1..];
+                Kernel::Step(step)
+            }
+            _ => {
+                reading.orienting = reading.orienting.part(region);
+                Kernel::Paint(reading)
+            }
+        };
+
+        let can_lay_out = match kernel {
+            Kernel::Paint(_) => true,
+            Kernel::Resize(_) => shape.space == Space::of(layout),
+            Kernel::Step(_) => false,
+        };
+        if rest.is_empty() && can_lay_out {
+            plan.passes.push(Pass { kernel, from, to: None });
+            return plan;
+        }
+        let is_pointwise = matches!(kernel, Kernel::Step(step) if step.is_pointwise());
+        let to = Some(plan.working_image(shape, region, from.filter(|_| is_pointwise)));
+        plan.passes.push(Pass { kernel, from, to });
+        from = to;
+    }
+}
+
+/// Takes the first of `stages` as far as a pass can do them while it reads the `held` part of a
+/// picture. `shape` becomes what they make.
+fn take_reading(stages: &mut &[Stage<'_>], shape: &mut Shape, held: Region) -> Reading {
+    let mut reduce = 1;
+    if let [Stage { step: Step::Reduce(factor), output, .. }, rest @ ..] = *stages {
+        (reduce, *shape, *stages) = (*factor, *output, rest);
+    }
+    let mut orienting = Orienting::identity(shape.size);
+    if let [Stage { step: Step::Orient(own), output, .. }, rest @ ..] = *stages {
+        (orienting, *shape, *stages) = (*own, *output, rest);
+    }
+    Reading { reduce, orienting: orienting.within((held.x / reduce, held.y / reduce)) }
+}
+
+impl<'s> Plan<'s> {
+    fn resizing(
+        &mut self,
+        reading: Reading,
+        resampling: &'s Resampling,
+        padding: Option<&'s Padding>,
+        sample_bytes: usize,
+    ) -> Resizing<'s> {
+        let [across, down] = &resampling.axes;
+        let tables = [across, down].map(|axis| {
+            let entry_bytes = quads_each(axis) as usize * WEIGHTS_BYTES;
+            reserve(&mut self.scratch_bytes, axis.outputs as usize * entry_bytes)
+        });
+        // It begins at an even quad, and has room for four channels.
+        let quads = quads_over(down.span().len() as u32) as usize + 1;
+        let quad_bytes = 4 * QUAD as usize * sample_bytes;
+        let halfway =
+            reserve(&mut self.scratch_bytes, quads * across.outputs as usize * quad_bytes);
+        Resizing { reading, resampling, padding, tables, halfway }
+    }
+
+    /// It takes the place of a `replaceable` one whose pixels are as large.
+    fn working_image(
+        &mut self,
+        shape: Shape,
+        region: Region,
+        replaceable: Option<WorkingImage>,
+    ) -> WorkingImage {
+        let mut image = WorkingImage { offset: 0, shape, region };
+        let bytes = region.width as usize * region.height as usize * image.pixel_bytes();
+        image.offset = match replaceable {
+            Some(earlier) if earlier.pixel_bytes() == image.pixel_bytes() => earlier.offset,
+            _ => reserve(&mut self.scratch_bytes, bytes),
+        };
+        image
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Orientation;
+    use crate::request::{Framing, Geometry, Sizing, View, Window};
+
+    /// The kernels for a turned and reduced crop of a 12-bit picture.
+    fn kernels(framing: Framing, window: Option<Window>, format: PixelFormat) -> Vec<&'static str> {
+        let crop = |_| Ok(Region::new(3, 3, 40, 20));
+        let geometry = Geometry::new((99, 99), 2, Orientation::Rotate90, crop, &framing).unwrap();
+        let (width, height) = geometry.size();
+        let layout = Layout::new(width, height, format).unwrap();
+        let view = View::new((99, 99), 12, geometry.steps(window.map(Step::Window), 8), layout);
+        let name = |pass: &Pass<'_>| match pass.kernel {
+            Kernel::Paint(_) => "paint",
+            Kernel::Resize(_) => "resize",
+            Kernel::Step(_) => "step",
+        };
+        lower(view.source, &view.steps, &view.layout, 2).passes.iter().map(name).collect()
+    }
+
+    #[test]
+    fn the_usual_steps_are_fused_and_others_run_by_themselves() {
+        use PixelFormat::{Nv12, Rgb};
+        let letterbox = |side| {
+            let mut framing = Framing::new();
+            framing.sizing = Sizing::Letterbox { size: (side, side), color: [0; 3] };
+            framing
+        };
+        let window = Window::new((9.0, 9.0), 12, false, 8).ok();
+        assert_eq!(kernels(Framing::new(), None, Nv12), ["paint"]);
+        assert_eq!(kernels(letterbox(30), None, Rgb), ["resize"]);
+        assert_eq!(kernels(letterbox(30), None, Nv12), ["resize", "paint"]);
+        assert_eq!(kernels(letterbox(30), window, Rgb), ["paint", "step", "resize"]);
+        assert_eq!(kernels(letterbox(40), window, Rgb), ["paint", "step", "step", "paint"]);
+    }
+}
