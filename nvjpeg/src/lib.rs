@@ -111,6 +111,7 @@ pub use codec::{
     PipelineOptions,
 };
 pub use coefficients::{Coefficients, Component};
+pub use engines::Detour;
 pub use error::{Error, ErrorKind, Result};
 pub use job::{
     Convert, ConvertEach, Converted, Decode, DecodeCoefficients, DecodeOnDevice, DecodeTo, Decoded,
@@ -118,7 +119,7 @@ pub use job::{
     Resize, Tensor, TensorInput, TensorLayout, TensorMemory, TensorOptions, ToTensor,
 };
 pub use request::{Chroma, Density, EncodeOptions, Engine, Filter, Framing, Input, Rotation};
-pub use schedule::{Backlog, Detour, Stats};
+pub use schedule::{Backlog, Stats};
 pub use syntax::{ColorSpace, Info, Limits, Metadata, Process};
 
 const _: () = {

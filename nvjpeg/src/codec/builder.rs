@@ -3,14 +3,14 @@ use std::sync::{Arc, OnceLock};
 use cuda_stream::Timeline;
 
 use super::{Codec, Shared};
-use crate::engines::{Backends, Platform};
+use crate::engines::{Backends, Platform, Policy};
 use crate::gpu::Gpu;
 use crate::gpu::tuning::{HOST_MEMORY_SHARE, Tuning};
 use crate::handle::Installation;
 use crate::job::Wakers;
 use crate::pixels::gpu::Painter;
 use crate::process::{Origin, usable_memory};
-use crate::schedule::{Budget, Counters, Planner, Policy, Scheduler};
+use crate::schedule::{Budget, Counters, Planner, Scheduler};
 use crate::{Engine, Error, ErrorKind, Limits, Result};
 
 const DEFAULT_QUEUE_CAPACITY: usize = 1024;

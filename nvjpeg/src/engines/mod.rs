@@ -12,6 +12,7 @@ mod lane;
 mod native;
 mod nvjpeg;
 mod planes;
+mod route;
 mod weight;
 
 use std::sync::Arc;
@@ -19,6 +20,8 @@ use std::sync::Arc;
 pub(crate) use backends::{Backends, Engines, Flight, Opaque, Product};
 use cuda_stream::Stream;
 pub(crate) use lane::Lane;
+pub use route::Detour;
+pub(crate) use route::{Policy, Route, is_light};
 
 use crate::gpu::Gpu;
 use crate::gpu::tuning::{BatchLimits, Tuning};

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use cuda_stream::Stream;
 
 use super::{Job, Reply, Start, Started, footprint_at, footprint_of};
-use crate::engines::Lane;
+use crate::engines::{Lane, Policy};
 use crate::image::Memory;
 use crate::request::{Encodable, EncodeWork, Interest, Method, Pixels, Work};
-use crate::schedule::{Conclusion, Footprint, Made, Planned, Planner, Policy};
+use crate::schedule::{Conclusion, Footprint, Made, Planned, Planner};
 use crate::{
     Coefficients, Decoded, DeviceImage, EncodeOptions, Engine, HostImage, ImageView, Input, Result,
 };

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use cuda_stream::Stream;
 
-use super::route::Policy;
 use super::stats::Counters;
 use super::task::{Conclusion, Planned, Task};
 use crate::engines::Platform;
+use crate::engines::Policy;
 use crate::request::{Interest, Place, Work};
 use crate::{Limits, Result};
 

@@ -4,22 +4,8 @@ use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
 
-use super::route::Route;
-use crate::{Engine, Error};
-
-/// Why a picture was not done in the fastest way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[non_exhaustive]
-pub enum Detour {
-    /// There is no GPU, or it could not be opened.
-    NoGpu,
-    /// The GPU does not take this kind of file or output, or the file is irregular.
-    Unsupported,
-    /// The GPU, or the codec's cap on it, had no room.
-    OutOfMemory,
-    /// The GPU or its driver failed.
-    GpuFailed,
-}
+use crate::engines::Route;
+use crate::{Detour, Engine, Error};
 
 /// Pictures in one state. A tensor counts for each of its own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -8,11 +8,10 @@ use super::account::Charge;
 use super::call::Call;
 use super::flow::{Flow, Footprint};
 use super::planner::Planner;
-use super::route::{Route, refused_by};
 use super::stats::Counters;
-use crate::engines::{Lane, Product};
+use crate::engines::{Lane, Product, Route};
 use crate::request::{Interest, Method, NamedFile, Work};
-use crate::{Engine, Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// Whose a picture is, and its place in the order. Whatever follows from the picture inherits it.
 #[derive(Default)]
@@ -137,8 +136,6 @@ pub(crate) struct Task<'a> {
     pub(super) earlier_uses: Vec<Event>,
     /// Whether it is to have a batch of its own, after one that failed as a whole.
     pub(super) is_isolated: bool,
-    /// The first failure of an engine that was not the file's fault.
-    first_fault: Option<Error>,
     /// Last, so that it is dropped after all that may borrow.
     pub(super) ticket: Ticket,
 }
@@ -163,7 +160,7 @@ impl<'a> Task<'a> {
             group: 0,
             earlier_uses: Vec::new(),
             is_isolated: false,
-            first_fault: None,
+
             ticket: Ticket::default(),
         })
     }
@@ -181,34 +178,13 @@ impl<'a> Task<'a> {
 
     /// Moves on to the next lane after `error`; or returns the error that ends the task.
     pub(super) fn fall_back(&mut self, error: Error, counters: &Counters) -> Result<()> {
-        let lane = self.lane();
-        let is_files_fault = error.kind().is_bad_input();
-        let is_final = match error.kind() {
-            ErrorKind::Limit | ErrorKind::Truncated | ErrorKind::InvalidArgument => true,
-            ErrorKind::Malformed => lane.knows_damage(),
-            _ => false,
-        };
-        if self.route.is_reproducible && !is_files_fault {
-            self.route.lanes.retain(|next| next.engine() == lane.engine());
+        self.route.allow_next(error.clone())?;
+        if !error.kind().is_bad_input() {
+            counters.note_gpu_error(&error);
         }
-        if !is_final && self.route.lanes.len() > 1 {
-            self.route.note_detour(lane, &error);
-            if !is_files_fault {
-                counters.note_gpu_error(&error);
-                self.first_fault.get_or_insert(error);
-            }
-            self.work.start_over();
-            self.move_to_next_lane();
-            return Ok(());
-        }
-        Err(match self.first_fault.take() {
-            // A later engine may be missing or less able, but it was only tried for this reason.
-            Some(fault) if !is_final && lane.engine() != Engine::Cpu => fault,
-            _ if error.kind() == ErrorKind::Unsupported && lane.engine() != Engine::Cpu => {
-                error.context(refused_by(lane.engine()))
-            }
-            _ => error,
-        })
+        self.work.start_over();
+        self.move_to_next_lane();
+        Ok(())
     }
 
     /// Reports the outcome, and adds the tasks that follow from it to `next`.

@@ -7,10 +7,11 @@ use shuttle::thread;
 
 use super::check;
 use super::model::{self, AUTO, Picture, UNBOUNDED, all_succeed};
+use crate::engines::Policy;
 use crate::request::Interest;
 use crate::schedule::{
-    Budget, FlowLimits, LaterOutcome, Plan, Planned, Planner, Policy, Scheduler, Scope,
-    StreamReport, Unplanned,
+    Budget, FlowLimits, LaterOutcome, Plan, Planned, Planner, Scheduler, Scope, StreamReport,
+    Unplanned,
 };
 
 const ORDERS: usize = 400;

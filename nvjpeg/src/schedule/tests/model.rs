@@ -7,14 +7,16 @@ use cuda_stream::Stream;
 use parking_lot::Mutex;
 
 use super::{Mailbox, Reply};
-use crate::engines::{Admission, Engines, Flight, Lane, Opaque, Prepared, Product, Progress};
+use crate::engines::{
+    Admission, Engines, Flight, Lane, Opaque, Policy, Prepared, Product, Progress,
+};
 use crate::gpu::EventPoll;
 use crate::gpu::tuning::{BatchLimits, Tuning};
 use crate::request::{DecodeWork, Encodable, EncodeWork, Interest, NamedFile, Pixels, Work};
 use crate::schedule::account::Account;
 use crate::schedule::task::Task;
 use crate::schedule::{
-    Budget, Conclusion, Footprint, Plan, Planned, Planner, Policy, Scheduler, Unplanned, sync,
+    Budget, Conclusion, Footprint, Plan, Planned, Planner, Scheduler, Unplanned, sync,
 };
 use crate::testing::{noise_jpeg, platform, source};
 use crate::{EncodeOptions, Engine, HostImage, Layout, Limits, PixelFormat, Result};

@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use super::Mailbox;
 use super::model::{self, AUTO, LARGE, Picture, Stage, UNBOUNDED, all_succeed, name_of};
 use crate::engines::Lane;
+use crate::engines::Policy;
 use crate::gpu::tuning::{EAGER_BATCHES, READS_AT_ONCE, RESERVATION, STALLED_READ};
 use crate::schedule::queue::Batch;
 use crate::schedule::state::{Action, Running, Taker};
-use crate::schedule::{Budget, Flow, Policy, Scheduler, sync};
+use crate::schedule::{Budget, Flow, Scheduler, sync};
 use crate::{Detour, Engine, Error, ErrorKind, Result};
 
 type Step = (Action, Running);

@@ -8,9 +8,10 @@ use parking_lot::Mutex;
 
 use super::Mailbox;
 use super::model::{self, AUTO, LARGE, Picture, SMALL, Stage};
+use crate::engines::Policy;
 use crate::schedule::queue::QueueKey;
 use crate::schedule::state::{Action, Running, Taker};
-use crate::schedule::{Budget, Flow, FlowLimits, Policy, Scheduler, sync};
+use crate::schedule::{Budget, Flow, FlowLimits, Scheduler, sync};
 use crate::{Engine, Error, ErrorKind};
 
 const SEEDS: u64 = 150;

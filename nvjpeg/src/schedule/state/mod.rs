@@ -1,56 +1,26 @@
-//! What the scheduler knows, and its choice of the next step. It has no thread, lock or clock of its own.
+//! What the scheduler knows, and how each step changes that. It has no thread, lock or clock of its own.
+
+mod choice;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
+use choice::Choice;
+pub(super) use choice::Taker;
+
 use super::account::{Account, Charge};
 use super::queue::{Batch, Queue, QueueKey};
 use super::reads::{EndOfRead, Read, Reads};
-use super::route::is_light;
-use super::task::{Planned, Task, Tasks, Ticket, Unplanned};
+use super::task::{Planned, Task, Tasks, Unplanned};
 use super::turns::{Turns, insert_in_turn};
 use super::watchlist::{InFlight, Watch, Watched, Watchlist};
-use crate::engines::Lane;
+use crate::engines::{Lane, is_light};
 use crate::gpu::tuning::{
     BatchLimits, FEWEST_SHARING_THREADS, JOBS_PLANNED_AT_ONCE, LONG_STEP_WEIGHT, RELEASE_INTERVAL,
-    RESERVATION, RESERVED_THREAD_SHARE, Tuning,
+    RESERVATION, Tuning,
 };
-
-/// How far a caller looks into a queue for its own pictures.
-const SEARCHED_PICTURES: usize = 256;
-
-/// Who asks for a step. All but the first two take only the steps of their own flow.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Taker {
-    Worker,
-    Reader,
-    /// A blocking call. It works in the place of a sleeping worker, which spares it the changes of thread.
-    Caller {
-        flow: u64,
-    },
-    /// A call on a stream. It alone enqueues there, and it needs no worker's place.
-    StreamCaller {
-        flow: u64,
-        has_unprepared: bool,
-    },
-    /// A pipeline's thread, which plans.
-    Feeder {
-        flow: u64,
-    },
-}
-
-impl Taker {
-    fn may_take(self, ticket: &Ticket) -> bool {
-        match self {
-            Self::Worker | Self::Reader => true,
-            Self::Caller { flow } | Self::StreamCaller { flow, .. } | Self::Feeder { flow } => {
-                ticket.flow == flow
-            }
-        }
-    }
-}
 
 /// Host work that waits for nothing, but for the disk in a read.
 pub(super) enum Action {
@@ -81,18 +51,6 @@ pub(super) struct Running {
     all: usize,
     long: usize,
     planning: usize,
-}
-
-/// An [`Action`] that has not been taken yet, by its index.
-#[derive(Clone, Copy)]
-enum Choice {
-    Poll,
-    Enqueue(usize),
-    Finish(usize),
-    Plan(usize),
-    Prepare(usize),
-    Read(usize),
-    ReleaseMemory,
 }
 
 /// What never changes.
@@ -237,78 +195,6 @@ impl State {
         self.settings.threads.saturating_sub(self.running.all)
     }
 
-    /// Work that is nearer its end goes first.
-    fn choose(&self, now: Instant, taker: Taker) -> Option<Choice> {
-        let has_a_place = self.free_threads() > 0;
-        match taker {
-            Taker::Reader => {
-                self.reads.can_start(now, &self.settings.account.files).then_some(Choice::Read(0))
-            }
-            Taker::Feeder { .. } => self.choose_plan(taker),
-            Taker::Worker if self.watchlist.next_poll().is_some_and(|due| due <= now) => {
-                Some(Choice::Poll)
-            }
-            Taker::Worker | Taker::Caller { .. } if !has_a_place => None,
-            Taker::Worker => self.choose_work(now, taker).or_else(|| {
-                self.next_release.filter(|&due| due <= now).map(|_| Choice::ReleaseMemory)
-            }),
-            Taker::Caller { .. } | Taker::StreamCaller { .. } => {
-                self.choose_work(now, taker).or_else(|| self.choose_own_read(taker))
-            }
-        }
-    }
-
-    fn choose_work(&self, now: Instant, taker: Taker) -> Option<Choice> {
-        let has_a_batch = |queue: &Queue| match (queue.key.on_stream, taker) {
-            (Some(own), Taker::StreamCaller { flow, has_unprepared }) => {
-                own == flow && queue.has_a_batch(has_unprepared || !queue.waiting.is_empty())
-            }
-            (Some(_), _) => false,
-            (None, _) => {
-                queue.has_a_batch(false) && taker.may_take(&queue.prepared[0].first().ticket)
-            }
-        };
-        let is_takers = |passed: &InFlight| taker.may_take(&passed.batch.first().ticket);
-        (self.queues.iter().position(has_a_batch).map(Choice::Enqueue))
-            .or_else(|| self.passed.iter().position(is_takers).map(Choice::Finish))
-            .or_else(|| self.choose_plan(taker))
-            .or_else(|| self.choose_part(now, taker).map(Choice::Prepare))
-    }
-
-    fn choose_plan(&self, taker: Taker) -> Option<Choice> {
-        let mut first = self.unplanned.iter().take(SEARCHED_PICTURES);
-        first.position(|picture| taker.may_take(&picture.ticket)).map(Choice::Plan)
-    }
-
-    fn choose_own_read(&self, taker: Taker) -> Option<Choice> {
-        let mut first = self.reads.waiting.iter().take(SEARCHED_PICTURES);
-        let index = first.position(|picture| taker.may_take(&picture.ticket))?;
-        self.reads.is_affordable(index, &self.settings.account.files).then_some(Choice::Read(index))
-    }
-
-    /// The queue with the lowest turn, of those that want a part.
-    fn choose_part(&self, now: Instant, taker: Taker) -> Option<usize> {
-        let threads = self.settings.threads;
-        let reserved =
-            if self.is_reserving(now) { threads.div_ceil(RESERVED_THREAD_SHARE) } else { 0 };
-        let may_be_long = self.running.long < (threads - reserved).max(1);
-        let is_candidate = |queue: &Queue| match taker {
-            Taker::StreamCaller { flow, .. } => queue.key.on_stream == Some(flow),
-            _ => may_be_long || !queue.key.is_long,
-        };
-        let candidates = self
-            .queues
-            .iter()
-            .enumerate()
-            .filter(|(_, queue)| is_candidate(queue) && queue.wants_a_part());
-        let (index, queue) = candidates.min_by_key(|(_, queue)| queue.waiting[0].ticket.turn)?;
-        // The last free thread first sees the batches in flight to their end.
-        let must_watch = queue.key.is_long && self.free_threads() == 1 && self.has_batches_on_gpu();
-        // If it lacks memory, all wait: later turns must not take what it is waiting for.
-        let may_start = queue.is_affordable(&self.settings.account) && !must_watch;
-        (may_start && taker.may_take(&queue.waiting[0].ticket)).then_some(index)
-    }
-
     /// The next step for `taker`, and what it counts for until it is [over](Self::apply).
     pub fn next(&mut self, now: Instant, taker: Taker) -> Option<(Action, Running)> {
         let choice = self.choose(now, taker)?;
@@ -429,33 +315,6 @@ impl State {
                 .all(|queue| queue.key.on_stream != Some(flow) || queue.waiting.is_empty())
         );
         self.queues.retain(|queue| queue.key.on_stream != Some(flow));
-    }
-
-    /// How many workers are worth waking at once. Each that finds a step wakes the next.
-    pub fn workers_wanted(&self, now: Instant) -> usize {
-        match self.choose(now, Taker::Worker) {
-            // Those that come by the clock have their own alarm.
-            None | Some(Choice::Poll | Choice::ReleaseMemory) => usize::from(
-                self.free_threads() > 0 && self.choose_work(now, Taker::Worker).is_some(),
-            ),
-            Some(Choice::Prepare(index)) => {
-                self.queues[index].parts_wanted().min(self.free_threads())
-            }
-            Some(_) => 1,
-        }
-    }
-
-    pub fn has_a_step(&self, now: Instant, taker: Taker) -> bool {
-        self.choose(now, taker).is_some()
-    }
-
-    /// When there will be a step, though no other has ended. A caller may be polling meanwhile.
-    pub fn next_alarm(&self, now: Instant, has_poller: bool) -> Option<Instant> {
-        let poll = self.watchlist.next_poll().filter(|_| !has_poller);
-        let stall =
-            self.reads.busy_until().filter(|&end| now < end && !self.reads.waiting.is_empty());
-        let release = self.next_release.filter(|_| self.free_threads() > 0);
-        [poll, stall, release].into_iter().flatten().min()
     }
 
     /// Whether a step of planning is under way or will be.

@@ -2,12 +2,25 @@
 
 use smallvec::SmallVec;
 
-use super::stats::Detour;
-use crate::engines::Lane;
+use super::Lane;
 use crate::gpu::tuning::CPU_TURNS;
 use crate::handle::{self, Backend};
 use crate::request::{Encodable, EncodeWork, Source, Treatment, Work};
 use crate::{Engine, Error, ErrorKind, Process, Result};
+
+/// Why a picture was not done in the fastest way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Detour {
+    /// There is no GPU, or it could not be opened.
+    NoGpu,
+    /// The GPU does not take this kind of file or output, or the file is irregular.
+    Unsupported,
+    /// The GPU, or the codec's cap on it, had no room.
+    OutOfMemory,
+    /// The GPU or its driver failed.
+    GpuFailed,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Policy {
@@ -17,21 +30,53 @@ pub(crate) struct Policy {
     pub reproducible: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Route {
+#[derive(Debug)]
+pub(crate) struct Route {
     /// To be tried in this order. Never empty.
     pub lanes: SmallVec<[Lane; 4]>,
     /// Whether the first lane is worth its wait only if the second has much to do.
     pub depends_on_load: bool,
     /// Whether only what is in the file may send it on to another engine.
-    pub is_reproducible: bool,
+    is_reproducible: bool,
     /// The first reason for which it has left a faster lane.
     pub detour: Option<Detour>,
+    /// The first failure of an engine that was not the file's fault.
+    first_fault: Option<Error>,
 }
 
 impl Route {
+    /// Whether the second lane is to be tried, after `error` in the first. If not, this returns the error
+    /// that ends the picture.
+    pub fn allow_next(&mut self, error: Error) -> Result<()> {
+        let lane = self.lanes[0];
+        let is_files_fault = error.kind().is_bad_input();
+        let is_final = match error.kind() {
+            ErrorKind::Limit | ErrorKind::Truncated | ErrorKind::InvalidArgument => true,
+            ErrorKind::Malformed => lane.knows_damage(),
+            _ => false,
+        };
+        if self.is_reproducible && !is_files_fault {
+            self.lanes.retain(|next| next.engine() == lane.engine());
+        }
+        if !is_final && self.lanes.len() > 1 {
+            self.note_detour(lane, &error);
+            if !is_files_fault {
+                self.first_fault.get_or_insert(error);
+            }
+            return Ok(());
+        }
+        Err(match self.first_fault.take() {
+            // A later engine may be missing or less able, but it was only tried for this reason.
+            Some(fault) if !is_final && lane.engine() != Engine::Cpu => fault,
+            _ if error.kind() == ErrorKind::Unsupported && lane.engine() != Engine::Cpu => {
+                error.context(refused_by(lane.engine()))
+            }
+            _ => error,
+        })
+    }
+
     #[cfg_attr(not(feature = "tracing"), expect(unused_variables))]
-    pub fn note_detour(&mut self, lane: Lane, cause: &Error) {
+    fn note_detour(&mut self, lane: Lane, cause: &Error) {
         #[cfg(feature = "tracing")]
         tracing::debug!(engine = %lane.engine(), reason = %cause, "a picture takes a slower path");
         self.detour.get_or_insert(match cause.kind() {
@@ -43,7 +88,7 @@ impl Route {
 }
 
 /// Whether `threads` would finish a picture of `weight` sooner than the GPU, behind others of `load`.
-pub(super) fn is_light(load: u64, weight: u64, threads: usize) -> bool {
+pub(crate) fn is_light(load: u64, weight: u64, threads: usize) -> bool {
     load < weight * threads as u64 * CPU_TURNS
 }
 
@@ -137,7 +182,7 @@ impl Policy {
         }
     }
 
-    pub(super) fn route_work(&self, work: &Work<'_>, is_on_a_stream: bool) -> Result<Route> {
+    pub(crate) fn route_work(&self, work: &Work<'_>, is_on_a_stream: bool) -> Result<Route> {
         match work {
             Work::Decode(work) if is_on_a_stream => self.route_decode_on_a_stream(&work.source),
             Work::Decode(work) => self.route_decode(&work.source),
@@ -202,6 +247,7 @@ impl Policy {
             depends_on_load: false,
             is_reproducible: self.reproducible,
             detour: (self.forced.is_none() && !self.has_gpu).then_some(Detour::NoGpu),
+            first_fault: None,
         };
         let mut refusal = None;
         for lane in candidates.filter(|lane| lane.engine() != Engine::Cpu || !self.require_gpu) {
@@ -227,7 +273,7 @@ impl Policy {
     }
 }
 
-pub(super) fn refused_by(engine: Engine) -> String {
+fn refused_by(engine: Engine) -> String {
     format!("the {engine} engine cannot take this picture")
 }
 
