@@ -43,16 +43,27 @@ impl Job {
         U: for<'py> IntoPyObject<'py> + Send,
     {
         Self(Mutex::new(Some(Box::new(move |py| {
-            let (mut members, mut outcomes) = (members.into_iter().peekable(), Vec::new());
-            interruptibly(py, |patience| {
-                let deadline = Instant::now() + patience;
-                let left = || deadline.saturating_duration_since(Instant::now());
-                while let Some(done) = members.next_if(|member| member.wait_timeout(left())) {
-                    outcomes.push(done.wait().and_then(|value| finish(outcomes.len(), value)));
+            let mut members = members.into_iter().enumerate().peekable();
+            let mut results = Vec::new();
+            while members.peek().is_some() {
+                let mut outcomes = Vec::new();
+                py.detach(|| {
+                    let deadline = Instant::now() + TICK;
+                    let left = || deadline.checked_duration_since(Instant::now());
+                    let is_done = |(_, member): &(_, Pending<T>)| {
+                        left().is_some_and(|left| member.wait_timeout(left))
+                    };
+                    while let Some((index, done)) = members.next_if(is_done) {
+                        outcomes.push(done.wait().and_then(|value| finish(index, value)));
+                    }
+                });
+                // At each tick, as files become Python's by a copy, and all of them would be held twice.
+                for outcome in outcomes {
+                    results.push(value_or_exception(py, outcome)?);
                 }
-                members.peek().is_none().then_some(())
-            })?;
-            outcomes.into_iter().map(|outcome| value_or_exception(py, outcome)).collect()
+                py.check_signals()?;
+            }
+            Ok(results)
         }))))
     }
 }
