@@ -53,19 +53,24 @@ MODELS = {
 }
 
 
+# Transformers resizes tensors, with weights of 16 bits. A bicubic filter amplifies the first pass's rounding, so a few
+# values in a million are two levels from Pillow's.
+LARGEST_GAPS = {"resnet": 0, "open_clip": 0, "vit": 1}
+
+
 @pytest.mark.skipif("NVJPEG_CORPUS" not in os.environ, reason="NVJPEG_CORPUS is not set")
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 @pytest.mark.parametrize("model", MODELS)
-def test_tensors_are_within_a_level(model, device):
+def test_tensors_are_the_models_own(model, device):
     make_reference, resize, filter_name = MODELS[model]
     reference = make_reference()
     paths = sorted(Path(os.environ["NVJPEG_CORPUS"], "photos").rglob("*.[jJ][pP]*[gG]"))
     assert paths
     codec = nvjpeg_rs.Codec(engine="cpu" if device == "cpu" else "native")
-    gaps = {}
     for path in paths:
         expected = reference(Image.open(path).convert("RGB"))
         size = (expected.shape[2], expected.shape[1])
         batch = codec.to_tensor([path], size, device=device, resize=resize, filter=filter_name, apply_orientation=False)
-        gaps[path.name] = float((torch.from_dlpack(batch).cpu()[0] - expected).abs().max()) * 255
-    assert {name: gap for name, gap in gaps.items() if gap > 1.001} == {}
+        gaps = ((torch.from_dlpack(batch).cpu()[0] - expected).abs() * 255).round()
+        assert gaps.max() <= LARGEST_GAPS.get(model, 2), path.name
+        assert (gaps > 1).float().mean() < 1e-4, path.name

@@ -166,7 +166,7 @@ impl Codec {
     ///
     /// The native engine encodes on the stream. If another engine is demanded,
     /// or the file is lossless or of 12 bits, the stream only copies the pixels, and the codec encodes
-    /// the copy as it would a [submitted](Self::submit) one.
+    /// the copy as it would a [submitted](Self::submit) one. Coefficients are submitted too.
     ///
     /// The call never waits for memory to come free. Each picture holds about three bytes of device
     /// memory a sample until the stream has passed it, and one for which there is no room fails

@@ -1,6 +1,6 @@
 use smallvec::SmallVec;
 
-use super::quantizer::standard_tables;
+use super::quantizer::tables_for;
 use crate::syntax::frame::{Component, Frame};
 use crate::syntax::write::frame_header;
 use crate::{ColorSpace, Error, Info, Layout, PixelFormat, Process, Result, Subsampling};
@@ -19,13 +19,15 @@ const FULL: Component = Component { id: 0, h: 1, v: 1, quantization: 0 };
 impl Header {
     /// That of a DCT file whose components have these tables.
     pub fn of_file(info: &Info, quantization: impl Fn(usize) -> [u16; 64]) -> Self {
-        let quantization = (0..info.components()).map(quantization).collect();
+        // A component without a scan has no table, and no file may have a divisor of 0.
+        let table = |index| quantization(index).map(|divisor: u16| divisor.max(1));
+        let quantization = (0..info.components()).map(table).collect();
         Self { frame: info.frame.clone(), color_space: info.color_space, quantization }
     }
 
     /// That of a lossy file of pixels with `layout`.
     pub fn lossy(layout: &Layout, quality: u8, subsampling: Subsampling) -> Self {
-        let [luma, chroma] = standard_tables(quality, layout.precision());
+        let [luma, chroma] = tables_for(quality, layout.precision());
         let (h, v) = subsampling.ratios();
         let mut header = Self::lossless(layout);
         header.frame.process = Process::Baseline;
@@ -61,7 +63,7 @@ impl Header {
         frame_header(&frame, self.color_space, &self.quantization, segments)
     }
 
-    /// Every coefficient is less than this. So is its negation, but for a DC value's, which may equal it.
+    /// A file can hold DC values in `-bound..bound`, and AC ones in `1 - bound..bound`.
     pub fn bound(&self) -> i16 {
         1 << (self.frame.precision + 2)
     }

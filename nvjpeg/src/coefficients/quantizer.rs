@@ -19,7 +19,7 @@ pub(crate) trait Quantizer {
     fn quantize(&self, component: usize, spectra: &Spectra, blocks: &mut [Block]);
 }
 
-/// Takes the nearest multiple of each divisor, and in a tie the larger one, as libjpeg does.
+/// Takes the nearest multiple of each divisor, and in a tie the one further from zero, as libjpeg does.
 pub(crate) struct Nearest {
     reciprocals: SmallVec<[[f32; 64]; 4]>,
 }
@@ -48,6 +48,8 @@ fn round(spectra: &Spectra, reciprocals: &[f32; 64], blocks: &mut [Block]) {
     for first in (0..64).step_by(LANES) {
         let mut rounded = [[0; LANES]; LANES];
         for (position, lanes) in (first..).zip(&mut rounded) {
+            // Without this, the compiler vectorises over the positions, and gathers each value.
+            std::hint::black_box(());
             let values = &spectra[usize::from(ZIGZAG[position]) % 64];
             for lane in 0..LANES {
                 lanes[lane] =
@@ -78,7 +80,7 @@ const QUANTIZATION: [[u8; 64]; 2] = [
 ];
 
 /// The tables for `quality`, scaled as libjpeg does, in zigzag order.
-pub(super) fn standard_tables(quality: u8, precision: u8) -> [[u16; 64]; 2] {
+pub(super) fn tables_for(quality: u8, precision: u8) -> [[u16; 64]; 2] {
     let percent =
         if quality < 50 { 5000 / u32::from(quality) } else { 200 - 2 * u32::from(quality) };
     // A baseline file has a byte for each.

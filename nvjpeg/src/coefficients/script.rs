@@ -20,9 +20,9 @@ const MOST_INTERLEAVED_BLOCKS: usize = 10;
 /// How a file's coefficients are coded.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Coding {
-    /// One scan, with the standard tables.
+    /// Sequential, with the standard tables.
     Standard,
-    /// One scan, with tables that are fitted to it.
+    /// Sequential, with tables that are fitted to the picture.
     Fitted,
     Progressive,
 }

@@ -120,7 +120,7 @@ fn for_encoding_on_the_cpu(work: &EncodeWork<'_>) -> u64 {
     let corrections = if options.progressive { (samples / 2).min(1 << 20) } else { 0 };
     let between = work.pixels().map_or(0, |pixels| {
         let layout = pixels.layout();
-        let is_repacked = options.is_deep(layout) || layout.format().has_alpha();
+        let is_repacked = options.is_deep(layout);
         let has_blocks = !options.lossless && options.coding(frame.precision) != Coding::Standard;
         u64::from(is_repacked) * layout.byte_len() as u64 + u64::from(has_blocks) * 2 * samples
     });

@@ -4,7 +4,8 @@
 #include "types.h"
 
 #ifdef __CUDACC__
-#define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
+// The threads of a block, and perhaps the blocks that must fit a multiprocessor's registers.
+#define KERNEL(...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__)
 // Only the tests' version checks it.
 #define ASSERT(condition)
 #define INLINE static __device__ __forceinline__

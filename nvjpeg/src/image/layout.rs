@@ -373,6 +373,7 @@ impl Layout {
             .made_from(self))
     }
 
+    #[cfg(feature = "image-025")]
     pub(crate) fn is_packed(&self) -> bool {
         self.to_packed().is_ok_and(|packed| packed == *self)
     }

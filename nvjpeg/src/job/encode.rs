@@ -75,8 +75,9 @@ impl<'a> Encode<'a> {
         Self { input: Encodable::Pixels(pixels.into().0), options: options.clone() }
     }
 
-    /// Writes a file of exactly these `coefficients`, with their own tables and sampling factors. So of
-    /// `options`, the quality, the subsampling and the background do not apply.
+    /// Writes a file of these `coefficients`, with their own tables and sampling factors. So of
+    /// `options`, the quality, the subsampling and the background do not apply. Only the blocks
+    /// outside the picture may be left out.
     ///
     /// The GPU takes gray and the usual subsamplings of three 8-bit components, and the CPU any other.
     /// A coefficient that no file of their precision can hold is an error.

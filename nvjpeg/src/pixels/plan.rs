@@ -10,8 +10,9 @@ use crate::{Layout, PixelFormat, Region, Result, SampleType};
 
 /// The resizing kernels take so many neighbouring samples at once, from a multiple of it on.
 pub(super) const QUAD: u32 = 4;
-/// The weights of a quad.
+/// The weights of a quad, and the filter's heights from which they are made.
 const WEIGHTS_BYTES: usize = 16;
+const HEIGHTS_BYTES: usize = QUAD as usize * size_of::<f64>();
 
 pub(crate) struct Plan<'s> {
     pub(super) passes: SmallVec<[Pass<'s>; 1]>,
@@ -53,8 +54,9 @@ pub(super) struct Resizing<'s> {
     pub reading: Reading,
     pub resampling: &'s Resampling,
     pub padding: Option<&'s Padding>,
-    /// Where the weights of each axis are, and the picture between the two.
+    /// Where the weights and the heights of each axis are, and the picture between the two.
     pub tables: [usize; 2],
+    pub heights: [usize; 2],
     pub halfway: usize,
 }
 
@@ -187,16 +189,19 @@ impl<'s> Plan<'s> {
         sample_bytes: usize,
     ) -> Resizing<'s> {
         let [across, down] = &resampling.axes;
-        let tables = [across, down].map(|axis| {
-            let entry_bytes = quads_each(axis) as usize * WEIGHTS_BYTES;
-            reserve(&mut self.scratch_bytes, axis.outputs as usize * entry_bytes)
-        });
+        let mut for_each_quad = |bytes: usize| {
+            let quads =
+                [across, down].map(|axis| axis.outputs as usize * quads_each(axis) as usize);
+            quads.map(|quads| reserve(&mut self.scratch_bytes, quads * bytes))
+        };
+        let tables = for_each_quad(WEIGHTS_BYTES);
+        let heights = for_each_quad(HEIGHTS_BYTES);
         // It begins at an even quad, and has room for four channels.
         let quads = quads_over(down.span().len() as u32) as usize + 1;
         let quad_bytes = 4 * QUAD as usize * sample_bytes;
         let halfway =
             reserve(&mut self.scratch_bytes, quads * across.outputs as usize * quad_bytes);
-        Resizing { reading, resampling, padding, tables, halfway }
+        Resizing { reading, resampling, padding, tables, heights, halfway }
     }
 
     /// It takes the place of a `replaceable` one whose pixels are as large.

@@ -2,8 +2,8 @@
 
 use crate::Region;
 
-/// How pixels are weighed in resizing. Each gives exactly what Pillow's filter of that name gives,
-/// across and then down. All but `Nearest` are antialiased.
+/// How pixels are weighed in resizing. Each gives exactly what Pillow's filter of that name gives
+/// across and then down, which before Pillow 13 is the only order. All but `Nearest` are antialiased.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Filter {

@@ -89,7 +89,7 @@ impl<'a> View<'a> {
     }
 
     /// Its memory on the host, allocated if need be.
-    pub fn host_view(&mut self) -> Result<ImageViewMut<'_>> {
+    pub fn on_host(&mut self) -> Result<ImageViewMut<'_>> {
         if matches!(self.place, Place::NewHost) {
             self.place = Place::Host(HostImage::zeros(self.layout.clone())?);
         }

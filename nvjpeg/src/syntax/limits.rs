@@ -82,17 +82,17 @@ impl Limits {
         check("bytes of metadata", bytes as u64, "max_metadata_bytes", self.metadata_bytes as u64)
     }
 
-    /// Resizing goes one axis at a time, so the picture in between counts too. Its weights and rows
+    /// Resizing goes across first, so the picture in between counts too. Its weights and rows
     /// take memory by the length of a side, however few the pixels.
     pub(crate) fn check_resize(&self, from: (u32, u32), to: (u32, u32)) -> Result<()> {
         let side = [from.0, from.1, to.0, to.1].into_iter().fold(0, u32::max);
-        if from != to && side > MAX_SIDE {
+        if side > MAX_SIDE {
             let message =
                 format!("a side has {side} pixels, and resizing is for sides of up to {MAX_SIDE}");
             return Err(Error::new(ErrorKind::Limit, message));
         }
-        let pixels = [(to.0, to.1), (from.0, to.1), (to.0, from.1)]
-            .map(|(width, height)| u64::from(width) * u64::from(height));
+        let pixels =
+            [to, (to.0, from.1)].map(|(width, height)| u64::from(width) * u64::from(height));
         check(
             "pixels in or after resizing",
             pixels.into_iter().fold(0, u64::max),

@@ -21,7 +21,7 @@ pub(crate) fn deliver<T: Sample>(picture: Cow<'_, Picture<T>>, view: &mut View<'
     }
     let (tone, is_signed) = (view.tone, view.gives_signed());
     let picture = run_steps(picture, view)?;
-    store::store(picture, &tone, is_signed, &mut view.host_view()?);
+    store::store(picture, &tone, is_signed, &mut view.on_host()?);
     Ok(())
 }
 

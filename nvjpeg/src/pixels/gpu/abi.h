@@ -85,10 +85,11 @@ struct Paint {
 
 // The resizing along one of the output's axes. `Axis` in request/steps has the first fields.
 struct Axis {
-  double origin, step, support, filter_scale, first_nearest;
+  double origin, step, support, slope, first_nearest;
   u32 filter, side, skipped, outputs;
-  // Where its table is, which has room for `quads_each` weights for each output.
-  u64 table;
+  // Where its table is, which has room for `quads_each` weights for each output; and the numbers
+  // from which that is made.
+  u64 table, heights;
   u32 quads_each;
   // The stored position of the input's first pixel, and whether the others follow (1) or not (-1).
   int stored_origin, sign;

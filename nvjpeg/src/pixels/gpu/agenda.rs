@@ -110,7 +110,9 @@ impl<'k> Agenda<'k> {
                 if let Some(list) = List::of(&round.resizes[index], &mut data) {
                     let readers = kernels.readers(module)?;
                     let blocks = |blocks| LaunchConfig::new(blocks, RESIZE_THREADS);
-                    queue.push((&readers.weigh, blocks(2 * list.count), list));
+                    let wanted = round.resizes[index].pictures.iter().map(Resize::weighing_blocks);
+                    let for_each_axis = wanted.fold(1, u32::max);
+                    queue.push((&readers.weigh, blocks(2 * list.count * for_each_axis), list));
                     queue.push((&readers.resize_across, blocks(round.slabs[index]), list));
                     queue.push((&readers.resize_down, blocks(list.tiles), list));
                 }

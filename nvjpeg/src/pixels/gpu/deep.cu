@@ -15,7 +15,7 @@ KERNEL(PAINT_THREADS)
 paint_deep(const Paint* all, u32 count, const u8*) { paint_tile(all, count); }
 
 KERNEL(RESIZE_THREADS)
-weigh_deep(const Resize* all, u32, const u8*) { weigh_axis(all); }
+weigh_deep(const Resize* all, u32 count, const u8*) { weigh_axis(all, count); }
 
 KERNEL(RESIZE_THREADS)
 resize_across_deep(const Resize* all, u32 count, const u8*) { filter_slabs(all, count); }

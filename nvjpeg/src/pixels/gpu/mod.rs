@@ -192,7 +192,7 @@ impl Delivery {
         for (view, offset) in views.zip(download.offsets) {
             let Some(offset) = offset else { continue };
             let layout = view.layout.clone();
-            view.host_view()?.copy_from(&pixels[offset..], &layout);
+            view.on_host()?.copy_from(&pixels[offset..], &layout);
         }
         Ok(())
     }

@@ -17,9 +17,9 @@ KERNEL(PAINT_THREADS)
 paint_plain(const Paint* all, u32 count, const u8*) { paint_tile(all, count); }
 
 KERNEL(RESIZE_THREADS)
-weigh_plain(const Resize* all, u32, const u8*) { weigh_axis(all); }
+weigh_plain(const Resize* all, u32 count, const u8*) { weigh_axis(all, count); }
 
-KERNEL(RESIZE_THREADS)
+KERNEL(RESIZE_THREADS, 4)
 resize_across_plain(const Resize* all, u32 count, const u8*) { filter_slabs(all, count); }
 
 KERNEL(RESIZE_THREADS)

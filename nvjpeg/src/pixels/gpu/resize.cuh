@@ -11,6 +11,8 @@
 
 // In quads.
 constexpr u32 SLAB_LENGTH = SLAB_BYTES / sizeof(Word);
+// With so many for each output, it is worth adding up the sums of several threads.
+constexpr u32 FEWEST_SHARED_QUADS = 24;
 // Sums begin with this, which rounds them.
 constexpr int HALF = 1 << (WEIGHT_BITS - 1);
 
@@ -32,13 +34,13 @@ INLINE void add_quad(Sum* sum, Weights weights, Word quad) {
   if (HAS_DOT_PRODUCTS) {
     sum->low = add_products(sum->low, weights.low, quad);
     sum->high = add_products(sum->high, weights.high, quad);
-    return;
-  }
+  } else {
 #pragma unroll
-  for (u32 i = 0; i < QUAD; i++) {
-    short low = (i < 2 ? weights.low.x : weights.low.y) >> i % 2 * 16;
-    int weight = low + 65536 * signed_byte(weights.high, i);
-    sum->low += (Wide)weight * (int)(Sample)(quad >> i * SAMPLE_BITS);
+    for (u32 i = 0; i < QUAD; i++) {
+      short low = (i < 2 ? weights.low.x : weights.low.y) >> i % 2 * 16;
+      int weight = low + 65536 * signed_byte(weights.high, i);
+      sum->low += (Wide)weight * (int)(Sample)(quad >> i * SAMPLE_BITS);
+    }
   }
 }
 
@@ -111,15 +113,15 @@ struct Totals {
   Wide of[3][QUAD];
 };
 
-// Adds `count` quads of the slab's `row`, from its `first` on.
-INLINE void filter_lines(Totals* totals, const Slab& slab, u32 row, u32 first, u32 count,
+// Adds every `stride`-th of the quads of the slab's `row`, from its `first` to before its `end`.
+INLINE void filter_lines(Totals* totals, const Slab& slab, u32 row, u32 first, u32 end, u32 stride,
                          const Weights* weights) {
-  ASSERT(first + count <= SLAB_LENGTH);
+  ASSERT(end <= SLAB_LENGTH);
   Sum sums[3][QUAD];
 #pragma unroll
   for (u32 i = 0; i < 3 * QUAD; i++) sums[i / QUAD][i % QUAD] = {totals->of[i / QUAD][i % QUAD], 0};
 #pragma unroll 1
-  for (u32 quad = 0; quad < count; quad++) {
+  for (u32 quad = 0; first + quad < end; quad += stride) {
     Weights own = load(weights + quad);
 #pragma unroll
     for (u32 c = 0; c < 3; c++) {
@@ -133,6 +135,17 @@ INLINE void filter_lines(Totals* totals, const Slab& slab, u32 row, u32 first, u
     totals->of[i / QUAD][i % QUAD] = total_of(sums[i / QUAD][i % QUAD]);
 }
 
+// Gives each lane the sum over its warp's lanes of the same row.
+INLINE void join_shares(Totals* totals) {
+#pragma unroll
+  for (u32 i = 0; i < 3 * QUAD; i++) {
+    Wide& total = totals->of[i / QUAD][i % QUAD];
+#pragma unroll
+    for (u32 reach = SLAB_BREADTH; reach < WARP; reach *= 2)
+      total += __shfl_xor_sync(ALL_LANES, total, reach);
+  }
+}
+
 INLINE Square square_of(const Totals* totals, int max) {
   Square square = {{0}};
 #pragma unroll
@@ -144,27 +157,35 @@ INLINE Square square_of(const Totals* totals, int max) {
   return square;
 }
 
-// A block makes some outputs of 32 lines. Either all their taps lie in one slab; or each thread has
-// one output, and keeps its sums while slab after slab passes. So at any ratio, a source pixel is
-// converted little more than once.
+// A block makes some outputs of 32 lines, while slab after slab passes. So at any ratio, a source
+// pixel is converted little more than once.
+//
+// A thread has four lines of every so many outputs, which it takes in stored order. Those lie so
+// far apart that it is in the middle of at most one when a slab ends. If an output has many taps, a
+// whole warp shares them.
 INLINE void filter_slabs(const Resize* all, u32 count) {
   __shared__ Slab slab;
   const Resize& resize = all[find_last(all, count, &Resize::first_slab, blockIdx.x)];
   const Axis& axis = resize.axes[0];
   u32 number = blockIdx.x - resize.first_slab;
   u32 first_output = number % resize.slabs_along * resize.slab_outputs;
-  u32 end_output = min(first_output + resize.slab_outputs, axis.outputs);
+  u32 outputs = min(resize.slab_outputs, axis.outputs - first_output);
+  auto output_at = [&](u32 turn) {
+    return first_output + (axis.sign > 0 ? turn : outputs - 1 - turn);
+  };
   u32 first_row = number / resize.slabs_along * SLAB_BREADTH;
   Span beside = {resize.axes[1].first_quad + first_row,
                  min(SLAB_BREADTH, resize.axes[1].quads - first_row)};
+  u32 begin = load(weights_of(axis, output_at(0))).first_quad & ~1u;
+  Weights last = load(weights_of(axis, output_at(outputs - 1)));
+  u32 end = last.first_quad + last.quads;
 
-  Weights near = load(weights_of(axis, first_output));
-  Weights far = load(weights_of(axis, end_output - 1));
-  u32 begin = min(near.first_quad, far.first_quad) & ~1u;
-  u32 end = max(near.first_quad + near.quads, far.first_quad + far.quads);
-  ASSERT(end - begin <= SLAB_LENGTH || end_output - first_output <= SLAB_OUTPUTS);
-
+  bool is_shared = axis.quads_each >= FEWEST_SHARED_QUADS;
+  u32 sharers = is_shared ? WARP / SLAB_BREADTH : 1;
   u32 row = threadIdx.x % SLAB_BREADTH;
+  u32 share = is_shared ? threadIdx.x % WARP / SLAB_BREADTH : 0;
+  u32 turn = is_shared ? threadIdx.x / WARP : threadIdx.x / SLAB_BREADTH;
+  u32 turns_at_once = is_shared ? RESIZE_THREADS / WARP : SLAB_OUTPUTS;
   Totals totals;
 #pragma unroll 1
   for (u32 along = begin; along < end; along += SLAB_LENGTH) {
@@ -173,26 +194,32 @@ INLINE void filter_slabs(const Resize* all, u32 count) {
     fill(slab, &resize.source, resize.is_turned, {axis.first_quad + along, slab_end - along},
          beside);
     __syncthreads();
-    if (row >= beside.count) continue;
 
-    Square* halfway = GLOBAL(Square, resize.halfway) + (u64)(first_row + row) * axis.outputs;
 #pragma unroll 1
-    for (u32 output = first_output + threadIdx.x / SLAB_BREADTH; output < end_output;
-         output += SLAB_OUTPUTS) {
-      const Weights* weights = weights_of(axis, output);
+    for (; turn < outputs; turn += turns_at_once) {
+      const Weights* weights = weights_of(axis, output_at(turn));
       Weights own = load(weights);
       u32 own_end = own.first_quad + own.quads;
-      u32 from = max((u32)own.first_quad, along);
-      u32 to = min(own_end, slab_end);
-      if (from >= to) continue;
-      if (from == own.first_quad) {
+      if (own.first_quad >= slab_end) break;
+      if (own.first_quad >= along) {
 #pragma unroll
-        for (u32 i = 0; i < 3 * QUAD; i++) totals.of[i / QUAD][i % QUAD] = HALF;
+        for (u32 i = 0; i < 3 * QUAD; i++) totals.of[i / QUAD][i % QUAD] = share == 0 ? HALF : 0;
       }
-      filter_lines(&totals, slab, row, from - along, to - from, weights + (from - own.first_quad));
-      if (to == own_end) halfway[output] = square_of(&totals, max_of(&resize.source));
+      u32 from = max((u32)own.first_quad, along) + share;
+      filter_lines(&totals, slab, row, from - along, min(own_end, slab_end) - along, sharers,
+                   weights + (from - own.first_quad));
+      if (own_end > slab_end) {
+        ASSERT(turn + turns_at_once >= outputs ||
+               weights_of(axis, output_at(turn + turns_at_once))->first_quad >= slab_end);
+        break;
+      }
+      if (is_shared) join_shares(&totals);
+      Square* halfway = GLOBAL(Square, resize.halfway) + (u64)(first_row + row) * axis.outputs;
+      if (share == 0 && row < beside.count)
+        halfway[output_at(turn)] = square_of(&totals, max_of(&resize.source));
     }
   }
+  ASSERT(turn >= outputs);
 }
 
 // `column` is the first of the squares below each other that lie `pitch` apart.

@@ -7,13 +7,19 @@ use super::abi::{
 use crate::Filter;
 use crate::pixels::plan::{self, Resizing, quads_each};
 use crate::request::Axis;
+use crate::syntax::frame::MAX_SIDE;
 
 const _: () = assert!(QUAD == plan::QUAD);
+const _: () = assert!(MAX_SIDE / QUAD + 2 <= u16::MAX as u32, "the tables count quads in 16 bits");
 
 /// With fewer outputs than this, too much of a slab would be converted for its neighbour too.
 const FEWEST_SLAB_OUTPUTS: u32 = SLAB_OUTPUTS / 2;
+/// A block then takes so many, over several slabs.
+const STREAMED_OUTPUTS: u32 = 2 * SLAB_OUTPUTS;
 /// More outputs would leave an enlargement with too few blocks.
 const MOST_SLAB_OUTPUTS: u32 = 8 * SLAB_OUTPUTS;
+/// All pictures of a launch get as many as one of them wants.
+const MOST_WEIGHING_BLOCKS: u32 = 16;
 /// About so many quads are the work of a thread of the second pass, which has at most so many rows.
 const QUADS_FOR_A_THREAD: u32 = 48;
 const MOST_ROWS_FOR_A_THREAD: u32 = 16;
@@ -48,6 +54,12 @@ impl Resize {
         }
     }
 
+    /// How many are worth having for each axis.
+    pub(super) fn weighing_blocks(&self) -> u32 {
+        let quads = self.axes.iter().map(|axis| axis.outputs * axis.quads_each).fold(0, u32::max);
+        quads.div_ceil(2 * RESIZE_THREADS).min(MOST_WEIGHING_BLOCKS)
+    }
+
     pub(super) fn slabs(&self) -> u64 {
         u64::from(self.slabs_along) * u64::from(self.axes[1].quads.div_ceil(SLAB_BREADTH))
     }
@@ -58,13 +70,13 @@ impl Resize {
     }
 }
 
-/// As many as have their taps in one slab; or, if those are few, one for each thread.
+/// As many as have their taps in one slab, unless those are few.
 fn most_slab_outputs(axis: &Axis, sample_bytes: usize) -> u32 {
     // A slab begins at an even quad, and the outputs' first taps are rounded.
     let spare = 2 * QUAD + axis.most_taps();
     let room = (SLAB_BYTES / sample_bytes as u32).saturating_sub(spare);
     let fitting = (f64::from(room) / axis.step).min(f64::from(MOST_SLAB_OUTPUTS - 1)) as u32 + 1;
-    if fitting >= FEWEST_SLAB_OUTPUTS { fitting } else { SLAB_OUTPUTS }
+    if fitting >= FEWEST_SLAB_OUTPUTS { fitting } else { STREAMED_OUTPUTS }
 }
 
 fn describe_axis(resizing: &Resizing<'_>, index: usize, scratch: u64) -> abi::Axis {
@@ -81,7 +93,7 @@ fn describe_axis(resizing: &Resizing<'_>, index: usize, scratch: u64) -> abi::Ax
         origin: axis.origin,
         step: axis.step,
         support: axis.support(),
-        filter_scale: axis.filter_scale(),
+        slope: axis.slope(),
         first_nearest: if axis.filter == Filter::Nearest { axis.first_nearest() } else { 0.0 },
         filter: match axis.filter {
             Filter::Bilinear => abi::FILTER_BILINEAR,
@@ -93,6 +105,7 @@ fn describe_axis(resizing: &Resizing<'_>, index: usize, scratch: u64) -> abi::Ax
         skipped: axis.skipped,
         outputs: axis.outputs,
         table: scratch + resizing.tables[index] as u64,
+        heights: scratch + resizing.heights[index] as u64,
         quads_each: quads_each(axis),
         stored_origin,
         sign,

@@ -50,8 +50,13 @@ impl Axis {
     }
 
     /// The input's pixels for each unit of the filter. In shrinking, that is as wide as an output.
-    pub fn filter_scale(&self) -> f64 {
+    fn filter_scale(&self) -> f64 {
         self.step.max(1.0)
+    }
+
+    /// The units of the filter for each pixel of the input.
+    pub fn slope(&self) -> f64 {
+        1.0 / self.filter_scale()
     }
 
     /// How far the filter reaches, in the input's pixels.

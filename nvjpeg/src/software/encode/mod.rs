@@ -48,9 +48,9 @@ fn from_samples<T: Sample>(
     let file = File::new(header.write(options.progressive, segments)?);
     let quantizer = Nearest::new(&header);
     let coding = options.coding(layout.precision());
-    if !options.is_deep(layout) && !layout.format().has_alpha() {
+    if !options.is_deep(layout) {
         return transform_and_write(
-            McuRows::new(samples, layout, &header.frame)?,
+            McuRows::new(samples, layout, options.background, &header.frame)?,
             &quantizer,
             coding,
             file,
@@ -72,7 +72,7 @@ fn from_samples<T: Sample>(
     let packed =
         Layout::packed(layout.width(), layout.height(), format, layout.sample_type(), precision)?;
     transform_and_write(
-        McuRows::new(&picture.samples, &packed, &header.frame)?,
+        McuRows::new(&picture.samples, &packed, options.background, &header.frame)?,
         &quantizer,
         coding,
         file,
@@ -199,7 +199,7 @@ mod tests {
         fastrand::Rng::with_seed(1).fill(&mut pixels);
         let header = EncodeOptions::new().header(&layout);
         let blocks_by = |quantizer: &dyn Quantizer| {
-            let rows = McuRows::new(&pixels, &layout, &header.frame).unwrap();
+            let rows = McuRows::new(&pixels, &layout, [0; 3], &header.frame).unwrap();
             let file = File::new(header.write(false, &[]).unwrap());
             let source =
                 source(transform_and_write(rows, quantizer, Coding::Standard, file).unwrap());

@@ -38,6 +38,8 @@ enum Conversion {
     /// The channels are the components.
     None,
     FromRgb,
+    /// From bytes, which are laid on this colour.
+    FromRgba([u8; 3]),
     FromYuv([[i32; 4]; 3]),
 }
 
@@ -49,12 +51,19 @@ pub(super) struct McuRows<'a, T> {
     planes: SmallVec<[Plane; 3]>,
     /// Each chroma at full size, in the rows that make one of its own.
     chroma: [Plane; 2],
+    alpha: Vec<i16>,
 }
 
 impl<'a, T: Sample> McuRows<'a, T> {
-    /// A fourth channel is ignored.
-    pub fn new(pixels: &'a [T], layout: &Layout, frame: &'a Frame) -> Result<Self> {
+    /// Pixels with an alpha must be bytes.
+    pub fn new(
+        pixels: &'a [T],
+        layout: &Layout,
+        background: [u8; 3],
+        frame: &'a Frame,
+    ) -> Result<Self> {
         let conversion = match Space::of(layout) {
+            Space::Rgb if layout.format().has_alpha() => Conversion::FromRgba(background),
             Space::Rgb => Conversion::FromRgb,
             Space::YCBCR if layout.format().ratios(1) == frame.max => Conversion::None,
             space @ Space::Yuv(_) => {
@@ -77,6 +86,7 @@ impl<'a, T: Sample> McuRows<'a, T> {
             conversion,
             planes: planes.collect::<Result<_>>()?,
             chroma: [plane(h, v)?, plane(h, v)?],
+            alpha: try_zeros(frame.width as usize)?,
         })
     }
 
@@ -106,7 +116,7 @@ fn copy_planes<T: Sample>(source: &mut McuRows<'_, T>, mcu_row: usize) {
 
 #[multiversion::multiversion(targets("x86_64+avx2"))]
 fn convert_planes<T: Sample>(source: &mut McuRows<'_, T>, mcu_row: usize) {
-    let McuRows { frame, pixels, channels, conversion, planes, chroma } = source;
+    let McuRows { frame, pixels, channels, conversion, planes, chroma, alpha } = source;
     let [luma, chroma_planes @ ..] = &mut planes[..] else { return };
     let (width, height) = (frame.width as usize, frame.height as usize);
     let (h, v) = (frame.max.0 as usize, frame.max.1 as usize);
@@ -116,11 +126,20 @@ fn convert_planes<T: Sample>(source: &mut McuRows<'_, T>, mcu_row: usize) {
         let [blue, red] = chroma;
         let mut rows = [luma.row_mut(y), blue.row_mut(y % v), red.row_mut(y % v)];
         let [first, second, third] = &mut rows;
-        let real = [&mut first[..width], &mut second[..width], &mut third[..width]];
+        let mut real = [&mut first[..width], &mut second[..width], &mut third[..width]];
         let line = (top + y).min(height - 1);
         match conversion {
             Conversion::FromYuv(matrix) => read_yuv(pixels, channels, line, matrix, real),
-            _ => read_rgb(pixels, channels, line, frame.precision, real),
+            _ => {
+                read_rgb(pixels, channels, line, &mut real);
+                if let Conversion::FromRgba(background) = conversion {
+                    read_channel(pixels, &channels[3], line, alpha);
+                    for (row, &behind) in real.iter_mut().zip(&*background) {
+                        blend(row, alpha, behind);
+                    }
+                }
+                to_ycbcr(real, frame.precision);
+            }
         }
         rows.iter_mut().for_each(|row| pad_right(row, width));
         if y % v + 1 < v {
@@ -175,15 +194,8 @@ fn read_every<T: Sample, const STEP: usize>(row: &[T], out: &mut [i16]) {
     }
 }
 
-/// Gives Y, Cb and Cr.
 #[inline(always)]
-fn read_rgb<T: Sample>(
-    pixels: &[T],
-    channels: &[Channel],
-    y: usize,
-    precision: u8,
-    rows: [&mut [i16]; 3],
-) {
+fn read_rgb<T: Sample>(pixels: &[T], channels: &[Channel], y: usize, rows: &mut [&mut [i16]; 3]) {
     let [red, green, blue] = rows;
     if channels[0].step != 3 * size_of::<T>() {
         read_channel(pixels, &channels[0], y, red);
@@ -194,9 +206,20 @@ fn read_rgb<T: Sample>(
     } else {
         split_triples(row_of(pixels, &channels[2], y), blue, green, red);
     }
+}
 
-    // JFIF's matrix in 16.16 fixed point, on the differences from green. Chroma's ties go down, so
-    // that pure blue and pure red stay in range.
+#[inline(always)]
+fn blend(row: &mut [i16], alpha: &[i16], behind: u8) {
+    for (sample, &alpha) in row.iter_mut().zip(alpha) {
+        let (own, alpha) = (u16::from(*sample as u8), u16::from(alpha as u8));
+        *sample = ((own * alpha + u16::from(behind) * (255 - alpha) + 127) / 255) as i16;
+    }
+}
+
+/// JFIF's matrix in 16.16 fixed point, on the differences from green. Chroma's ties go down, so that pure
+/// blue and pure red stay in range.
+#[inline(always)]
+fn to_ycbcr([red, green, blue]: [&mut [i16]; 3], precision: u8) {
     let middle = (1 << (precision + 15)) + 32767;
     for ((first, second), third) in red.iter_mut().zip(green).zip(blue) {
         let green = *second;

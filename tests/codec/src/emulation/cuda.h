@@ -10,7 +10,7 @@
 
 #include "threads.h"
 
-#define KERNEL(threads) static void
+#define KERNEL(...) static void
 #define INLINE static inline
 #define OUT_OF_LINE static
 #define GLOBAL(type, address) ((type*)(address))

@@ -99,12 +99,16 @@ mod kernels {
     /// Their last cells of chroma are cut, and their noise goes past the range of video.
     #[test]
     #[ignore = "needs a GPU"]
-    fn planes_of_odd_sizes() {
+    fn planes_and_alphas_of_odd_sizes() {
         let mut random = fastrand::Rng::with_seed(1);
         let all = [S444, S422, S420, S440, S411, S410];
         let mut images = Vec::new();
         for width in 13..17 {
-            for format in all.map(PixelFormat::Yuv).into_iter().chain([PixelFormat::Nv12]) {
+            for format in all.map(PixelFormat::Yuv).into_iter().chain([
+                PixelFormat::Nv12,
+                PixelFormat::Bgra,
+                PixelFormat::RgbaPlanar,
+            ]) {
                 let space = random.choice([YuvSpace::Bt601Full, YuvSpace::Bt601Limited]).unwrap();
                 let layout = Layout::new(width, random.u32(1..20), format).unwrap();
                 let mut image = HostImage::zeros(layout.with_yuv_space(space)).unwrap();
@@ -112,7 +116,9 @@ mod kernels {
                 images.push(image);
             }
         }
-        let options = all.map(|sampling| EncodeOptions::new().subsampling(sampling).quality(100));
+        let options = all.map(|sampling| {
+            EncodeOptions::new().subsampling(sampling).quality(100).background([9, 99, 199])
+        });
         let jobs = images.iter().flat_map(|image| options.clone().map(|options| (image, options)));
         assert_as_on_the_cpu(&Vec::from_iter(jobs));
     }

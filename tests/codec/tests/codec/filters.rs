@@ -209,3 +209,14 @@ fn extreme_sizes(setup: &Setup) {
         }
     }
 }
+
+/// The GPU's tables could not count so far.
+#[test]
+fn a_longer_side_is_not_resized_even_to_its_own_length() {
+    let layout = nvjpeg::Layout::new(300_000, 1, PixelFormat::Gray).unwrap();
+    let image = nvjpeg::HostImage::zeros(layout).unwrap();
+    let job =
+        Decode::from_pixels(&image).resize(300_001, 1).crop_resized(Region::new(0, 0, 300_000, 1));
+    let refused = Setup::new(Some(nvjpeg::Engine::Cpu)).codec.run(job);
+    assert_eq!(refused.unwrap_err().kind(), nvjpeg::ErrorKind::Limit);
+}

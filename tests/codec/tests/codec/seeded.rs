@@ -172,6 +172,18 @@ mod kernels {
         }
     }
 
+    /// Whether it is progressive, and the last bit of some coefficient never comes.
+    fn lacks_scans(jpeg: &[u8]) -> bool {
+        let info = Info::read(jpeg).unwrap();
+        let finished_by = |header: &[u8]| {
+            let &[0xFF, 0xDA, 0, _, components, ref rest @ ..] = header else { return None };
+            let &[first, last, bits] = rest.get(2 * usize::from(components)..)?.first_chunk()?;
+            (bits % 16 == 0).then(|| usize::from(components) * (first..=last).len())
+        };
+        let finished: usize = (0..jpeg.len()).filter_map(|at| finished_by(&jpeg[at..])).sum();
+        info.process() == nvjpeg::Process::Progressive && finished < 64 * info.components()
+    }
+
     /// Those under `NVJPEG_CORPUS`, if that is set, and a few of our own.
     #[test]
     #[ignore = "needs a GPU"]
@@ -187,8 +199,9 @@ mod kernels {
             let image = ours.expect(name);
             assert!(image.as_bytes() == expected.as_bytes(), "{name}");
             let is_sound = cpu.run(Decode::new(jpeg).strict(true)).is_ok();
-            let is_plain =
-                !Info::read(jpeg).unwrap().is_arithmetic() && jpeg.ends_with(b"\xFF\xD9");
+            let is_plain = !Info::read(jpeg).unwrap().is_arithmetic()
+                && jpeg.ends_with(b"\xFF\xD9")
+                && !lacks_scans(jpeg);
             assert!(image.entropy_on_gpu() || !(is_sound && is_plain), "{name}");
         }
     }

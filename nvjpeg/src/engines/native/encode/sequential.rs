@@ -97,11 +97,11 @@ impl SequentialKernels {
         let count = pictures.len() as u32;
         let tile_count = pictures.iter().map(|picture| picture.tile_count).sum();
         let capacity = tile_count as usize * WORDS_PER_TILE;
-        // SAFETY: `quantize` and `place_tiles` write every part of a tile that is read later.
+        // SAFETY: the kernel below and `place_tiles` write every part of a tile that is read later.
         let mut tiles = unsafe { memory::scratch::<Tile>(stream, tile_count as usize) }?;
-        // SAFETY: `quantize` writes the last claim, and placing the scans writes the others.
+        // SAFETY: the kernel below writes the last claim, and placing the scans writes the others.
         let mut claims = unsafe { memory::scratch::<Claim>(stream, scan_count as usize + 1) }?;
-        // SAFETY: `quantize` clears `capacity` words, and no others are used.
+        // SAFETY: the kernel below clears `capacity` words, and no others are used.
         let mut words = unsafe { memory::scratch::<u32>(stream, capacity) }?;
 
         let no_faults = || memory::zeroed_scratch::<u32>(stream, pictures.len());

@@ -103,8 +103,7 @@ fn filter_columns<T: Sample, const LEN: usize>(
 ) {
     let columns = columns.as_chunks::<LEN>().0;
     for ((first, weights), out) in weights.iter().zip(out.as_chunks_mut().0) {
-        // With an iterator that cannot fail, the compiler would vectorise over the taps, four times as slowly.
-        *out = weighted_sum((first..).map(|x| &columns[x]), weights, max);
+        *out = weighted_sum(columns[first..].iter(), weights, max);
     }
 }
 
@@ -141,6 +140,8 @@ fn weighted_sum<'a, T: Sample, const LEN: usize>(
         ($sum:ty) => {{
             let mut sums = [1 << (WEIGHT_BITS - 1); LEN];
             for (&weight, line) in weights.iter().zip(lines) {
+                // Without this, the compiler vectorises over the taps, which is four times as slow.
+                std::hint::black_box(());
                 for index in 0..LEN {
                     sums[index] += <$sum>::from(line[index].into()) * <$sum>::from(weight);
                 }

@@ -49,7 +49,7 @@ impl Weights {
     }
 
     fn filter(&mut self, axis: &Axis, offset: u32) -> Result<()> {
-        let slope = 1.0 / axis.filter_scale();
+        let slope = axis.slope();
         let mut heights = try_with_capacity(axis.most_taps() as usize)?;
         for output in 0..axis.outputs {
             let center = axis.center(output);
