@@ -20,7 +20,7 @@ fn a_file_for_which_there_is_no_memory_fails_alone() {
     fs::write(folder.path().join("jpg/b.jpg"), claiming("444", 12_000)).unwrap();
     fs::write(folder.path().join("pnm/b.ppm"), "P6 16384 16384 255\n").unwrap();
     let runs = [
-        (2_000_000, "convert jpg --optimize --allow-damaged"),
+        (1_000_000, "convert jpg --optimize --allow-damaged"),
         (700_000, "encode pnm"),
         (9_000_000, "encode pnm --host-memory 64"),
         (9_000_000, "decode jpg --host-memory 64 --allow-damaged"),
