@@ -28,7 +28,8 @@
 //! | [`Encode`] | a JPEG, from host or device pixels or coefficients |
 //! | [`Convert`] | a JPEG from a JPEG |
 //! | [`Convert::fit_each`] | JPEGs of several sizes, from one decode |
-//! | [`ToTensor`] | one normalised batch tensor, from JPEGs of any sizes |
+//! | [`ToTensor`] | one normalised batch tensor, from pictures of any sizes, each perhaps through a training [`Recipe`] |
+//! | [`ToTensors`] | several such tensors, from one decode of each picture |
 //!
 //! | Way | For |
 //! |---|---|
@@ -76,6 +77,7 @@
 //! | `half-2` | `half::f16` and `half::bf16` as tensor [`Element`]s |
 //! | `icc`, the only default one | conversion to sRGB through a file's ICC profile: by `Decode::to_srgb`, and where an output cannot carry the profile |
 //! | `image-025` | conversions to and from the `image` crate's buffers |
+//! | `image-formats` | PNG, WebP, GIF, BMP and TIFF files in tensors and conversions, decoded by the `image` crate |
 //! | `ndarray-017` | host tensors as `ndarray` arrays |
 //! | `tracing` | a debug event that says why a file took a slower engine |
 
@@ -93,6 +95,8 @@ mod job;
 mod pixels;
 mod process;
 mod profile;
+mod raster;
+mod recipe;
 mod request;
 mod schedule;
 mod software;
@@ -115,10 +119,15 @@ pub use engines::Detour;
 pub use error::{Error, ErrorKind, Result};
 pub use job::{
     Convert, ConvertEach, Converted, Decode, DecodeCoefficients, DecodeOnDevice, DecodeTo, Decoded,
-    Destination, Element, Encode, EncodeInput, Encoded, Job, KeepMetadata, Member, RandomCrop,
-    Resize, Tensor, TensorInput, TensorLayout, TensorMemory, TensorOptions, ToTensor,
+    Destination, Element, Encode, EncodeInput, Encoded, Job, KeepMetadata, Member, Patches, Resize,
+    Tensor, TensorInput, TensorLayout, TensorMemory, TensorOptions, Tiles, ToTensor, ToTensors,
 };
-pub use request::{Chroma, Density, EncodeOptions, Engine, Filter, Framing, Input, Rotation};
+#[cfg(feature = "image-formats")]
+pub use raster::RasterTags;
+pub use recipe::{Affine, AutoAugment, Erasing, Policy, RandomCrop, Recipe};
+pub use request::{
+    Border, Chroma, Density, EncodeOptions, Engine, Filter, Framing, Input, Rotation,
+};
 pub use schedule::{Backlog, Stats};
 pub use syntax::{ColorSpace, Info, Limits, Metadata, Process};
 
@@ -131,6 +140,7 @@ const _: () = {
         Coefficients,
         DecodeCoefficients,
         ToTensor<Vec<f32>>,
+        ToTensors<Vec<f32>>,
         Pending<Encoded>,
         Overloaded<Decode>,
     )>();

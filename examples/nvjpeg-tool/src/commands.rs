@@ -14,7 +14,7 @@ use crate::allowance::{Allowance, Share};
 use crate::arguments::{
     ConvertArguments, DecodeArguments, Decoding, EncodeArguments, MetadataChoice, RasterFormat,
 };
-use crate::files::{self, JPEG_EXTENSIONS, RASTER_EXTENSIONS, SizeLimit};
+use crate::files::{self, JPEG_EXTENSIONS, OTHER_EXTENSIONS, RASTER_EXTENSIONS, SizeLimit};
 use crate::flow::{self, Conversion, Written};
 use crate::raster::{self, Depth, Raster, Reading};
 
@@ -225,7 +225,8 @@ pub fn convert(
         MetadataChoice::All => KeepMetadata::All,
         MetadataChoice::None => KeepMetadata::None,
     };
-    let agenda = files::plan(&files, codec.trace.as_deref(), JPEG_EXTENSIONS, "jpg")?;
+    let extensions = [JPEG_EXTENSIONS, OTHER_EXTENSIONS].concat();
+    let agenda = files::plan(&files, codec.trace.as_deref(), &extensions, "jpg")?;
     let limits = decoding.limits();
     let size_limit = SizeLimit::new(decoding.max_input_bytes, codec.host_memory());
     flow::run(

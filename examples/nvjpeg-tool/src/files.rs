@@ -13,6 +13,8 @@ use crate::terminal::{complain_about, name, warn_about};
 use crate::{Usage, trace};
 
 pub const JPEG_EXTENSIONS: &[&str] = &["jpg", "jpeg", "jpe", "jfif", "jif", "mpo"];
+/// What `convert` takes besides those.
+pub const OTHER_EXTENSIONS: &[&str] = &["png", "webp", "gif", "bmp", "tif", "tiff"];
 pub const RASTER_EXTENSIONS: &[&str] = &["png", "pnm", "ppm", "pgm", "pbm", "pam"];
 
 /// The input that stands for standard input, and the stem of its output.
@@ -143,6 +145,7 @@ pub fn plan(
         trace::check(path, found.iter().map(|found| &found.path), files.overwrite)?;
     }
     let Some(out) = &files.out else { return plan_for_stdout(found, failures) };
+    pass_over_twins(&mut found);
     // Each shard must see the same order, however its command line lists the inputs.
     found.sort_by(|a, b| a.relative.cmp(&b.relative));
     let (index, count) = files.shard.unwrap_or((0, 1));
@@ -195,6 +198,24 @@ pub fn plan(
         takes_stdout: false,
         overwrite: files.overwrite,
     })
+}
+
+/// Cameras and editors leave a TIFF or a PNG beside the JPEG of the same picture. Both would get one output.
+fn pass_over_twins(found: &mut Vec<Found>) {
+    let is_of = |found: &Found, extensions: &[&str]| {
+        found
+            .path
+            .extension()
+            .is_some_and(|own| extensions.iter().any(|known| own.eq_ignore_ascii_case(known)))
+    };
+    let jpegs = found.iter().filter(|found| is_of(found, JPEG_EXTENSIONS));
+    let stems: HashSet<_> = jpegs.map(|found| found.path.with_extension("")).collect();
+    let is_twin = |found: &mut Found| {
+        is_of(found, OTHER_EXTENSIONS) && stems.contains(&found.path.with_extension(""))
+    };
+    for twin in found.extract_if(.., is_twin) {
+        warn_about(&twin.path, "passed over for the JPEG of the same name");
+    }
 }
 
 fn plan_for_stdout(found: Vec<Found>, failures: usize) -> anyhow::Result<Agenda> {

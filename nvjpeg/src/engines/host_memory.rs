@@ -13,6 +13,9 @@ const PER_COLUMN: u64 = 256;
 /// A file that grows by half is held so many times meanwhile, in tenths.
 const GROWTH: u64 = 25;
 
+/// The pixels of a file of another format are there so many times while it is decoded.
+const RASTER_COPIES: u64 = 4;
+
 impl Work<'_> {
     /// If it is done in this way.
     pub fn host_bytes(&self, method: Method) -> u64 {
@@ -38,12 +41,14 @@ fn for_decoding(work: &DecodeWork<'_>, method: Method) -> u64 {
     let source = &work.source;
     let frame = source.frame();
     let on_host = source.pixels.as_ref().filter(|pixels| !pixels.is_on_device());
-    let pixel_bytes = on_host.map_or(0, |pixels| pixels.view().layout().extent().len());
-    let input = pinned((source.jpeg.as_bytes().len() + pixel_bytes) as u64);
+    let raster_bytes = source.info.raster.as_ref().map_or(0, |raster| raster.layout.byte_len());
+    let pixel_bytes = on_host.map_or(raster_bytes, |pixels| pixels.view().layout().extent().len());
+    let input = pinned((source.jpeg.as_bytes().len() + pixel_bytes) as u64)
+        + RASTER_COPIES * raster_bytes as u64;
     if method.engine == Engine::Cpu {
         return FIXED + input + PER_COLUMN * u64::from(frame.width) + for_decoding_on_the_cpu(work);
     }
-    let is_unpacked_on_host = !method.entropy_on_gpu && source.pixels.is_none();
+    let is_unpacked_on_host = !method.entropy_on_gpu && !source.is_of_pixels();
     let unpacked = if is_unpacked_on_host { pinned(coefficient_bytes(frame)) } else { 0 };
     let download = |bytes: u64, is_new: bool| pinned(bytes) + if is_new { bytes } else { 0 };
     let for_host = work.views.iter().filter(|view| !view.accepts_device());
@@ -61,7 +66,7 @@ fn for_decoding_on_the_cpu(work: &DecodeWork<'_>) -> u64 {
     let frame = &info.frame;
     let is_streamed = info.interleaved && !frame.arithmetic && !work.source.keeps_coefficients();
     let unpacked = match frame.process {
-        _ if work.source.pixels.is_some() => 0,
+        _ if work.source.is_of_pixels() => 0,
         Process::Lossless => 4 * frame.padded_samples(),
         // These go from the file to the picture a few rows at a time.
         Process::Baseline | Process::Extended if is_streamed => 0,

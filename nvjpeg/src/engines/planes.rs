@@ -8,7 +8,9 @@ use crate::gpu::memory;
 use crate::image::Memory;
 use crate::pixels::Surface;
 use crate::pixels::gpu::{Delivery, Painting};
+use crate::raster;
 use crate::request::{EncodeWork, Place, View};
+use crate::request::{Pixels, Source};
 use crate::{DeviceImage, Error, Layout, PixelFormat, Result};
 
 /// A picture's pixels or coefficients, if they are on the host.
@@ -104,4 +106,13 @@ impl Planes {
         });
         Ok(Self { images: images.collect::<Result<_>>()?, _delivery: Box::new(delivery) })
     }
+}
+
+/// Gives a `source` of another format than JPEG its pixels.
+pub(super) fn decode_raster(source: &mut Source<'_>) -> Result<()> {
+    if let Some(wanted) = source.info.raster.as_ref().filter(|_| source.pixels.is_none()) {
+        let image = raster::decode(source.jpeg.as_bytes(), wanted)?;
+        source.pixels = Some(Box::new(Pixels::Host(image.into())));
+    }
+    Ok(())
 }

@@ -215,9 +215,10 @@ impl Policy {
     }
 
     fn route_decode(&self, source: &Source<'_>) -> Result<Route> {
-        if let Some(pixels) = &source.pixels {
+        if source.is_of_pixels() {
             // There is nothing for a demanded decoder to do.
-            let may_use_gpu = self.has_gpu || pixels.is_on_device();
+            let may_use_gpu =
+                self.has_gpu || source.pixels.as_ref().is_some_and(|pixels| pixels.is_on_device());
             let lanes = [Lane::NativePixels, Lane::Cpu].into_iter().skip(usize::from(!may_use_gpu));
             return self.route(lanes, |lane| objection_to_file(lane, source));
         }

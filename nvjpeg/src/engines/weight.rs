@@ -40,7 +40,7 @@ fn decoding_weight(work: &DecodeWork<'_>) -> u64 {
     let of_view = |view: &View<'_>| {
         // Pixels for the host pass through working memory, and others are written in their place.
         let own = view.layout.byte_len() / if view.accepts_device() { 4 } else { 1 };
-        let plan = lower(view.source, &view.steps, &view.layout, sample_bytes);
+        let plan = lower(view.source, &view.steps, (&view.layout, &view.tone), sample_bytes);
         (own + plan.scratch_bytes) as u64
     };
     SET_UP + planes + entropy_coding + work.views.iter().map(of_view).sum::<u64>()

@@ -382,6 +382,15 @@ impl Layout {
         Self { precision, ..self }
     }
 
+    /// Of a packed layout: each row of the first plane is followed by that row of the others.
+    pub(crate) fn interleaved_by_rows(mut self) -> Self {
+        let count = usize::from(self.plane_count);
+        for (index, plane) in self.planes[..count].iter_mut().enumerate() {
+            (plane.offset, plane.pitch) = (index * plane.row_bytes, count * plane.row_bytes);
+        }
+        self
+    }
+
     /// The same picture in memory that starts at the image's first byte.
     pub(crate) fn rebased(mut self) -> Self {
         let start = self.extent().start;

@@ -112,8 +112,8 @@ impl Decode<'_> {
 
     /// That of a picture that [states one](states_a_profile).
     pub(super) fn profile(&self, info: &Info) -> Option<Arc<[u8]>> {
-        match &self.pixels {
-            Some(pixels) => pixels.view().layout().appearance().icc_profile.clone(),
+        match self.given_layout(info) {
+            Some(layout) => layout.appearance().icc_profile.clone(),
             None if info.has_icc_profile() => icc_profile(self.jpeg.as_bytes()).map(Arc::from),
             None => profile::adobe_rgb(),
         }

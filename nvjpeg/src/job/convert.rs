@@ -6,10 +6,13 @@ use super::decode::named;
 use super::gather::Gather;
 use super::{Decode, Decoded, Encode, Encoded, Job, Reply, Start, Started};
 use crate::image::Appearance;
+use crate::raster;
 use crate::request::{Framing, Place, View};
 use crate::schedule::{Footprint, Planned, Planner};
 use crate::syntax::carry::{self, Carried};
-use crate::{ColorSpace, EncodeOptions, Engine, Error, Limits, Metadata, PixelFormat, Result};
+use crate::{
+    ColorSpace, EncodeOptions, Engine, Error, Limits, Metadata, PixelFormat, Result, SampleType,
+};
 
 /// What a [`Convert`] carries over from its input.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -29,7 +32,7 @@ pub enum KeepMetadata {
 
 /// A [`Job`] from JPEG to JPEG, with the pixels staying on the GPU. Gray files stay gray, unless the
 /// [format](Decode::format) says `Gray` or `Rgb`. A file of more than 8 bits needs a
-/// [window](Decode::window).
+/// [window](Decode::window). With the `image-formats` feature, the input may also be a PNG, WebP, GIF, BMP or TIFF.
 ///
 /// ```
 /// use nvjpeg::{Codec, Convert, Decode, EncodeOptions};
@@ -116,7 +119,8 @@ impl AsRef<[u8]> for Converted {
 
 impl<'a> Convert<'a> {
     /// Encodes what `decode` gives. Metadata in `options` replaces that of the same kind in the input.
-    pub fn new(decode: Decode<'a>, options: &EncodeOptions) -> Self {
+    pub fn new(mut decode: Decode<'a>, options: &EncodeOptions) -> Self {
+        decode.take_rasters(if options.lossless { SampleType::U16 } else { SampleType::U8 });
         Self { decode, options: options.clone(), keep: KeepMetadata::default() }
     }
 
@@ -173,8 +177,16 @@ impl<'a> Convert<'a> {
         }
         let change = self.decode.change(framing, view)?;
         let given = Metadata::clone(&self.options.metadata);
+        let file = self.decode.jpeg.as_bytes();
+        let (jpeg, own) = if self.decode.header()?.raster.is_some() {
+            let (own, others) = raster::metadata(file)?;
+            losses.extend(others);
+            ([].as_slice(), own)
+        } else {
+            (file, Metadata::read(file))
+        };
         let Carried { metadata, mut extras, losses: others } =
-            carry::all(self.decode.jpeg.as_bytes(), &change, given, limits)?;
+            carry::all(jpeg, own, &change, given, limits)?;
         losses.extend(others);
         // A lossless file holds RGB, and a JFIF header would declare it YCbCr.
         let is_rgb = self.options.lossless && view.layout.format() == PixelFormat::Rgb;

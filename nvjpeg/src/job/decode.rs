@@ -3,13 +3,17 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use super::decoded::Marks;
-use super::{Decoded, EncodeInput, RandomCrop, footprint_of};
+use super::{Decoded, EncodeInput, footprint_of};
+use crate::raster;
 use crate::request::{
     DecodeWork, FileLimits, Framing, Interest, NamedFile, Pixels, Source, Step, Tolerance,
     Treatment, View, WHITE, Work,
 };
 use crate::schedule::{Conclusion, Footprint, Made, Planned, Planner};
-use crate::{Chroma, ColorSpace, Error, Info, Input, PixelFormat, Region, Result, YuvSpace};
+use crate::{
+    Chroma, ColorSpace, Error, ErrorKind, Info, Input, Layout, PixelFormat, RandomCrop, Region,
+    Result, SampleType, YuvSpace,
+};
 
 /// One JPEG to decode, and what to make of it. As a [`Job`](crate::Job) it gives a
 /// [`HostImage`](crate::HostImage): by default upright, in RGB, at full size.
@@ -62,6 +66,11 @@ pub struct Decode<'a> {
     pub(super) window: Option<(f32, f32)>,
     /// `None` leaves it to the output.
     pub(super) to_srgb: Option<bool>,
+    pub(super) seed: Option<u64>,
+    /// If the samples are classes, the one of all that is not of the picture.
+    pub(super) mask_fill: Option<u16>,
+    /// How a file of another format is read, if the job takes those.
+    pub(super) raster_reading: Option<raster::Reading>,
 }
 
 // The setters are inlined, as each call would otherwise copy the whole job.
@@ -144,6 +153,9 @@ impl<'a> Decode<'a> {
             framing: Framing::new(),
             window: None,
             to_srgb: None,
+            seed: None,
+            mask_fill: None,
+            raster_reading: None,
         }
     }
 
@@ -181,8 +193,32 @@ impl<'a> Decode<'a> {
     }
 
     pub(super) fn header(&self) -> Result<&Info> {
-        let read = || self.with_stated_colors(Info::read(self.jpeg.try_bytes()?)?);
+        let read = || {
+            let bytes = self.jpeg.try_bytes()?;
+            let other = self.raster_reading.and_then(|reading| raster::read_info(bytes, reading));
+            self.with_stated_colors(other.unwrap_or_else(|| Info::read(bytes))?)
+        };
         self.info.get_or_init(read).as_ref().map_err(Error::clone)
+    }
+
+    /// Lets the file be of another format, for a result with samples of `sample_type`.
+    pub(super) fn take_rasters(&mut self, sample_type: SampleType) {
+        let is_as_stored = self.window.is_some() || sample_type == SampleType::U16;
+        self.raster_reading = Some(match sample_type {
+            _ if self.mask_fill.is_some() => raster::Reading::Classes,
+            _ if is_as_stored => raster::Reading::AsStored,
+            SampleType::U8 => raster::Reading::Bytes,
+            _ => raster::Reading::Floats,
+        });
+        if matches!(self.info.get(), Some(Err(error)) if error.kind() == ErrorKind::NotJpeg) {
+            self.info.take();
+        }
+    }
+
+    /// That of the pixels that it is given, or that a file of another format will give.
+    pub(super) fn given_layout(&self, info: &Info) -> Option<Layout> {
+        let given = self.pixels.as_ref().map(|pixels| pixels.view().layout().clone());
+        given.or_else(|| Some(info.raster.as_ref()?.layout.clone()))
     }
 
     /// Names the input in the job's errors.
@@ -283,16 +319,12 @@ impl<'a> Decode<'a> {
     pub(super) fn check(&self, planner: &Planner, views: &[View<'_>]) -> Result<Info> {
         self.tolerance.check()?;
         let info = self.header()?.clone();
-        if self.pixels.is_some() && self.color_space.is_some() {
+        if (self.pixels.is_some() || info.raster.is_some()) && self.color_space.is_some() {
             return Err(Error::invalid("decoded pixels have the colour space of their format"));
         }
         planner.limits.check_header(&info, self.jpeg.as_bytes().len())?;
         for view in views {
-            for stage in view.stages() {
-                if matches!(stage.step, Step::Resize(_) | Step::Pad(_)) {
-                    planner.limits.check_resize(stage.input.size, view.layout.size())?;
-                }
-            }
+            check_steps(planner, view)?;
             if view.needs_device() {
                 planner.platform.gpu.device()?;
             } else if planner.stream.is_some() {
@@ -378,6 +410,18 @@ impl<'a> Decode<'a> {
             is_lone: false,
         }
     }
+}
+
+pub(super) fn check_steps(planner: &Planner, view: &View<'_>) -> Result<()> {
+    let mut shape = view.source;
+    for step in &view.steps {
+        let input = shape;
+        shape = step.output(input);
+        if matches!(step, Step::Resize(_) | Step::Pad(_)) {
+            planner.limits.check_resize(input.size, shape.size)?;
+        }
+    }
+    Ok(())
 }
 
 /// Lets go of the input.

@@ -8,13 +8,10 @@ mod decoded;
 mod destination;
 mod encode;
 mod gather;
-mod random_crop;
 mod reply;
 mod shaping;
 mod started;
 mod tensor;
-mod tensor_memory;
-mod tensor_options;
 mod wakers;
 
 use std::sync::Arc;
@@ -26,13 +23,13 @@ pub(crate) use decode::named;
 pub use decoded::Decoded;
 pub use destination::{DecodeOnDevice, DecodeTo, Destination};
 pub use encode::{Encode, EncodeInput, Encoded};
-pub use random_crop::RandomCrop;
 pub(crate) use reply::{Mailbox, Reply};
 use started::Started;
 pub(crate) use started::{unplanned, unplanned_borrowing};
-pub use tensor::{Element, Member, Tensor, TensorInput, ToTensor};
-pub use tensor_memory::TensorMemory;
-pub use tensor_options::{Resize, TensorLayout, TensorOptions};
+pub use tensor::{
+    Element, Member, Patches, Resize, Tensor, TensorInput, TensorLayout, TensorMemory,
+    TensorOptions, Tiles, ToTensor, ToTensors,
+};
 pub(crate) use wakers::Wakers;
 
 use crate::image::Memory;

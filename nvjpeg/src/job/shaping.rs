@@ -1,13 +1,14 @@
 //! A decode's geometry: the options, and the view that they plan.
 
+use super::Decode;
 use super::coloring::Carrier;
-use super::{Decode, RandomCrop};
 use crate::image::Appearance;
+use crate::recipe::Draft;
 use crate::request::{Framing, Geometry, View};
 use crate::syntax::carry::Change;
 use crate::{
-    ColorSpace, Error, Filter, Info, Layout, Orientation, PixelFormat, Region, Result, Rotation,
-    SampleType,
+    ColorSpace, Error, Filter, Info, Layout, Orientation, PixelFormat, RandomCrop, Region, Result,
+    Rotation, SampleType,
 };
 
 impl Decode<'_> {
@@ -102,6 +103,71 @@ impl Decode<'_> {
         Self { framing: self.framing.crop_resized(region), ..self }
     }
 
+    /// Seeds the draws of a tensor's [`Recipe`](crate::Recipe) and its erasing. Give each picture
+    /// another seed, and a mask that of its picture. Consecutive numbers will do.
+    #[inline]
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed: Some(seed), ..self }
+    }
+
+    /// Says that the samples are classes, as in a segmentation mask. In a tensor, it then follows the
+    /// geometry of a picture of its size and [seed](Self::seed), by nearest pixels and with no other step.
+    /// What comes into view is the class `fill`. Of a PNG with a palette, the indices are taken.
+    #[inline]
+    pub fn mask(self, fill: u16) -> Self {
+        Self { mask_fill: Some(fill), ..self }
+    }
+
+    /// The first steps of a tensor's picture, and a view that lacks only those and the later ones.
+    pub(super) fn draft<'p>(
+        &self,
+        format: PixelFormat,
+        sample_type: SampleType,
+    ) -> Result<(Draft, View<'p>)> {
+        if self.format.is_some() || self.framing.has_a_size() {
+            return Err(Error::invalid(
+                "a tensor's picture cannot have its own format or size; set the `TensorOptions`",
+            ));
+        }
+        let info = self.header()?;
+        let geometry = self.geometry(info, &self.framing)?;
+        let precision = self.precision(info, sample_type.is_float());
+        check_depth(precision, sample_type)?;
+        self.check_format(info, format)?;
+        if let Some(fill) = self.mask_fill {
+            self.check_mask(info, format, fill)?;
+        }
+        let layout = Layout::packed(1, 1, format, sample_type, precision)?;
+        let coloring = self.coloring(info, &layout, Carrier::Tensor)?;
+        let mut draft = Draft::new(geometry.size(), precision, self.mask_fill);
+        draft.follow(&geometry, coloring.recoloring)?;
+        let view = View {
+            is_signed: self.is_signed,
+            is_profile_ignored: coloring.is_profile_ignored,
+            ..View::new((info.width(), info.height()), info.precision(), Vec::new(), layout)
+        };
+        Ok((draft, view))
+    }
+
+    fn check_mask(&self, info: &Info, format: PixelFormat, fill: u16) -> Result<()> {
+        if self.reduce != 1 || self.window.is_some() || self.is_signed || self.to_srgb == Some(true)
+        {
+            return Err(Error::invalid("a mask cannot be reduced, windowed, signed or made sRGB"));
+        }
+        if u32::from(fill) >> info.precision() != 0 {
+            return Err(Error::invalid(format!(
+                "a mask of {} bits has no class {fill} to fill with",
+                info.precision()
+            )));
+        }
+        if format == PixelFormat::Gray && info.components() > 1 {
+            return Err(Error::unsupported(
+                "the mask has colours, whose gray would be no classes; ask for Rgb",
+            ));
+        }
+        Ok(())
+    }
+
     /// Plans one picture. The caller's own memory brings its layout; the place is set by whoever
     /// owns that.
     pub(super) fn view<'p>(
@@ -111,6 +177,11 @@ impl Decode<'_> {
         carrier: Carrier<'_>,
     ) -> Result<View<'p>> {
         let info = self.header()?;
+        if self.mask_fill.is_some() {
+            return Err(Error::invalid(
+                "`mask` is for a tensor's pictures; here, use `Filter::Nearest`",
+            ));
+        }
         let (geometry, layout) = self.shape(framing, given.as_deref())?;
         let coloring = self.coloring(info, &layout, carrier)?;
         let mut appearance = self.turned(info, framing);
@@ -122,7 +193,6 @@ impl Decode<'_> {
         }
         let steps = geometry.steps(coloring.recoloring, layout.precision());
         Ok(View {
-            placement: geometry.placement,
             is_signed: self.is_signed,
             is_profile_ignored: coloring.is_profile_ignored,
             ..View::new((info.width(), info.height()), info.precision(), steps, layout)
@@ -136,16 +206,9 @@ impl Decode<'_> {
         given: Option<&Layout>,
     ) -> Result<(Geometry, Layout)> {
         let info = self.header()?;
-        let stored = (info.width(), info.height());
-        let region = |size| self.region(size);
-        let geometry = Geometry::new(stored, self.reduce, self.turn(info), region, framing)?;
-        let is_float = given.is_some_and(|given| given.sample_type().is_float());
-        let precision = match self.window {
-            None => info.precision(),
-            // Floats keep the levels that 8 bits would merge.
-            Some(_) if is_float && info.precision() != 8 => 16,
-            Some(_) => 8,
-        };
+        let geometry = self.geometry(info, framing)?;
+        let precision =
+            self.precision(info, given.is_some_and(|given| given.sample_type().is_float()));
         let layout = if let Some(given) = given {
             self.check_destination(given, geometry.size(), precision)?;
             given.to_packed()?.with_precision(precision)
@@ -158,6 +221,30 @@ impl Decode<'_> {
         };
         self.check_format(info, layout.format())?;
         Ok((geometry, layout))
+    }
+
+    fn geometry(&self, info: &Info, framing: &Framing) -> Result<Geometry> {
+        let stored = (info.width(), info.height());
+        Geometry::new(stored, self.reduce, self.turn(info), |size| self.region(size), framing)
+    }
+
+    /// That of the result.
+    fn precision(&self, info: &Info, is_float: bool) -> u8 {
+        match self.window {
+            None => info.precision(),
+            // Floats keep the levels that 8 bits would merge.
+            Some(_) if is_float && info.precision() != 8 => 16,
+            Some(_) => 8,
+        }
+    }
+
+    /// The whole picture's, in which a [`Member`](crate::Member) counts.
+    pub(super) fn turned_size(&self, info: &Info) -> (u32, u32) {
+        if self.turn(info).swaps_axes() {
+            (info.height(), info.width())
+        } else {
+            (info.width(), info.height())
+        }
     }
 
     /// What is kept of a reduced and upright picture of this size.
@@ -176,8 +263,8 @@ impl Decode<'_> {
     /// The appearance of the input, once it has been turned. Whoever rotates a stored picture has
     /// settled its orientation.
     fn turned(&self, info: &Info, framing: &Framing) -> Appearance {
-        let mut appearance = match &self.pixels {
-            Some(pixels) => pixels.view().layout().appearance().clone(),
+        let mut appearance = match self.given_layout(info) {
+            Some(layout) => layout.appearance().clone(),
             None => Appearance { pending_orientation: info.orientation(), ..Appearance::PLAIN },
         };
         let is_settled = self.turn(info) != Orientation::Normal || framing.is_rotated();
@@ -191,7 +278,7 @@ impl Decode<'_> {
     pub(super) fn change(&self, framing: &Framing, view: &View<'_>) -> Result<Change> {
         let (geometry, _) = self.shape(framing, None)?;
         let info = self.header()?;
-        let mut scale = geometry.placement.scale.map(f64::abs);
+        let mut scale = geometry.placement.scale().map(f64::abs);
         let size = geometry.size();
         if framing.keeps_the_shape() {
             // The sides are rounded each by itself, and the longer tells the scale better.
@@ -250,11 +337,15 @@ impl Decode<'_> {
                 given.format()
             )));
         }
-        if precision > 8 && given.sample_type() == SampleType::U8 {
-            return Err(Error::invalid(format!(
-                "{precision}-bit samples do not fit bytes; use 16-bit integers, a tensor of floats, or a window"
-            )));
-        }
-        Ok(())
+        check_depth(precision, given.sample_type())
     }
+}
+
+fn check_depth(precision: u8, sample_type: SampleType) -> Result<()> {
+    if precision > 8 && sample_type == SampleType::U8 {
+        return Err(Error::invalid(format!(
+            "{precision}-bit samples do not fit bytes; use 16-bit integers, a tensor of floats, or a window"
+        )));
+    }
+    Ok(())
 }

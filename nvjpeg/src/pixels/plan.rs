@@ -1,11 +1,14 @@
 //! Lowers a view's steps to the GPU's kernels, and counts the memory that they take.
 //!
-//! Any step can run by itself, from one working image to the next. The usual ones need not: painting
-//! and resizing reduce and orient as they read, resizing pads, and either lays the result out.
+//! Any step can run by itself, from one working image to the next, and takes the adjustments after it
+//! along. The usual ones need not: painting and resizing reduce and orient as they read, and resizing
+//! pads. The last pass lays the result out.
 
 use smallvec::SmallVec;
 
-use crate::request::{Axis, Orienting, Padding, Resampling, Shape, Space, Stage, Step, stages};
+use crate::request::{
+    Axis, Orienting, Padding, Resampling, Shape, Space, Stage, Step, Tone, stages,
+};
 use crate::{Layout, PixelFormat, Region, Result, SampleType};
 
 /// The resizing kernels take so many neighbouring samples at once, from a multiple of it on.
@@ -13,6 +16,8 @@ pub(super) const QUAD: u32 = 4;
 /// The weights of a quad, and the filter's heights from which they are made.
 const WEIGHTS_BYTES: usize = 16;
 const HEIGHTS_BYTES: usize = QUAD as usize * size_of::<f64>();
+/// What a survey of a picture finds.
+pub(super) const SURVEY_BYTES: usize = 1024;
 
 pub(crate) struct Plan<'s> {
     pub(super) passes: SmallVec<[Pass<'s>; 1]>,
@@ -31,7 +36,16 @@ pub(super) struct Pass<'s> {
 pub(super) enum Kernel<'s> {
     Paint(Reading),
     Resize(Resizing<'s>),
-    Step(&'s Step),
+    Step(Stepping<'s>),
+}
+
+pub(super) struct Stepping<'s> {
+    /// Without it, the pixels are taken as they are.
+    pub step: Option<&'s Step>,
+    /// Each is a [`Step::Adjust`].
+    pub adjustments: &'s [Step],
+    /// Where the survey is, if the step needs one.
+    pub survey: Option<usize>,
 }
 
 impl Kernel<'_> {
@@ -74,6 +88,10 @@ impl WorkingImage {
         if self.shape.precision == 8 { 1 } else { 2 }
     }
 
+    fn bytes(&self) -> usize {
+        self.region.width as usize * self.region.height as usize * self.pixel_bytes()
+    }
+
     pub fn pixel_bytes(&self) -> usize {
         self.sample_bytes() * self.format().channels()
     }
@@ -110,13 +128,15 @@ pub(super) fn quads_each(axis: &Axis) -> u32 {
 pub(crate) fn lower<'s>(
     source: Shape,
     steps: &'s [Step],
-    layout: &Layout,
+    (layout, tone): (&Layout, &Tone),
     sample_bytes: usize,
 ) -> Plan<'s> {
     let mut plan = Plan { passes: SmallVec::new(), scratch_bytes: 0 };
     let stages = stages(source, steps);
     let mut rest = &stages[..];
     let mut from: Option<WorkingImage> = None;
+    // The working image before `from`, which nothing reads any more.
+    let mut spare = None;
     loop {
         let before = rest.len();
         let (mut shape, held) =
@@ -128,7 +148,7 @@ pub(crate) fn lower<'s>(
         let kernel = match rest.first().map(|stage| stage.step) {
             Some(Step::Resize(resampling)) => {
                 let padding = match rest.get(1).map(|stage| stage.step) {
-                    Some(Step::Pad(padding)) => Some(padding),
+                    Some(Step::Pad(padding)) if padding.only_frames() => Some(padding),
                     _ => None,
                 };
                 let taken = 1 + usize::from(padding.is_some());
@@ -138,32 +158,68 @@ pub(crate) fn lower<'s>(
                 let sample_bytes = from.map_or(sample_bytes, |image| image.sample_bytes());
                 Kernel::Resize(plan.resizing(reading, resampling, padding, sample_bytes))
             }
-            Some(step) if from.is_some() && !has_read_steps => {
-                shape = rest[0].output;
-                region = if step.is_pointwise() { held } else { Region::whole(shape.size) };
-                rest = &rest[1..];
-                Kernel::Step(step)
+            next if from.is_some()
+                && !has_read_steps
+                && (next.is_some() || must_erase_now(shape, layout, tone)) =>
+            {
+                let stepping = plan.stepping(&steps[steps.len() - rest.len()..]);
+                let (taken, later) = rest
+                    .split_at(usize::from(stepping.step.is_some()) + stepping.adjustments.len());
+                shape = taken.last().map_or(shape, |stage| stage.output);
+                region = if stepping.step.is_none_or(Step::is_pointwise) {
+                    held
+                } else {
+                    Region::whole(shape.size)
+                };
+                rest = later;
+                Kernel::Step(stepping)
             }
             _ => {
                 reading.orienting = reading.orienting.part(region);
+                if rest.is_empty() && tone.erasure.is_some() {
+                    shape.space = Space::of(layout);
+                }
                 Kernel::Paint(reading)
             }
         };
 
+        let is_in_space = shape.space == Space::of(layout);
         let can_lay_out = match kernel {
+            Kernel::Step(_) if tone.erasure.is_some() => is_in_space,
+            Kernel::Step(_) => is_in_space && !has_byte_triples(layout),
+            _ if tone.erasure.is_some() => false,
             Kernel::Paint(_) => true,
-            Kernel::Resize(_) => shape.space == Space::of(layout),
-            Kernel::Step(_) => false,
+            Kernel::Resize(_) => is_in_space,
         };
         if rest.is_empty() && can_lay_out {
             plan.passes.push(Pass { kernel, from, to: None });
             return plan;
         }
-        let is_pointwise = matches!(kernel, Kernel::Step(step) if step.is_pointwise());
-        let to = Some(plan.working_image(shape, region, from.filter(|_| is_pointwise)));
-        plan.passes.push(Pass { kernel, from, to });
-        from = to;
+        let is_in_place =
+            matches!(&kernel, Kernel::Step(own) if own.step.is_none_or(Step::works_in_place));
+        let mut to = WorkingImage { offset: 0, shape, region };
+        to.offset = match from.filter(|from| is_in_place && from.pixel_bytes() == to.pixel_bytes())
+        {
+            Some(from) => from.offset,
+            None => match std::mem::replace(&mut spare, from) {
+                Some(spare) if spare.bytes() >= to.bytes() => spare.offset,
+                _ => reserve(&mut plan.scratch_bytes, to.bytes()),
+            },
+        };
+        plan.passes.push(Pass { kernel, from, to: Some(to) });
+        from = Some(to);
     }
+}
+
+/// Only the steps' kernel erases, and it converts no colours.
+fn must_erase_now(shape: Shape, layout: &Layout, tone: &Tone) -> bool {
+    tone.erasure.is_some() && shape.space == Space::of(layout)
+}
+
+/// Painting stores those a word at a time.
+fn has_byte_triples(layout: &Layout) -> bool {
+    matches!(layout.format(), PixelFormat::Rgb | PixelFormat::Bgr)
+        && layout.sample_type() == SampleType::U8
 }
 
 /// Takes the first of `stages` as far as a pass can do them while it reads the `held` part of a
@@ -204,20 +260,15 @@ impl<'s> Plan<'s> {
         Resizing { reading, resampling, padding, tables, heights, halfway }
     }
 
-    /// It takes the place of a `replaceable` one whose pixels are as large.
-    fn working_image(
-        &mut self,
-        shape: Shape,
-        region: Region,
-        replaceable: Option<WorkingImage>,
-    ) -> WorkingImage {
-        let mut image = WorkingImage { offset: 0, shape, region };
-        let bytes = region.width as usize * region.height as usize * image.pixel_bytes();
-        image.offset = match replaceable {
-            Some(earlier) if earlier.pixel_bytes() == image.pixel_bytes() => earlier.offset,
-            _ => reserve(&mut self.scratch_bytes, bytes),
-        };
-        image
+    /// Takes the first of `steps`, and the adjustments that follow.
+    fn stepping(&mut self, steps: &'s [Step]) -> Stepping<'s> {
+        let is_adjustment = |step: &&Step| matches!(step, Step::Adjust(_));
+        let step = steps.first().filter(|step| !is_adjustment(step));
+        let later = &steps[usize::from(step.is_some())..];
+        let adjustments = &later[..later.iter().take_while(is_adjustment).count()];
+        let needs_survey = matches!(step, Some(Step::Balance(_)));
+        let survey = needs_survey.then(|| reserve(&mut self.scratch_bytes, SURVEY_BYTES));
+        Stepping { step, adjustments, survey }
     }
 }
 
@@ -239,7 +290,11 @@ mod tests {
             Kernel::Resize(_) => "resize",
             Kernel::Step(_) => "step",
         };
-        lower(view.source, &view.steps, &view.layout, 2).passes.iter().map(name).collect()
+        lower(view.source, &view.steps, (&view.layout, &view.tone), 2)
+            .passes
+            .iter()
+            .map(name)
+            .collect()
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use super::scaling::Scaling;
 use super::steps::{Orienting, Padding, Step};
-use super::{Framing, Sizing};
+use super::{Border, Framing, Placement, Sizing};
 use crate::{Error, Orientation, Region, Result};
 
 /// Stored pixels are reduced, then a window of them is read in upright order, then it is resized.
@@ -15,20 +15,6 @@ pub(crate) struct Geometry {
     scaling: Scaling,
     padding_color: [u8; 3],
     pub placement: Placement,
-}
-
-/// Where the points of the upright picture end up.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Placement {
-    /// For each axis, `output = scale * upright + offset`.
-    pub scale: [f64; 2],
-    pub offset: [f64; 2],
-    /// Whether each of those takes the upright picture's other coordinate.
-    pub swaps_axes: bool,
-}
-
-impl Placement {
-    pub const UNMOVED: Self = Self { scale: [1.0; 2], offset: [0.0; 2], swaps_axes: false };
 }
 
 impl Geometry {
@@ -78,12 +64,14 @@ impl Geometry {
 
         let window = (axes[0].length, axes[1].length);
         let scaling = Scaling::new(window, framing)?;
-        let mut placement = Placement { swaps_axes: framing.swaps_axes(), ..Placement::UNMOVED };
+        let mut placement = Placement { matrix: [[0.0; 3]; 2], swaps_axes: framing.swaps_axes() };
         for (index, resized) in scaling.resampling.axes.iter().enumerate() {
             let Axis { edge, sign, .. } = axes[index];
             let start = sign * f64::from(edge) + resized.start();
-            placement.scale[index] = sign / resized.step / f64::from(reduce);
-            placement.offset[index] = f64::from(scaling.corner[index]) - start / resized.step;
+            let row = &mut placement.matrix[index];
+            row[index ^ usize::from(framing.swaps_axes())] =
+                sign / resized.step / f64::from(reduce);
+            row[2] = f64::from(scaling.corner[index]) - start / resized.step;
         }
         Ok(Self {
             reduce,
@@ -132,9 +120,14 @@ impl Geometry {
             steps.push(Step::Resize(resampling));
         }
         if size != resampling.size() {
-            let max = u32::from(u16::MAX >> (16 - precision));
-            let color = self.padding_color.map(|level| (u32::from(level) * max / 255) as u16);
-            steps.push(Step::Pad(Padding { left, top, size, color }));
+            let border = Border::Color(self.padding_color);
+            steps.push(Step::Pad(Padding::new(
+                resampling.size(),
+                [left as i32, top as i32],
+                size,
+                border,
+                precision,
+            )));
         }
         steps
     }

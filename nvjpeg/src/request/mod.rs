@@ -10,11 +10,13 @@ mod geometry;
 mod input;
 mod interest;
 mod pixels;
+mod placement;
 mod scaling;
 mod source;
 mod space;
 mod steps;
 mod tagging;
+mod tone;
 mod view;
 mod work;
 
@@ -27,15 +29,19 @@ pub(crate) use excerpt::Excerpt;
 pub(crate) use file::{FileLimits, NamedFile};
 pub use framing::{Filter, Framing, Rotation};
 pub(crate) use framing::{Rounding, Sizing};
-pub(crate) use geometry::{Geometry, Placement};
+pub(crate) use geometry::Geometry;
 pub use input::Input;
 pub(crate) use interest::Interest;
 pub(crate) use pixels::Pixels;
+pub(crate) use placement::{Matrix, Placement, inverse};
 pub use source::Chroma;
 pub(crate) use source::{Source, Treatment};
 pub(crate) use space::Space;
+pub use steps::Border;
 pub(crate) use steps::{
-    Axis, Orienting, Padding, Recoloring, Resampling, Shape, Stage, Step, Window, stages,
+    Adjustment, Axis, BLUR_BITS, Balancing, Blurring, Orienting, Padding, Patching, Recoloring,
+    Resampling, Shape, Stage, Step, Warping, Window, scaled_color, stages,
 };
-pub(crate) use view::{Place, Tone, View};
+pub(crate) use tone::{Blank, Erasure, Tone};
+pub(crate) use view::{Place, View};
 pub(crate) use work::{DecodeWork, Encodable, EncodeWork, Work};

@@ -28,9 +28,7 @@ impl Scaling {
 
     fn cut(&mut self, region: Region) -> Result<()> {
         region.check_within(self.size).map_err(|error| error.context("in the resized picture"))?;
-        let [across, down] = &mut self.resampling.axes;
-        (across.skipped, across.outputs) = (region.x, region.width);
-        (down.skipped, down.outputs) = (region.y, region.height);
+        self.resampling = self.resampling.part(region);
         self.is_cropped |= self.size != region.size();
         self.size = region.size();
         Ok(())

@@ -33,7 +33,7 @@ pub(crate) enum Treatment {
 
 pub(crate) struct Source<'a> {
     pub jpeg: Input<'a>,
-    /// In the place of the file, which is then empty.
+    /// In the place of the file. Those of a file of another format are set by the engine.
     pub pixels: Option<Box<Pixels<'a>>>,
     pub tables: Option<Input<'a>>,
     pub info: Info,
@@ -51,6 +51,11 @@ pub(crate) struct Source<'a> {
 impl Source<'_> {
     pub fn frame(&self) -> &Frame {
         &self.info.frame
+    }
+
+    /// Whether it is no JPEG: pixels, or a file of another format.
+    pub fn is_of_pixels(&self) -> bool {
+        self.pixels.is_some() || self.info.raster.is_some()
     }
 
     pub fn keeps_coefficients(&self) -> bool {

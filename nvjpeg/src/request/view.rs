@@ -3,7 +3,7 @@
 use cuda_stream::{Rows, Stream};
 
 use super::steps::{Shape, Stage, Stages, Step, stages};
-use super::{Placement, Space};
+use super::{Space, Tone};
 use crate::{DeviceImage, Error, HostImage, ImageViewMut, Layout, Region, Result};
 
 pub(crate) enum Place<'a> {
@@ -14,25 +14,10 @@ pub(crate) enum Place<'a> {
     Borrowed(ImageViewMut<'a>),
 }
 
-/// What a tensor does to sample values, for R, G and B.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Tone {
-    /// A float is `sample * gain + bias`.
-    pub gain: [f32; 3],
-    pub bias: [f32; 3],
-}
-
-impl Default for Tone {
-    fn default() -> Self {
-        Self { gain: [1.0; 3], bias: [0.0; 3] }
-    }
-}
-
 pub(crate) struct View<'a> {
     /// The whole stored picture, in the space that the first step takes.
     pub source: Shape,
     pub steps: Vec<Step>,
-    pub placement: Placement,
     /// Without padding, whatever the place has.
     pub layout: Layout,
     pub tone: Tone,
@@ -56,13 +41,22 @@ impl<'a> View<'a> {
         Self {
             source: Shape { size, space: working_space(&steps, &layout), precision },
             steps,
-            placement: Placement::UNMOVED,
             layout,
             tone: Tone::default(),
             place: Place::NewHost,
             anywhere: false,
             is_signed: false,
             is_profile_ignored: false,
+        }
+    }
+
+    /// The same picture, through other steps and in another layout.
+    pub fn remade<'p>(&self, steps: Vec<Step>, layout: Layout) -> View<'p> {
+        let Self { source, is_signed, is_profile_ignored, .. } = *self;
+        View {
+            is_signed,
+            is_profile_ignored,
+            ..View::new(source.size, source.precision, steps, layout)
         }
     }
 
@@ -109,10 +103,12 @@ fn working_space(steps: &[Step], layout: &Layout) -> Space {
         _ => None,
     });
     let only_moves = steps.iter().all(|step| matches!(step, Step::Reduce(_) | Step::Orient(_)));
+    let needs_colors = |step: &Step| matches!(step, Step::Adjust(own) if own.needs_colors());
     match (table_inputs, Space::of(layout)) {
         (Some(4), _) => Space::Components(4),
         (Some(_), _) => Space::Rgb,
         (None, Space::Yuv(_)) if !only_moves => Space::Rgb,
+        (None, Space::Gray) if steps.iter().any(needs_colors) => Space::Rgb,
         (None, space) => space,
     }
 }

@@ -21,7 +21,7 @@ impl Orientation {
         in_exif.or_else(in_xmp).and_then(Self::numbered).unwrap_or_default()
     }
 
-    fn numbered(value: usize) -> Option<Self> {
+    pub(crate) fn numbered(value: usize) -> Option<Self> {
         use Orientation::*;
         let all = [
             Normal,

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::sync::Arc;
 
 use super::frame::{Component, Frame, MAX_SIDE};
 use super::marker::{self, APP0, APP1, APP2, APP14, Segments};
@@ -62,6 +63,26 @@ pub struct Info {
     is_color_space_guessed: bool,
     orientation: Orientation,
     has_icc_profile: bool,
+    /// If the file is of another format.
+    pub(crate) raster: Option<Arc<Raster>>,
+}
+
+/// What is made of a file of another format.
+#[derive(Debug)]
+pub(crate) struct Raster {
+    pub layout: Layout,
+    #[cfg_attr(not(feature = "image-formats"), expect(dead_code))]
+    pub reading: Reading,
+}
+
+/// What the samples of such a file are wanted as.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reading {
+    AsStored,
+    /// Likewise, and a palette's indices in the place of its colours.
+    Classes,
+    Bytes,
+    Floats,
 }
 
 impl Info {
@@ -92,7 +113,15 @@ impl Info {
             is_color_space_guessed: false,
             orientation: Orientation::Normal,
             has_icc_profile: layout.icc_profile().is_some(),
+            raster: None,
         })
+    }
+
+    #[cfg(feature = "image-formats")]
+    pub(crate) fn of_raster(raster: Raster) -> Result<Self> {
+        let of_pixels = Self::of_pixels(&raster.layout)?;
+        let orientation = raster.layout.appearance().pending_orientation;
+        Ok(Self { orientation, raster: Some(raster.into()), ..of_pixels })
     }
 
     /// Reads the header of `jpeg`.
@@ -180,6 +209,7 @@ impl Info {
             frame,
             metadata_bytes,
             has_icc_profile,
+            raster: None,
         };
         Ok((info, needs_the_rest))
     }

@@ -26,7 +26,7 @@ pub enum Command {
     Decode(DecodeArguments),
     /// Encode PNG or PNM files as JPEG
     Encode(EncodeArguments),
-    /// Crop, shrink and encode JPEGs again
+    /// Crop, shrink and encode JPEG, PNG, WebP, GIF, BMP and TIFF files as JPEG
     Convert(ConvertArguments),
     /// Measure images a second on a folder of JPEGs
     Bench(BenchArguments),
@@ -114,6 +114,9 @@ pub struct BenchArguments {
     /// Where the JPEGs come from
     #[arg(long, default_value = "memory")]
     pub source: Source,
+    /// For `tensor`, a training recipe; the source pictures are counted
+    #[arg(long)]
+    pub recipe: Option<RecipeChoice>,
     /// The images in a batch call or a tensor, or the number of async tasks
     #[arg(long, value_name = "N", default_value = "256", value_parser = count::<1_000_000>)]
     pub batch: NonZeroUsize,
@@ -184,6 +187,14 @@ pub enum BenchJob {
     Tensor,
     /// From JPEG to JPEG
     Convert,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum RecipeChoice {
+    /// torchvision's reference: a random resized crop, a flip, TrivialAugmentWide and erasing
+    Imagenet,
+    /// DINOv2's two views of 224 and eight of 96, with its colour, blur and solarizing
+    Dino,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]

@@ -3,6 +3,7 @@
 mod drive;
 mod meter;
 mod on_stream;
+mod recipes;
 
 use std::io::Write;
 use std::iter::once;
@@ -15,11 +16,11 @@ use meter::Measurement;
 use nvjpeg::cuda_stream::Timeline;
 use nvjpeg::{
     Codec, Convert, Converted, Decode, Decoded, Encode, EncodeInput, Encoded, Engine, Tensor,
-    TensorOptions, ToTensor,
+    ToTensors,
 };
 use serde_json::json;
 
-use crate::arguments::{Api, BenchArguments, BenchJob, Source};
+use crate::arguments::{Api, BenchArguments, BenchJob, RecipeChoice, Source};
 use crate::files::{self, JPEG_EXTENSIONS, SizeLimit};
 use crate::terminal::name;
 use crate::{Outcome, Usage, flow, trace};
@@ -70,6 +71,13 @@ impl<M: Send + 'static> Finished for Tensor<M> {
     }
 }
 
+/// The views of a batch have the same pictures.
+impl<M: Send + 'static> Finished for Vec<Tensor<M>> {
+    fn images(&self) -> impl Iterator<Item = nvjpeg::Result<Made>> {
+        self[0].images()
+    }
+}
+
 fn encode<I: Send + Sync + 'static>(
     codec: &Codec,
     arguments: &BenchArguments,
@@ -107,10 +115,11 @@ fn requests(
     }
     let count = inputs.len();
     let request = move |number: usize| {
-        decoding.apply(match &inputs[number % count] {
+        let request = decoding.apply(match &inputs[number % count] {
             (name, _, Some(jpeg)) => Decode::new(jpeg.clone()).name(name.clone()),
             (_, path, None) => Decode::from_file(path),
-        })
+        });
+        request.seed(number as u64)
     };
     Ok((count, request))
 }
@@ -122,12 +131,11 @@ fn measure(
 ) -> anyhow::Result<Measurement> {
     let (count, request) = requests(arguments)?;
     let size = arguments.batch.get();
-    let tensor =
-        TensorOptions::new(224, 224).normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]);
+    let views = recipes::views(arguments.recipe);
     let (members, options) =
         (move |number: usize| number * size..(number + 1) * size, arguments.encoding.options());
     if matches!(arguments.api, Api::Stream) {
-        return on_stream::measure(codec, arguments, count, request, &tensor);
+        return on_stream::measure(codec, arguments, count, request, &views[0]);
     }
     match (arguments.job, on_device) {
         (BenchJob::Decode, true) => {
@@ -141,10 +149,10 @@ fn measure(
         ),
         (BenchJob::Encode, false) => encode(codec, arguments, codec.batch((0..count).map(request))),
         (BenchJob::Tensor, true) => drive(codec, arguments, count, move |number| {
-            ToTensor::on_device::<f32>(members(number).map(&request), &tensor)
+            ToTensors::on_device::<f32>(members(number).map(&request), &views)
         }),
         (BenchJob::Tensor, false) => drive(codec, arguments, count, move |number| {
-            ToTensor::on_host::<f32>(members(number).map(&request), &tensor)
+            ToTensors::on_host::<f32>(members(number).map(&request), &views)
         }),
         (BenchJob::Convert, _) => {
             drive(codec, arguments, count, move |number| Convert::new(request(number), &options))
@@ -168,6 +176,13 @@ fn peak_resident_bytes() -> Option<u64> {
 pub fn run(arguments: &BenchArguments) -> Outcome {
     if matches!((arguments.job, arguments.source), (BenchJob::Encode, Source::Files)) {
         return Err(Usage("--source files is for decode, tensor and convert".into()).into());
+    }
+    match (arguments.recipe, arguments.job, arguments.api) {
+        (Some(RecipeChoice::Dino), _, Api::Stream) => {
+            return Err(Usage("--api stream takes a recipe of one view".into()).into());
+        }
+        (None, ..) | (_, BenchJob::Tensor, _) => {}
+        _ => return Err(Usage("--recipe is for tensor".into()).into()),
     }
     if let Some(path) = &arguments.codec.trace {
         trace::check(path, [], false)?;

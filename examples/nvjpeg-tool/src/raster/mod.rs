@@ -2,9 +2,6 @@
 
 mod alpha;
 mod depth;
-mod png_chunks;
-mod png_colors;
-mod png_tags;
 mod read;
 mod write;
 

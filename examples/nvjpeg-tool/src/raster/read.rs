@@ -7,10 +7,9 @@ use anyhow::Context;
 use image::codecs::pnm::{PnmDecoder, PnmSubtype};
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader};
-use nvjpeg::{Density, HostImage, Layout, PixelFormat};
+use nvjpeg::{Density, HostImage, Layout, PixelFormat, RasterTags};
 
-use super::png_chunks::Chunks;
-use super::{Depth, MOST_METADATA_BYTES, alpha, check_room, png_colors, png_tags};
+use super::{Depth, MOST_METADATA_BYTES, alpha, check_room};
 use crate::files::{self, SizeLimit};
 
 /// As many pixels as the library decodes by default.
@@ -43,9 +42,9 @@ fn read_from(
     admit: impl FnOnce(usize) -> anyhow::Result<()>,
 ) -> anyhow::Result<(HostImage, Option<Density>)> {
     let format = ImageReader::new(&mut file).with_guessed_format()?.format();
-    let (format, chunks, maximum) = match format {
-        Some(format @ ImageFormat::Png) => (format, Chunks::read(&mut file)?, None),
-        Some(format @ ImageFormat::Pnm) => (format, Chunks::default(), pnm_maximum(&mut file)),
+    let (format, tags, maximum) = match format {
+        Some(format @ ImageFormat::Png) => (format, RasterTags::read(&mut file)?, None),
+        Some(format @ ImageFormat::Pnm) => (format, RasterTags::default(), pnm_maximum(&mut file)),
         Some(ImageFormat::Jpeg) => {
             anyhow::bail!("it is a JPEG already; `convert` encodes those again")
         }
@@ -56,14 +55,9 @@ fn read_from(
     let mut limits = image::Limits::default();
     limits.max_alloc = Some(MOST_METADATA_BYTES as u64);
     reader.limits(limits);
-    let mut decoder = reader.into_decoder()?;
-    let is_gray = !decoder.color_type().has_color();
-    let profile = png_colors::profile(&chunks, decoder.icc_profile()?, is_gray)?;
-    let orientation = png_tags::orientation(&chunks);
-
-    let image = turn(pixels(decoder, reading.background, admit)?, orientation)?;
-    let image = with_profile(reading.depth.apply(image, maximum)?, profile)?;
-    Ok((image, png_tags::density(&chunks, orientation)))
+    let image = pixels(reader.into_decoder()?, reading.background, admit)?;
+    let image = reading.depth.apply(turn(image, tags.orientation)?, maximum)?;
+    Ok((with_profile(image, tags.icc_profile)?, tags.density))
 }
 
 fn with_profile(image: HostImage, profile: Option<Vec<u8>>) -> nvjpeg::Result<HostImage> {

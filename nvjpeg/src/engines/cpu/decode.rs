@@ -4,6 +4,7 @@ use std::sync::Arc;
 use cuda_stream::{Pending, PinnedBuffer, Rows, Stream};
 
 use crate::coefficients::{Blocks, Header};
+use crate::engines::planes::decode_raster;
 use crate::engines::{Admission, Backend, Decoder, Platform, Prepared, Progress, Target, views};
 use crate::error::try_zeros;
 use crate::gpu::memory;
@@ -28,6 +29,7 @@ impl CpuDecoder {
     /// Returns the planes of each view.
     fn decode(&self, work: &mut DecodeWork<'_>) -> Result<Vec<StagedPlanes>> {
         let _span = self.0.gpu.host_span("cpu decode");
+        decode_raster(&mut work.source)?;
         let source = &work.source;
         let mut spaces = Vec::new();
         for space in work.views.iter().map(|view| view.source.space) {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use cuda_stream::Stream;
 
-use crate::engines::planes::{StagedPixels, Uploads};
+use crate::engines::planes::{StagedPixels, Uploads, decode_raster};
 use crate::engines::{Admission, Backend, Decoder, Platform, Prepared, Progress, Target, views};
 use crate::gpu::tuning::BatchLimits;
 use crate::pixels::Surface;
@@ -37,12 +37,13 @@ impl Decoder for Repainter {
     fn prepare(&self, works: &mut [&mut DecodeWork<'_>]) -> Result<Prepared<Self::Staged, ()>> {
         let _span = self.0.gpu.host_span("prepare");
         let mut staged = Vec::with_capacity(works.len());
-        let admit = |work: &&mut DecodeWork<'_>| {
-            let given = pixels_of(&work.source).and_then(Pixels::memory);
+        let admit = |work: &mut &mut DecodeWork<'_>| {
+            let given =
+                decode_raster(&mut work.source).and_then(|()| pixels_of(&work.source)?.memory());
             let pixels = given.and_then(|given| StagedPixels::new(&self.0, given));
             Admission::staged_unless(pixels.map(|pixels| staged.push(pixels)))
         };
-        let admissions = works.iter().map(admit).collect();
+        let admissions = works.iter_mut().map(admit).collect();
         Ok(Prepared { staged, admissions })
     }
 

@@ -32,7 +32,7 @@ pub(crate) fn render<T: Sample>(
 ) -> Result<HostImage> {
     let picture = run_steps(picture, view)?;
     let layout = view.layout.clone();
-    if store::is_laid_out::<T>(picture.space, &layout) {
+    if store::is_laid_out::<T>(picture.space, &layout) && view.tone.erasure.is_none() {
         return T::wrap(picture.samples, layout);
     }
     let mut image = HostImage::zeros(layout)?;
@@ -66,6 +66,6 @@ pub(crate) fn working_bytes<T: Sample>(view: &View<'_>, excerpt: &Excerpt, is_sh
         samples += steps::new_samples(stage, &mut size);
         space = stage.output.space;
     }
-    let is_laid_out = store::is_laid_out::<T>(space, &view.layout);
+    let is_laid_out = store::is_laid_out::<T>(space, &view.layout) && view.tone.erasure.is_none();
     samples * size_of::<T>() as u64 + if is_laid_out { 0 } else { view.layout.byte_len() as u64 }
 }

@@ -4,7 +4,7 @@ use half::{bf16, f16};
 
 use super::{Picture, Sample};
 use crate::pixels::color::Matrix;
-use crate::request::{Space, Tone};
+use crate::request::{Erasure, Space, Tone};
 use crate::{ImageViewMut, Layout, PixelFormat, SampleType};
 
 /// Whether the rows of a picture in `space` are the rows of an image with `layout`.
@@ -20,6 +20,42 @@ pub(super) fn is_laid_out<T: Sample>(space: Space, layout: &Layout) -> bool {
 
 /// A gray picture serves for RGB too. Otherwise the spaces may differ only in three channels.
 pub(super) fn store<T: Sample>(
+    picture: Picture<T>,
+    tone: &Tone,
+    is_signed: bool,
+    image: &mut ImageViewMut<'_>,
+) {
+    store_samples(picture, tone, is_signed, image);
+    if let Some(erasure) = &tone.erasure {
+        erase(erasure, image);
+    }
+}
+
+/// `image` is a tensor's, with one channel or three.
+fn erase(Erasure { region, blank }: &Erasure, image: &mut ImageViewMut<'_>) {
+    let layout = image.layout().clone();
+    let size = layout.sample_type().size();
+    for (channel, &(plane, first, step)) in layout.format().arrangement().iter().enumerate() {
+        for y in region.y..region.y + region.height {
+            let row = image.row_mut(plane, y as usize);
+            for x in region.x..region.x + region.width {
+                let element = &mut row[(first + x as usize * step) * size..][..size];
+                let value = blank.at(x, y, channel);
+                match layout.sample_type() {
+                    SampleType::U8 => element[0] = value as u8,
+                    SampleType::U16 => element.copy_from_slice(&(value as u16).to_ne_bytes()),
+                    SampleType::F16 => element.copy_from_slice(&f16::from_f32(value).to_ne_bytes()),
+                    SampleType::Bf16 => {
+                        element.copy_from_slice(&bf16::from_f32(value).to_ne_bytes())
+                    }
+                    SampleType::F32 => element.copy_from_slice(&value.to_ne_bytes()),
+                }
+            }
+        }
+    }
+}
+
+fn store_samples<T: Sample>(
     mut picture: Picture<T>,
     tone: &Tone,
     is_signed: bool,

@@ -8,7 +8,7 @@ use super::abi::{PAINT_THREADS, Paint, RESIZE_THREADS, Resize, Target};
 use super::data::Data;
 use super::descriptor::{check_bounds, check_whole_runs, describe_source, describe_target};
 use super::kernels::{Kernels, Module};
-use super::steps::{Call, STEP_THREADS};
+use super::steps::{Call, STEP_THREADS, SURVEY_THREADS};
 use crate::gpu::memory;
 use crate::pixels::Surface;
 use crate::pixels::plan::{self, Pass, Plan, Reading};
@@ -43,6 +43,8 @@ struct Round {
     resizes: [Launch<Resize>; Module::ALL.len()],
     /// The blocks of each module's first pass of resizing.
     slabs: [u32; Module::ALL.len()],
+    /// Those of the `steps` that need one, with a block each.
+    surveys: Launch<Call>,
     steps: Launch<Call>,
 }
 
@@ -81,10 +83,11 @@ impl<'k> Agenda<'k> {
                 self.rounds.push(Round::default());
             }
             let round = &mut self.rounds[number];
-            if let (plan::Kernel::Step(step), Some(from), Some(to)) =
-                (&pass.kernel, &pass.from, &pass.to)
-            {
-                let call = Call::new(step, [from, to], picture.scratch, &mut self.data)?;
+            if let plan::Kernel::Step(stepping) = &pass.kernel {
+                let call = Call::new(stepping, pass, picture, &mut self.data)?;
+                if stepping.survey.is_some() {
+                    round.surveys.pictures.push(call);
+                }
                 let first_tile = add_blocks(&mut round.steps.tiles, call.tiles())?;
                 round.steps.pictures.push(Call { first_tile, ..call });
             } else {
@@ -121,12 +124,13 @@ impl<'k> Agenda<'k> {
                     queue.push((&kernels.readers(module)?.paint, config, list));
                 }
             }
+            if let Some(list) = List::of(&round.surveys, &mut data) {
+                let config = LaunchConfig::new(list.count, SURVEY_THREADS);
+                queue.push((&kernels.steppers()?.survey, config, list));
+            }
             if let Some(list) = List::of(&round.steps, &mut data) {
-                queue.push((
-                    kernels.run_step()?,
-                    LaunchConfig::new(list.tiles, STEP_THREADS),
-                    list,
-                ));
+                let config = LaunchConfig::new(list.tiles, STEP_THREADS);
+                queue.push((&kernels.steppers()?.run_step, config, list));
             }
         }
         let (data, sent) = memory::upload(stream, &data.bytes)?;
@@ -219,7 +223,7 @@ impl Round {
                 launch.pictures.push(Resize { first_slab, first_tile, ..resize });
                 Ok(())
             }
-            plan::Kernel::Step(_) => Err(Error::internal("a step lacks a working image")),
+            plan::Kernel::Step(_) => Err(Error::internal("a step was taken for a painting")),
         }
     }
 

@@ -15,10 +15,21 @@ pub(super) struct Data {
 impl Data {
     /// Returns their offset, which suits any of the kernels' types.
     pub fn append<T: Pod>(&mut self, items: &[T]) -> usize {
-        let offset = self.bytes.len().next_multiple_of(16);
-        self.bytes.resize(offset, 0);
+        let offset = self.align();
         self.bytes.extend_from_slice(bytemuck::cast_slice(items));
         offset
+    }
+
+    /// As [`append`](Self::append).
+    pub fn append_each<T: Pod>(&mut self, items: impl Iterator<Item = T>) -> usize {
+        let offset = self.align();
+        items.for_each(|item| self.bytes.extend_from_slice(bytemuck::bytes_of(&item)));
+        offset
+    }
+
+    fn align(&mut self) -> usize {
+        self.bytes.resize(self.bytes.len().next_multiple_of(16), 0);
+        self.bytes.len()
     }
 
     /// Pictures with one profile share its table.

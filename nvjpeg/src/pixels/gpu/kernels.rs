@@ -36,9 +36,14 @@ pub(super) struct Readers {
     pub resize_down: Kernel,
 }
 
+pub(super) struct Steppers {
+    pub survey: Kernel,
+    pub run_step: Kernel,
+}
+
 pub(super) struct Kernels {
     readers: [Lazy<Readers>; 3],
-    run_step: Lazy<Kernel>,
+    steppers: Lazy<Steppers>,
     runs_plain: Lazy<bool>,
     gpu: Arc<Gpu>,
 }
@@ -47,7 +52,7 @@ impl Kernels {
     pub fn new(gpu: Arc<Gpu>) -> Self {
         Self {
             readers: Default::default(),
-            run_step: Lazy::default(),
+            steppers: Lazy::default(),
             runs_plain: Lazy::default(),
             gpu,
         }
@@ -67,8 +72,11 @@ impl Kernels {
         })
     }
 
-    pub fn run_step(&self) -> Result<&Kernel> {
-        self.run_step.get(|| Ok(code!("steps").load(self.gpu.device()?)?.kernel("run_step")?))
+    pub fn steppers(&self) -> Result<&Steppers> {
+        self.steppers.get(|| {
+            let module = code!("steps").load(self.gpu.device()?)?;
+            Ok(Steppers { survey: module.kernel("survey")?, run_step: module.kernel("run_step")? })
+        })
     }
 
     fn runs_plain(&self) -> Result<bool> {
@@ -79,7 +87,7 @@ impl Kernels {
     pub fn load_all(&self) -> Result<()> {
         let too_new = usize::from(!self.runs_plain()?);
         Module::ALL[too_new..].iter().try_for_each(|&module| self.readers(module).map(drop))?;
-        self.run_step().map(drop)
+        self.steppers().map(drop)
     }
 
     /// The module that reads for `pass`. The `decoded` picture is wanted in `space`.
@@ -96,7 +104,7 @@ impl Kernels {
     /// Loads what `pass` takes.
     pub fn load_for(&self, pass: &Pass<'_>, decoded: &Surface, space: Space) -> Result<()> {
         match pass.kernel {
-            plan::Kernel::Step(_) => self.run_step().map(drop),
+            plan::Kernel::Step(_) => self.steppers().map(drop),
             _ => self.readers(self.module_for(pass, decoded, space)?).map(drop),
         }
     }

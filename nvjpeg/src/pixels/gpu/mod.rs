@@ -135,7 +135,7 @@ impl Painter {
         stream: &Stream,
     ) -> Result<Planned<'p>> {
         let View { source, steps, layout, tone, place, .. } = view;
-        let plan = lower(*source, steps, layout, surface.sample_bytes);
+        let plan = lower(*source, steps, (layout, tone), surface.sample_bytes);
         // Loading takes long, and must not be done inside the operation.
         for pass in &plan.passes {
             self.kernels.load_for(pass, surface, source.space)?;

@@ -1,9 +1,14 @@
 //! The steps from a decoded picture to the one that is wanted.
 
+mod adjusting;
+mod moving;
 mod orienting;
 mod recoloring;
 mod resampling;
 
+pub(crate) use adjusting::{Adjustment, BLUR_BITS, Balancing, Blurring};
+pub use moving::Border;
+pub(crate) use moving::{Padding, Patching, Warping, scaled_color};
 pub(crate) use orienting::Orienting;
 pub(crate) use recoloring::{Recoloring, Window};
 pub(crate) use resampling::{Axis, Resampling};
@@ -34,15 +39,15 @@ pub(crate) enum Step {
     Recolor(Recoloring),
     Resize(Resampling),
     Pad(Padding),
-}
-
-/// Lays a picture on a larger one of one colour.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Padding {
-    pub left: u32,
-    pub top: u32,
-    pub size: (u32, u32),
-    pub color: [u16; 3],
+    Warp(Warping),
+    Patch(Patching),
+    Adjust(Adjustment),
+    Balance(Balancing),
+    /// Moves each inner pixel away from its smoothed self, to this many times the distance.
+    Sharpen(f32),
+    Blur(Blurring),
+    /// Paints a region in one colour.
+    Erase(Region, [u16; 3]),
 }
 
 impl Step {
@@ -58,12 +63,19 @@ impl Step {
             Self::Recolor(_) => Shape { space: Space::Rgb, ..input },
             Self::Resize(resampling) => Shape { size: resampling.size(), ..input },
             Self::Pad(padding) => Shape { size: padding.size, ..input },
+            Self::Patch(patching) => Shape { size: patching.size(input.size), ..input },
+            _ => input,
         }
     }
 
     /// Whether each pixel of its output depends on the same one of its input alone.
     pub fn is_pointwise(&self) -> bool {
-        matches!(self, Self::Window(_) | Self::Recolor(_))
+        matches!(self, Self::Window(_) | Self::Recolor(_) | Self::Adjust(_))
+    }
+
+    /// Whether its output can take the place of its input, pixel by pixel.
+    pub fn works_in_place(&self) -> bool {
+        self.is_pointwise() || matches!(self, Self::Balance(_) | Self::Erase(..))
     }
 
     /// The part of an input of `size` that it needs for the `wanted` part of its output. The steps
@@ -101,7 +113,7 @@ impl Stage<'_> {
     }
 }
 
-pub(crate) type Stages<'s> = smallvec::SmallVec<[Stage<'s>; 4]>;
+pub(crate) type Stages<'s> = smallvec::SmallVec<[Stage<'s>; 6]>;
 
 /// Shapes follow from the `source` forwards, and the needed parts from the last step backwards.
 pub(crate) fn stages(source: Shape, steps: &[Step]) -> Stages<'_> {

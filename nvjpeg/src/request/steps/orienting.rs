@@ -18,6 +18,14 @@ impl Orienting {
         Self { origin: [0, 0], right: [1, 0], down: [0, 1], size }
     }
 
+    /// All of a picture, mirrored across, down, or both.
+    pub fn reversing(size: (u32, u32), [across, down]: [bool; 2]) -> Self {
+        let start = |side: u32, is_reversed| if is_reversed { side as i32 - 1 } else { 0 };
+        let sign = |is_reversed| if is_reversed { -1 } else { 1 };
+        let origin = [start(size.0, across), start(size.1, down)];
+        Self { origin, right: [sign(across), 0], down: [0, sign(down)], size }
+    }
+
     /// The input's pixel that goes to `x`, `y`.
     fn source_of(&self, x: u32, y: u32) -> [i32; 2] {
         let along = |axis: usize| self.right[axis] * x as i32 + self.down[axis] * y as i32;
@@ -27,6 +35,14 @@ impl Orienting {
     /// Makes only `region` of the output.
     pub fn part(&self, region: Region) -> Self {
         Self { origin: self.source_of(region.x, region.y), size: region.size(), ..*self }
+    }
+
+    /// This, and then `next`, in one.
+    pub fn then(&self, next: &Self) -> Self {
+        let turned =
+            |[x, y]: [i32; 2]| [0, 1].map(|axis| self.right[axis] * x + self.down[axis] * y);
+        let origin = self.source_of(next.origin[0] as u32, next.origin[1] as u32);
+        Self { origin, right: turned(next.right), down: turned(next.down), size: next.size }
     }
 
     /// Reads an input of which only the part from `x`, `y` on is there.

@@ -32,6 +32,30 @@ impl Resampling {
         (self.axes[0].outputs, self.axes[1].outputs)
     }
 
+    /// Makes only `region` of the output.
+    pub fn part(&self, region: Region) -> Self {
+        let [across, down] = self.axes;
+        let cut =
+            |axis: Axis, start, outputs| Axis { skipped: axis.skipped + start, outputs, ..axis };
+        Self { axes: [cut(across, region.x, region.width), cut(down, region.y, region.height)] }
+    }
+
+    /// Whether mirroring before it and after it are the same. A nearest pixel's ties go one way.
+    pub fn is_symmetric(&self) -> bool {
+        self.axes.iter().all(|axis| axis.origin == 0.0 && axis.filter != Filter::Nearest)
+    }
+
+    /// Makes the mirrored output from the mirrored input, if it [is symmetric](Self::is_symmetric).
+    pub fn reversed(mut self, is_reversed: [bool; 2]) -> Self {
+        for (axis, _) in
+            self.axes.iter_mut().zip(is_reversed).filter(|(_, is_reversed)| *is_reversed)
+        {
+            let resized = (f64::from(axis.side) / axis.step).round() as u32;
+            axis.skipped = resized - axis.skipped - axis.outputs;
+        }
+        self
+    }
+
     pub fn input_region(&self) -> Region {
         let [columns, rows] = self.axes.map(|axis| axis.span());
         Region::new(columns.start, rows.start, columns.len() as u32, rows.len() as u32)

@@ -93,14 +93,14 @@ pub(crate) struct Carried {
 }
 
 /// All of `jpeg`'s metadata that suits the changed picture, but for the ICC profile, which goes with
-/// the pixels. What is `given` replaces its kind.
+/// the pixels. `own` is its EXIF and XMP, and what is `given` replaces its kind.
 pub(crate) fn all(
     jpeg: &[u8],
+    own: Metadata,
     change: &Change,
     given: Metadata,
     limits: &Limits,
 ) -> Result<Carried> {
-    let own = Metadata::read(jpeg);
     let mut losses = Losses::default();
     let mut extras = Extras::NONE;
     let mut metadata = given;

@@ -64,9 +64,12 @@ mod pixels;
 mod pressure;
 #[cfg(target_os = "linux")]
 mod process;
+mod rasters;
+mod recipes;
 mod recoloring;
 mod refusals;
 mod seeded;
+mod shapes;
 #[cfg(target_os = "linux")]
 mod stand_in;
 mod tensor;

@@ -27,6 +27,7 @@ fn the_kernels_are_right_in_every_order_of_threads() {
         "every_size_and_subsampling::kernels::auto",
         "equal_bytes::kernels::every_coding_in_one_batch",
         "large_crops_in_every_orientation::kernels::auto",
+        "recipes::kernels::every_step",
     ];
     for seed in 1..=3 {
         stand_in().seed(seed).env("SEEDED_PICTURES", "50").run_ignored(&tests);
@@ -193,6 +194,8 @@ fn the_ptx_is_loaded_if_the_driver_refuses_the_machine_code() {
     const INVALID_SOURCE: u32 = 300;
     stand_in().isolate(|| {
         let jpeg = Kind::named("420").jpeg((16, 16), 0);
+        // Or the failure might meet the end of an earlier codec's context, on another thread.
+        let _device = nvjpeg::cuda_stream::Device::new(0).unwrap();
         let mut recoveries = 0;
         for calls_before in 0..150 {
             let codec = Codec::builder().threads(1).engine(Engine::Native).build().unwrap();

@@ -1,10 +1,13 @@
 //! A function for each step.
 
+mod adjust;
+mod blur;
 mod orient;
 mod pad;
 mod recolor;
 mod reduce;
 mod resize;
+mod warp;
 mod weights;
 
 use std::borrow::Cow;
@@ -29,6 +32,13 @@ pub(super) fn run<T: Sample>(
         Step::Recolor(recoloring) => recolor::recolor(picture, recoloring),
         Step::Resize(resampling) => resize::resize(&picture, resampling, max),
         Step::Pad(padding) => pad::pad(&picture, padding),
+        Step::Warp(warping) => warp::warp(&picture, warping, max),
+        Step::Patch(patching) => warp::patch(&picture, patching),
+        Step::Adjust(adjustment) => Ok(adjust::adjust(Picture::own(picture)?, *adjustment, max)),
+        Step::Balance(balancing) => Ok(adjust::balance(Picture::own(picture)?, *balancing, max)),
+        Step::Sharpen(factor) => blur::sharpen(&picture, *factor, max),
+        Step::Blur(blurring) => blur::blur(&picture, blurring),
+        Step::Erase(region, color) => Ok(adjust::erase(Picture::own(picture)?, *region, *color)),
     }
 }
 
@@ -43,7 +53,7 @@ pub(super) fn new_samples(stage: &Stage<'_>, size: &mut (u32, u32)) -> u64 {
             halfway = resize::working_samples(resampling, input.space);
             *size = output.size;
         }
-        _ if !step.is_pointwise() => *size = output.size,
+        _ if !step.works_in_place() => *size = output.size,
         _ if input.space == output.space => return 0,
         _ => {}
     }

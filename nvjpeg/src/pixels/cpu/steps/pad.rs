@@ -3,15 +3,20 @@ use crate::Result;
 use crate::request::Padding;
 
 pub(super) fn pad<T: Sample>(picture: &Picture<T>, padding: &Padding) -> Result<Picture<T>> {
+    let Padding { left, top, border, .. } = *padding;
     let mut padded = Picture::zeros(padding.size, picture.space)?;
     let channels = picture.space.channels();
     let color = padding.color.map(T::narrow);
-    for pixel in padded.samples.chunks_exact_mut(channels) {
-        pixel.copy_from_slice(&color[..channels]);
-    }
-    for y in 0..picture.size.1 {
-        let row = &mut padded.row_mut(padding.top + y)[padding.left as usize * channels..];
-        row[..picture.row_len()].copy_from_slice(picture.row(y));
+    let columns = Vec::from_iter(
+        (0..padding.size.0).map(|x| border.source_of(x as i32 - left, picture.size.0)),
+    );
+    for (y, row) in (0..).zip(padded.rows_mut()) {
+        let source = border.source_of(y - top, picture.size.1).map(|y| picture.row(y));
+        for (pixel, column) in row.chunks_exact_mut(channels).zip(&columns) {
+            let from =
+                source.zip(*column).map_or(&color[..], |(row, x)| &row[x as usize * channels..]);
+            pixel.iter_mut().zip(from).for_each(|(sample, from)| *sample = *from);
+        }
     }
     Ok(padded)
 }

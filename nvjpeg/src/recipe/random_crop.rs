@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use crate::{Error, Region, Result};
 
 /// torchvision gives up after so many regions that do not fit.
-const TRIES: usize = 10;
+pub(super) const TRIES: usize = 10;
 
 /// Chooses regions as torchvision's `RandomResizedCrop` does: with the same distribution, though not
 /// the same numbers. See [`Decode::random_crop`](crate::Decode::random_crop).
@@ -38,13 +38,7 @@ impl RandomCrop {
         Self { aspect: ratios.into_inner(), ..self }
     }
 
-    /// The region that `seed` gives in a picture of `width` × `height`. Seeds that differ at all, such
-    /// as consecutive ones, give independent regions.
-    ///
-    /// # Errors
-    ///
-    /// If a range is empty or not of positive numbers, or a side is 0.
-    pub fn region(&self, width: u32, height: u32, seed: u64) -> Result<Region> {
+    pub(super) fn check(&self) -> Result<()> {
         for (what, (low, high)) in [("area", self.area), ("aspect", self.aspect)] {
             if !(low > 0.0 && low <= high && high.is_finite()) {
                 return Err(Error::invalid(format!(
@@ -52,6 +46,17 @@ impl RandomCrop {
                 )));
             }
         }
+        Ok(())
+    }
+
+    /// The region that `seed` gives in a picture of `width` × `height`. Seeds that differ at all, such
+    /// as consecutive ones, give independent regions.
+    ///
+    /// # Errors
+    ///
+    /// If a range is empty or not of positive numbers, or a side is 0.
+    pub fn region(&self, width: u32, height: u32, seed: u64) -> Result<Region> {
+        self.check()?;
         Region::new(0, 0, width, height).check_within((width, height))?;
 
         let mut random = fastrand::Rng::with_seed(fastrand::Rng::with_seed(seed).u64(..));
@@ -76,6 +81,6 @@ impl RandomCrop {
     }
 }
 
-fn rounded(length: f64) -> u32 {
+pub(super) fn rounded(length: f64) -> u32 {
     length.round_ties_even() as u32
 }

@@ -2,8 +2,8 @@
 
 #![allow(unsafe_code)]
 
+use std::ops::Range;
 use std::ptr::NonNull;
-use std::sync::Arc;
 
 use cuda_stream::{DeviceBuffer, DeviceSliceMut};
 
@@ -109,11 +109,10 @@ enum Base {
     Device(DeviceSliceMut<'static, u8>),
 }
 
-/// Keeps the memory at one address, and hands out a view of each picture's slot in it.
+/// Keeps the memory at one address, and hands out views of its parts.
 pub(super) struct Lent<M> {
     base: Base,
-    slot: Layout,
-    count: usize,
+    len: usize,
     /// From a box. `None` once it has been taken back.
     memory: Option<NonNull<M>>,
 }
@@ -124,25 +123,20 @@ unsafe impl<M: Send> Send for Lent<M> {}
 unsafe impl<M: Send> Sync for Lent<M> {}
 
 impl<M: Storage> Lent<M> {
-    /// Takes `memory`, or allocates some, for `count` slots.
-    pub fn new(memory: Option<M>, slot: Layout, count: usize, planner: &Planner) -> Result<Self> {
-        let needed = slot
-            .byte_len()
-            .checked_mul(count)
-            .ok_or_else(|| Error::invalid("the tensor is too large to address"))?;
-        planner.limits.check_resize((1, 1), slot.size())?;
+    /// Takes `memory`, or allocates some, for `needed` bytes.
+    pub fn new(memory: Option<M>, needed: usize, planner: &Planner) -> Result<Self> {
         let is_past = |&cap: &u64| M::IS_ON_HOST && memory.is_none() && needed as u64 > cap;
         if let Some(cap) = planner.host_cap.filter(is_past) {
             return Err(Error::past_host_memory("the tensor", needed as u64, cap));
         }
-        // SAFETY: the memory comes back only from `finish`, which zeroes each slot that was not written.
+        // SAFETY: the memory comes back only from `give_back`, before which each byte is written or cleared.
         let memory = memory.map_or_else(
             || unsafe { M::allocate(needed / size_of::<M::Element>(), planner) },
             Ok,
         )?;
         let mut memory = NonNull::from(Box::leak(Box::new(memory)));
         let mut lent =
-            Self { base: Base::Host(std::ptr::null_mut()), slot, count, memory: Some(memory) };
+            Self { base: Base::Host(std::ptr::null_mut()), len: needed, memory: Some(memory) };
         // SAFETY: the box is live and not otherwise used until it is taken back, and `base`, which
         // borrows from it, is not used after that.
         let (base, len) = unsafe {
@@ -162,7 +156,7 @@ impl<M: Storage> Lent<M> {
         };
         if len < needed {
             return Err(Error::invalid(format!(
-                "the buffer has {len} bytes, and a tensor of {count} pictures needs {needed}"
+                "the buffer has {len} bytes, and the tensor needs {needed}"
             )));
         }
         lent.base = base;
@@ -171,48 +165,43 @@ impl<M: Storage> Lent<M> {
 
     /// # Safety
     ///
-    /// The view must not outlive `self`, and no other view of this slot may be in use meanwhile.
-    pub unsafe fn view<'a>(&self, index: usize) -> Result<ImageViewMut<'a>> {
+    /// The view must not outlive `self`, and no other view of these `bytes` may be in use meanwhile.
+    pub unsafe fn view<'a>(&self, bytes: Range<usize>, layout: Layout) -> Result<ImageViewMut<'a>> {
         // SAFETY: the caller vouches for it.
-        match unsafe { self.slot_bytes(index) }? {
-            Bytes::Host(bytes) => ImageViewMut::from_host(bytes, self.slot.clone()),
-            Bytes::Device(bytes) => ImageViewMut::from_device(bytes, self.slot.clone()),
+        match unsafe { self.part(bytes) }? {
+            Bytes::Host(bytes) => ImageViewMut::from_host(bytes, layout),
+            Bytes::Device(bytes) => ImageViewMut::from_device(bytes, layout),
         }
     }
 
     /// # Safety
     ///
     /// As for [`view`](Self::view).
-    unsafe fn slot_bytes<'a>(&self, index: usize) -> Result<Bytes<'a>> {
-        assert!(index < self.count);
-        let (start, len) = (index * self.slot.byte_len(), self.slot.byte_len());
-        // SAFETY: `new` checked that the slot is inside the memory, and the caller vouches for the rest.
+    unsafe fn part<'a>(&self, bytes: Range<usize>) -> Result<Bytes<'a>> {
+        assert!(bytes.start <= bytes.end && bytes.end <= self.len);
+        // SAFETY: `new` checked that `len` is inside the memory, and the caller vouches for the rest.
         Ok(unsafe {
             match &self.base {
                 Base::Host(base) => {
-                    Bytes::Host(std::slice::from_raw_parts_mut(base.add(start), len))
+                    Bytes::Host(std::slice::from_raw_parts_mut(base.add(bytes.start), bytes.len()))
                 }
-                Base::Device(base) => Bytes::Device(base.alias().slice(start..start + len)?),
+                Base::Device(base) => Bytes::Device(base.alias().slice(bytes)?),
             }
         })
     }
 
-    /// Zeroes the `failed` slots, and gives the memory back. All other slots must have been written.
-    pub fn finish(
-        lent: Arc<Self>,
-        failed: impl Iterator<Item = usize>,
-        planner: &Planner,
-    ) -> Result<M> {
-        let mut lent = Arc::into_inner(lent)
-            .ok_or_else(|| Error::internal("a tensor is still being written"))?;
-        for index in failed {
-            // SAFETY: this is the last owner, so every view is gone.
-            match unsafe { lent.slot_bytes(index) }? {
-                Bytes::Host(bytes) => bytes.fill(0),
-                Bytes::Device(bytes) => planner.clearing_stream()?.fill(bytes, 0)?,
-            }
+    pub fn clear(&mut self, bytes: Range<usize>, planner: &Planner) -> Result<()> {
+        // SAFETY: a view is used only while `self` is shared, and this reference is exclusive.
+        match unsafe { self.part(bytes) }? {
+            Bytes::Host(bytes) => bytes.fill(0),
+            Bytes::Device(bytes) => planner.clearing_stream()?.fill(bytes, 0)?,
         }
-        lent.take().ok_or_else(|| Error::internal("a tensor has no memory"))
+        Ok(())
+    }
+
+    /// Each byte must have been written or cleared.
+    pub fn give_back(mut self) -> Result<M> {
+        self.take().ok_or_else(|| Error::internal("a tensor has no memory"))
     }
 }
 

@@ -1,12 +1,12 @@
 //! A PNG has four ways to state its colours, and a JPEG only the ICC profile.
 
-use anyhow::Context;
 use moxcms::{
     Chromaticity, CicpColorPrimaries, CicpProfile, ColorPrimaries, ColorProfile,
     MatrixCoefficients, ToneReprCurve, TransferCharacteristics,
 };
 
 use super::png_chunks::Chunks;
+use crate::{Error, Result};
 
 /// `gAMA` and `cHRM` count in these.
 const UNIT: f32 = 100_000.0;
@@ -19,11 +19,7 @@ const TOLERANCE: u32 = 100;
 const DATE: std::ops::Range<usize> = 24..36;
 
 /// The profile for the pixels, by PNG's order of precedence. `embedded` is that of `iCCP`.
-pub fn profile(
-    png: &Chunks,
-    embedded: Option<Vec<u8>>,
-    is_gray: bool,
-) -> anyhow::Result<Option<Vec<u8>>> {
+pub fn profile(png: &Chunks, embedded: Option<Vec<u8>>, is_gray: bool) -> Result<Option<Vec<u8>>> {
     let coded =
         png.find(b"cICP").and_then(<[u8]>::first_chunk).map(|&codes| from_code_points(codes));
     let made = match coded.transpose()?.flatten() {
@@ -44,7 +40,7 @@ pub fn profile(
             "US".into(),
             "From PNG".into(),
         )]));
-    let mut bytes = profile.encode().context("its colours make no ICC profile")?;
+    let mut bytes = profile.encode().map_err(no_profile)?;
     // The same input must give the same file on any day.
     bytes[DATE].copy_from_slice([2000u16, 1, 1, 0, 0, 0].map(u16::to_be_bytes).as_flattened());
     Ok(Some(bytes))
@@ -53,7 +49,7 @@ pub fn profile(
 /// `None` for codes that mean nothing, which viewers pass over.
 fn from_code_points(
     [primaries, transfer, _, is_full_range]: [u8; 4],
-) -> anyhow::Result<Option<ColorProfile>> {
+) -> Result<Option<ColorProfile>> {
     use TransferCharacteristics::{Hlg, Smpte2084};
     let known_primaries = CicpColorPrimaries::try_from(primaries).ok();
     let known_transfer = TransferCharacteristics::try_from(transfer).ok();
@@ -61,10 +57,11 @@ fn from_code_points(
     else {
         return Ok(None);
     };
-    anyhow::ensure!(
-        !matches!(transfer_characteristics, Smpte2084 | Hlg),
-        "it is an HDR picture, which a JPEG cannot show; map its tones to SDR first"
-    );
+    if matches!(transfer_characteristics, Smpte2084 | Hlg) {
+        return Err(Error::unsupported(
+            "it is an HDR picture, which a JPEG cannot show; map its tones to SDR first",
+        ));
+    }
     let matrix_coefficients = MatrixCoefficients::Identity;
     let codes = CicpProfile {
         color_primaries,
@@ -75,7 +72,7 @@ fn from_code_points(
     let mut profile = ColorProfile::new_from_cicp(codes);
     let Some(mut curve) = profile.green_trc.take() else { return Ok(None) };
     if is_full_range == 0 {
-        let light = curve.make_linear_evaluator()?;
+        let light = curve.make_linear_evaluator().map_err(no_profile)?;
         let at =
             |level: u8| light.evaluate_value(((f32::from(level) - 16.0) / 219.0).clamp(0.0, 1.0));
         curve = ToneReprCurve::Lut(
@@ -117,4 +114,8 @@ fn with_curve(mut profile: ColorProfile, curve: ToneReprCurve) -> ColorProfile {
     profile.green_trc = Some(curve.clone());
     profile.blue_trc = Some(curve);
     profile
+}
+
+fn no_profile(cause: moxcms::CmsError) -> Error {
+    Error::unsupported(format!("its colours make no ICC profile: {cause}"))
 }

@@ -1,10 +1,12 @@
-//! A PNG's orientation and density.
-
-use nvjpeg::{Density, Metadata, Orientation};
+//! A PNG's EXIF, XMP and density.
 
 use super::MOST_METADATA_BYTES;
 use super::png_chunks::Chunks;
+use crate::{Density, Metadata, Orientation};
 
+/// The keywords of texts.
+const EXIF: &str = "Raw profile type exif";
+const XMP: &str = "XML:com.adobe.xmp";
 const INCHES_IN_A_METRE: f64 = 1.0 / 0.0254;
 
 /// The first text with this keyword.
@@ -28,17 +30,27 @@ fn text(png: &Chunks, keyword: &str) -> Option<Vec<u8>> {
 
 /// ImageMagick's form: three lines of heading, then hexadecimal digits.
 fn raw_profile(png: &Chunks) -> Option<Vec<u8>> {
-    let text = text(png, "Raw profile type exif")?;
+    let text = text(png, EXIF)?;
     let lines = text.splitn(4, |&byte| byte == b'\n').nth(3)?;
     let digits = Vec::from_iter(lines.iter().filter_map(|&digit| char::from(digit).to_digit(16)));
     Some(digits.chunks_exact(2).map(|pair| (pair[0] << 4 | pair[1]) as u8).collect())
 }
 
-pub fn orientation(png: &Chunks) -> Orientation {
+pub fn metadata(png: &Chunks) -> Metadata {
     let mut metadata = Metadata::default();
     metadata.exif = png.find(b"eXIf").map(<[u8]>::to_vec).or_else(|| raw_profile(png));
-    metadata.xmp = text(png, "XML:com.adobe.xmp");
-    metadata.orientation()
+    metadata.xmp = text(png, XMP);
+    metadata
+}
+
+/// The names of what it has besides those.
+pub fn others(png: &Chunks) -> Vec<String> {
+    let is_other_text = |(name, data): (&[u8; 4], &[u8])| {
+        name.ends_with(b"Xt") && ![EXIF, XMP].iter().any(|known| data.starts_with(known.as_bytes()))
+    };
+    let text = png.iter().any(is_other_text).then_some("the PNG's text");
+    let density = png.find(b"pHYs").map(|_| "the PNG's density");
+    text.into_iter().chain(density).map(String::from).collect()
 }
 
 /// That of the upright picture.
