@@ -37,6 +37,7 @@ def test_the_ray_job_makes_thumbnails_and_reports_bad_files(photos, tmp_path):
 
 def test_every_rank_trains_and_passes_over_bad_files(photos):
     torch = pytest.importorskip("torch")
+    pytest.importorskip("torchvision")
     ranks = min(2, torch.cuda.device_count()) or 2
     torchrun = ["-m", "torch.distributed.run", "--master-addr=127.0.0.1", f"--nproc-per-node={ranks}"]
     outcome = run(*torchrun, EXAMPLES / "train.py", photos, "--batch-size=4")

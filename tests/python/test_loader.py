@@ -124,3 +124,17 @@ def test_the_sources_exception_comes_after_the_batches_before_it(codec):
     assert [next(loader).tensor.shape[0] for _ in range(2)] == [2, 2]
     with pytest.raises(KeyError, match="broken"):
         next(loader)
+
+
+def test_a_second_pass_starts_again_or_says_why_not(codec):
+    loader = codec.loader(FILES, (8, 8), batch_size=3, random_crop=1)
+    first, second = (np.concatenate([np.asarray(batch) for batch in loader]) for _ in range(2))
+    assert first.shape == second.shape == (7, 3, 8, 8) and not np.array_equal(first, second)
+    loader = codec.loader(iter(FILES), (8, 8), batch_size=3)
+    assert len(list(loader)) == 3 and next(loader, None) is None
+    with pytest.raises(nvjpeg_rs.InvalidArgumentError, match="earlier pass"):
+        list(loader)
+
+
+def test_the_order_that_saved_states_count_on_stays():
+    assert nvjpeg_rs._native.permutation(10, 1) == [4, 2, 8, 1, 9, 3, 0, 6, 7, 5]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import nvjpeg_rs
 import pytest
+from pictures import pixels
 from PIL import Image
 
 torch = pytest.importorskip("torch")
@@ -74,3 +75,40 @@ def test_tensors_are_the_models_own(model, device):
         gaps = ((torch.from_dlpack(batch).cpu()[0] - expected).abs() * 255).round()
         assert gaps.max() <= LARGEST_GAPS.get(model, 2), path.name
         assert (gaps > 1).float().mean() < 1e-4, path.name
+
+
+def llava_next(image, **options):
+    return transformers.LlavaNextImageProcessor(size={"shortest_edge": 336}, crop_size=336, **options)(
+        image, return_tensors="pt"
+    )["pixel_values"][0]
+
+
+def intern_vl(image, **options):
+    process = transformers.GotOcr2ImageProcessor(size={"height": 448, "width": 448}, crop_to_patches=True, **options)
+    return process(image, return_tensors="pt")["pixel_values"]
+
+
+def qwen_patches(image, **options):
+    return transformers.Qwen2VLImageProcessor(**options)(image, return_tensors="pt")["pixel_values"]
+
+
+@pytest.mark.parametrize(
+    ("size", "reference"),
+    [
+        (nvjpeg_rs.Patches(), qwen_patches),
+        (nvjpeg_rs.LlavaNextTiles(), llava_next),
+        (nvjpeg_rs.InternVlTiles(), intern_vl),
+    ],
+)
+def test_patches_and_tiles_are_transformers(codec, size, reference):
+    sides = [(20, 9), (700, 90), (336, 672), (500, 500), (1300, 1100), (90, 1500)]
+    images = [Image.fromarray(pixels(*own)) for own in sides]
+    photos = sorted(Path(os.environ.get("NVJPEG_CORPUS", "/none"), "photos").rglob("*.[jJ][pP]*[gG]"))
+    images += [Image.open(path).convert("RGB") for path in photos]
+    for start in range(0, len(images), 6):
+        batch = codec.to_tensor(images[start : start + 6], size)
+        for image, geometry in zip(images[start:], batch.geometry):
+            ours, expected = torch.from_dlpack(batch)[slice(*geometry.entries)], reference(image, do_normalize=False)
+            assert ours.shape == expected.shape, image.size
+            gaps = ((ours - expected).abs() * 255).round()
+            assert gaps.max() <= 2 and (gaps > 1).float().mean() < 1e-4, image.size

@@ -20,7 +20,7 @@ from ._errors import (
     UnavailableError,
     UnsupportedError,
 )
-from ._native import Array, Decode
+from ._native import Array, Decode, Geometry
 from ._options import (
     CodecSettings,
     ConvertOptions,
@@ -30,13 +30,18 @@ from ._options import (
     PictureOptions,
     Source,
     TensorOptions,
+    View,
 )
+from ._recipe import Erasing, Recipe
 from ._results import Batch, Converted, Info, Stats
+from ._sizes import InternVlTiles, LlavaNextTiles, Padded, Patches
+from ._tensors import Batches
 
 __all__ = [
     "Array",
     "BadInputError",
     "Batch",
+    "Batches",
     "Codec",
     "CodecSettings",
     "ConvertOptions",
@@ -46,20 +51,28 @@ __all__ = [
     "DeviceError",
     "DeviceLostError",
     "EncodeOptions",
+    "Erasing",
     "Error",
     "FileOptions",
+    "Geometry",
     "Info",
+    "InternVlTiles",
     "InvalidArgumentError",
     "IoError",
     "LimitError",
+    "LlavaNextTiles",
     "MalformedError",
     "NotJpegError",
     "OutOfMemoryError",
+    "Padded",
+    "Patches",
     "PictureOptions",
+    "Recipe",
     "Source",
     "Stats",
     "TensorOptions",
     "TruncatedError",
     "UnavailableError",
     "UnsupportedError",
+    "View",
 ]

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import copy
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+import asyncio
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import count, islice
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar, cast, overload
 
 from . import _native
-from ._errors import Error, InvalidArgumentError, UnavailableError
+from ._errors import Error, InvalidArgumentError, UnavailableError, raise_first
 from ._native import Array
 from ._options import (
     CodecSettings,
@@ -20,8 +19,11 @@ from ._options import (
     Source,
     SupportsDlpack,
     TensorOptions,
+    View,
 )
 from ._results import Batch, Converted, Info, Stats
+from ._sizes import Size
+from ._tensors import ELEMENT_BYTES, Batches, Started, finish, plan_for, run_ahead, spent_error
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -33,30 +35,30 @@ _Pixels = TypeVar("_Pixels", bound=SupportsDlpack)
 _Sources: TypeAlias = list[Source] | list[_Source] | tuple[Source, ...]
 _Images: TypeAlias = list[SupportsDlpack] | list[_Pixels] | tuple[SupportsDlpack, ...]
 _Item: TypeAlias = Source | tuple[Source, Any]
-_Started: TypeAlias = "tuple[_native.Job[tuple[Array, list[Error | None], list[bool], list[bool]]], list[Any], int]"
 
 # By default a loader runs ahead by this many pictures, which keep a large GPU busy, but by no more bytes than this.
 # That holds for their tensors, and for the files or pixels that it has been given.
 _PICTURES_AHEAD = 2560
 _BYTES_AHEAD = 1536 << 20
-_ELEMENT_BYTES = {"uint8": 1, "uint16": 2, "float16": 2, "bfloat16": 2}
+# What a picture counts for in that, if its size depends on it.
+_USUAL_SIZE = (1024, 1024)
 
 
 def _run(
     start: Callable[[Sequence[Any]], _native.Job[_T]],
     inputs: Any,
     return_exceptions: bool,
-    finish: Callable[[_T], object] | None = None,
+    wrap: Callable[[_T], object] | None = None,
 ) -> Any:
     """Run a job for one input, or for a list of them."""
     is_list = isinstance(inputs, (list, tuple))
     outcomes: list[Any] = start(inputs if is_list else [inputs]).wait()
     if not return_exceptions:
-        _raise_first(outcomes, is_list)
+        raise_first(outcomes, is_list)
     # In place, so that no more than one file is there twice.
     for index, outcome in enumerate(outcomes):
-        if finish is not None and not isinstance(outcome, Error):
-            outcomes[index] = finish(outcome)
+        if wrap is not None and not isinstance(outcome, Error):
+            outcomes[index] = wrap(outcome)
     return outcomes if is_list else outcomes[0]
 
 
@@ -67,28 +69,24 @@ def _converted(outcome: tuple[bytes, list[str], dict[str, bool]]) -> Converted:
     return file
 
 
-def _raise_first(outcomes: Sequence[object], says_which: bool) -> None:
-    for index, outcome in enumerate(outcomes):
-        if isinstance(outcome, Error):
-            # A new exception, since one that its own frame refers to would keep the other results alive.
-            raise _reworded(outcome, f"picture {index}: {outcome}" if says_which else str(outcome))
+async def _until_done(job: _native.Job[Any]) -> None:
+    """Return once the job's `wait` would not block. If the task is cancelled, so is the job."""
+    has_changed = asyncio.Event()
+    wake = partial(asyncio.get_running_loop().call_soon_threadsafe, has_changed.set)
+    try:
+        while not job.poll(wake):
+            await has_changed.wait()
+            has_changed.clear()
+    except BaseException:
+        job.cancel()
+        raise
 
 
-def _reworded(error: Error, message: str) -> Error:
-    twin = copy.copy(error)
-    twin.args = (message,)
-    return twin
-
-
-def _finish(started: _Started, return_exceptions: bool) -> Batch:
-    job, labels, _ = started
-    [outcome] = job.wait()
-    if isinstance(outcome, Error):
-        raise outcome
-    tensor, errors, truncated, damaged = outcome
-    if not return_exceptions:
-        _raise_first(errors, says_which=True)
-    return Batch(tensor, errors, labels, truncated, damaged)
+async def _only_result(job: _native.Job[_T]) -> _T:
+    await _until_done(job)
+    outcomes = job.wait()
+    raise_first(outcomes, says_which=False)
+    return cast(_T, outcomes[0])
 
 
 class Codec:
@@ -99,6 +97,9 @@ class Codec:
 
     A call with a list runs it as one batch. It raises the first failure or, with `return_exceptions`, returns each
     exception in its picture's place. Arrays are read in place, so do not write them until the call has returned.
+
+    The calls that end in `_async` are for asyncio. Those that wait at the same time share a batch, and cancelling
+    the task cancels the work.
     """
 
     def __init__(self, **settings: Unpack[CodecSettings]) -> None:
@@ -245,7 +246,7 @@ class Codec:
         self,
         items: Iterable[_Item],
         /,
-        size: Sequence[int],
+        size: Size | None = None,
         *,
         device: object = "cpu",
         return_exceptions: bool = False,
@@ -253,19 +254,69 @@ class Codec:
     ) -> Batch:
         """Decode pictures of any sizes into one tensor, in which each has `size`: (width, height).
 
+        By default that is the size that the `recipe` gives. With `Padded`, `Patches`, `LlavaNextTiles` or
+        `InternVlTiles`, it depends on the picture.
+
         An item is a source, or a pair of a source and its label. With `return_exceptions`, a picture that fails leaves
         zeros, and its exception in `Batch.errors`.
         """
+        return finish(self._start(items, [{"size": size}], device, options), return_exceptions)[0]
+
+    def to_tensors(
+        self,
+        items: Iterable[_Item],
+        /,
+        views: Sequence[View],
+        *,
+        device: object = "cpu",
+        return_exceptions: bool = False,
+        **options: Unpack[TensorOptions],
+    ) -> list[Batch]:
+        """As `to_tensor` for each of the `views`, from one decode of each picture. Each view draws by itself."""
+        return finish(self._start(items, views, device, options), return_exceptions)
+
+    def _start(
+        self, items: Iterable[_Item], views: Sequence[Mapping[str, Any]], device: object, options: Mapping[str, Any]
+    ) -> Started:
         _refuse_lone(items)
         may_change = not isinstance(items, (list, tuple)) and not hasattr(items, "__dlpack__")
-        started = self._codec.to_tensor(iter(items), 0, str(device), may_change, None, {**options, "size": size})
-        return _finish(started, return_exceptions)
+        plan = plan_for(views, options)
+        return Started(*self._codec.to_tensors(plan, iter(items), count(), str(device), must_copy=may_change))
+
+    async def decode_async(
+        self, source: Source, /, *, device: object = "cpu", **options: Unpack[DecodeOptions]
+    ) -> Array:
+        """As `decode`, for one source."""
+        return await _only_result(self._codec.decode([source], str(device), options))
+
+    async def encode_async(self, image: SupportsDlpack, /, **options: Unpack[EncodeOptions]) -> bytes:
+        """As `encode`, for one array."""
+        return await _only_result(self._codec.encode([image], options))
+
+    async def convert_async(self, source: Source, /, **options: Unpack[ConvertOptions]) -> Converted:
+        """As `convert`, for one source."""
+        return _converted(await _only_result(self._codec.convert([source], options)))
+
+    async def to_tensor_async(
+        self,
+        items: Iterable[_Item],
+        /,
+        size: Size | None = None,
+        *,
+        device: object = "cpu",
+        return_exceptions: bool = False,
+        **options: Unpack[TensorOptions],
+    ) -> Batch:
+        """As `to_tensor`."""
+        started = self._start(items, [{"size": size}], device, options)
+        await _until_done(started.job)
+        return finish(started, return_exceptions)[0]
 
     def loader(
         self,
         items: Iterable[_Item],
         /,
-        size: Sequence[int],
+        size: Size | None = None,
         *,
         batch_size: int,
         device: object = "cpu",
@@ -273,13 +324,16 @@ class Codec:
         prefetch: int | None = None,
         return_exceptions: bool = False,
         **options: Unpack[TensorOptions],
-    ) -> Generator[Batch, None, None]:
+    ) -> Batches:
         """Yield what `to_tensor` gives for each `batch_size` items, in order, with `prefetch` more batches under way.
 
         The items may be endless. They are taken on the calling thread, by default up to 2,560 ahead, so give a live
         source a small `prefetch`. An array is copied as it is taken, so a generator may reuse it. Files are read and
         decoded on the codec's threads. If the items raise an exception, it comes after the whole batches before it.
         Closing or dropping the loader cancels its work.
+
+        A loop over a loader that has ended goes over the items again, with new draws. If they give nothing more, as a
+        generator does, that is an error.
         """
         _refuse_lone(items)
         if batch_size < 1 or (prefetch is not None and prefetch < 0):
@@ -287,30 +341,39 @@ class Codec:
 
         loader = self._codec.loader()
 
-        def start(batch: Iterator[_Item], first: int) -> _Started:
-            return self._codec.to_tensor(batch, first, str(device), True, loader, {**options, "size": size})
+        plan = plan_for([{"size": size}], options)
+        numbers = count()
+
+        def start(batch: Iterator[_Item]) -> Started:
+            return Started(*self._codec.to_tensors(plan, batch, numbers, str(device), must_copy=True, loader=loader))
 
         # An empty batch, so that a wrong option is an error here and not at the first step.
-        start(iter(()), 0)
+        finish(start(iter(())), return_exceptions)
         host_memory = self._settings.get("host_memory")
         host_room = _BYTES_AHEAD if host_memory is None else min(_BYTES_AHEAD, host_memory // 4)
         if prefetch is None:
-            picture_bytes = max(1, size[0] * size[1] * 3 * _ELEMENT_BYTES.get(options.get("dtype", ""), 4))
+            width, height = plan.sizes()[0] or _USUAL_SIZE
+            picture_bytes = width * height * 3 * ELEMENT_BYTES[options.get("dtype") or "float32"]
             cap = self._settings.get("device_memory")
             room = _BYTES_AHEAD if cap is None else min(_BYTES_AHEAD, cap // 4)
             prefetch = max(1, min(_PICTURES_AHEAD, room // picture_bytes) // batch_size)
             if host_memory is not None and str(device) == "cpu":
                 prefetch = min(prefetch, host_room // (picture_bytes * batch_size))
 
-        def start_batches() -> Generator[_Started, None, None]:
-            remaining = iter(items)
-            for first in count(0, batch_size):
-                job, labels, input_bytes = start(islice(remaining, batch_size), first)
-                if len(labels) < (batch_size if drop_last else 1):
-                    return
-                yield job, labels, input_bytes
+        has_had_items = False
 
-        return _run_ahead(start_batches(), prefetch, host_room, return_exceptions)
+        def start_batches() -> Generator[Started, None, None]:
+            nonlocal has_had_items
+            remaining = iter(items)
+            started = start(islice(remaining, batch_size))
+            if has_had_items and not started.labels:
+                raise spent_error(items)
+            has_had_items = bool(started.labels)
+            while len(started.labels) >= (batch_size if drop_last else 1):
+                yield started
+                started = start(islice(remaining, batch_size))
+
+        return Batches(lambda: run_ahead(start_batches(), prefetch, host_room, return_exceptions))
 
 
 def _refuse_lone(items: object) -> None:
@@ -318,32 +381,3 @@ def _refuse_lone(items: object) -> None:
     is_one_array = hasattr(items, "__dlpack__") and len(getattr(items, "shape", ())) in (2, 3)
     if is_one_array or isinstance(items, (str, bytes, bytearray, memoryview)):
         raise TypeError("the items must be several sources: put a single one in a list")
-
-
-def _run_ahead(
-    batches: Generator[_Started, None, None], prefetch: int, most_input_bytes: int, return_exceptions: bool
-) -> Generator[Batch, None, None]:
-    ahead: deque[_Started] = deque()
-    failure = None
-
-    def has_room() -> bool:
-        return len(ahead) <= prefetch and sum(input_bytes for _, _, input_bytes in ahead) <= most_input_bytes
-
-    try:
-        while True:
-            try:
-                while has_room():
-                    ahead.append(next(batches))
-            except StopIteration:
-                pass
-            except Exception as error:  # noqa: BLE001
-                failure = error
-            if not ahead:
-                break
-            yield _finish(ahead.popleft(), return_exceptions)
-    finally:
-        # A traceback may keep this frame, and the jobs must not go on with it.
-        ahead.clear()
-        batches.close()
-    if failure is not None:
-        raise failure

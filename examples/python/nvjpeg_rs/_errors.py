@@ -1,5 +1,8 @@
 """The exceptions, one for each kind of error. The extension module makes them by name."""
 
+import copy
+from collections.abc import Sequence
+
 
 class Error(Exception):
     """The base of this package's exceptions. The message names the cause."""
@@ -58,3 +61,18 @@ class IoError(Error, OSError):
 
     def __reduce__(self) -> tuple[type["IoError"], tuple[object, ...], dict[str, object]]:
         return type(self), self.args, {"errno": self.errno, "strerror": self.strerror, "filename": self.filename}
+
+
+def raise_first(outcomes: Sequence[object], says_which: bool) -> None:
+    """Raise the first of the `outcomes` that is an error."""
+    for index, outcome in enumerate(outcomes):
+        if isinstance(outcome, Error):
+            # A new exception, since one that its own frame refers to would keep the other results alive.
+            raise reworded(outcome, f"picture {index}: {outcome}" if says_which else str(outcome))
+
+
+def reworded(error: Error, message: str) -> Error:
+    """Return a copy with another message."""
+    twin = copy.copy(error)
+    twin.args = (message,)
+    return twin

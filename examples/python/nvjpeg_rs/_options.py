@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from typing import Any, Literal, Protocol, TypeAlias, TypedDict
 
 from ._native import Decode
+from ._recipe import Erasing, Recipe
+from ._sizes import Size
 
 
 class SupportsDlpack(Protocol):
@@ -14,9 +16,23 @@ class SupportsDlpack(Protocol):
     def __dlpack__(self, /, *args: Any, **kwargs: Any) -> Any: ...
 
 
-Undecoded: TypeAlias = bytes | bytearray | memoryview | mmap.mmap | str | os.PathLike[str] | SupportsDlpack
+class SupportsRead(Protocol):
+    """A file object, which is read from where it stands."""
+
+    def read(self, /) -> bytes: ...
+
+
+class PillowImage(Protocol):
+    """A PIL image. Its pixels are taken as they are, whatever its EXIF says."""
+
+    def getbands(self) -> tuple[str, ...]: ...
+
+
+_Buffer: TypeAlias = bytes | bytearray | memoryview | mmap.mmap
+Undecoded: TypeAlias = _Buffer | str | os.PathLike[str] | SupportsRead | SupportsDlpack | PillowImage | None
 Source: TypeAlias = Undecoded | Decode
-"""A file's bytes, in any buffer or in an array with one axis; its path; or pixels, in any other array."""
+"""A file's bytes, in any buffer or in an array with one axis; its path or a file object; or pixels, in any other
+array or a PIL image. `None` fails as an empty file does."""
 
 ColorSpace: TypeAlias = Literal["gray", "ycbcr", "rgb", "cmyk", "ycck", "unknown"]
 Format: TypeAlias = (
@@ -85,6 +101,9 @@ class PictureOptions(TypedDict, total=False):
     to_srgb: Convert the colours through the file's ICC profile, or with `False` never. By default an image has the
         stored values and their `Array.icc_profile`, and goes to sRGB only where it cannot, as from CMYK. A tensor
         has the stored values.
+    seed: That of a tensor's `recipe` and `erase`. A call's seed gives each of its pictures other draws.
+    mask: In a tensor, the samples are classes, and this one fills what comes into view. They follow the geometry of a
+        picture with the same seed, by nearest pixels and with no other step. A palette's indices are taken.
     """
 
     name: str
@@ -110,6 +129,8 @@ class PictureOptions(TypedDict, total=False):
     filter: Literal["bilinear", "bicubic", "lanczos", "nearest"]
     window: Sequence[float]
     to_srgb: bool
+    seed: int
+    mask: int
 
 
 class DecodeOptions(PictureOptions, total=False):
@@ -135,6 +156,13 @@ class DecodeOptions(PictureOptions, total=False):
     crop_resized: Sequence[int]
 
 
+_TensorResize: TypeAlias = (
+    Literal["stretch"]
+    | tuple[Literal["shorter_side", "shortest_edge"], int]
+    | tuple[Literal["letterbox"], Sequence[int]]
+)
+
+
 class TensorOptions(PictureOptions, total=False):
     """The shape and scaling of a tensor. By default it is RGB, NCHW and stretched, with float32 from 0 to 1.
 
@@ -144,6 +172,8 @@ class TensorOptions(PictureOptions, total=False):
     resize: "stretch"; ("shorter_side", pixels) or ("shortest_edge", pixels), which resize and crop the middle as
         torchvision and Hugging Face do; or ("letterbox", colour).
     normalize: (mean, deviation), each for red, green and blue.
+    recipe: Steps that are drawn for each picture, from the `seed`. They come before the `resize`.
+    erase: Replaces the elements of a rectangle, last of all.
 
     It also has the keywords of `PictureOptions`.
     """
@@ -151,12 +181,23 @@ class TensorOptions(PictureOptions, total=False):
     dtype: Literal["float32", "float16", "bfloat16", "uint8", "uint16"]
     layout: Literal["nchw", "nhwc"]
     format: Literal["rgb", "bgr", "gray"]
-    resize: (
-        Literal["stretch"]
-        | tuple[Literal["shorter_side", "shortest_edge"], int]
-        | tuple[Literal["letterbox"], Sequence[int]]
-    )
+    resize: _TensorResize
     normalize: Sequence[Sequence[float]]
+    recipe: Recipe
+    erase: Erasing
+
+
+class View(TypedDict, total=False):
+    """One of several tensors of the same pictures: its `size`, and those `TensorOptions` in which views can differ."""
+
+    size: Size
+    layout: Literal["nchw", "nhwc"]
+    format: Literal["rgb", "bgr", "gray"]
+    resize: _TensorResize
+    filter: Literal["bilinear", "bicubic", "lanczos", "nearest"]
+    normalize: Sequence[Sequence[float]]
+    recipe: Recipe
+    erase: Erasing
 
 
 class FileOptions(TypedDict, total=False):

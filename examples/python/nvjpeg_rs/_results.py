@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ._errors import Error
-from ._native import Array
+from ._native import Array, Members
 from ._options import ColorSpace
 
 
-@dataclass(frozen=True)
+# Not frozen, as Lightning sets a batch's fields when it moves the batch to a device.
+@dataclass
 class Batch:
     """A tensor, with what belongs to each of its pictures. `from_dlpack` takes the batch itself too."""
 
@@ -21,6 +22,8 @@ class Batch:
     """Whether each picture's file was cut off; see the option `allow_truncated`."""
     damaged: list[bool] = field(default_factory=list)
     """Whether each picture's file was damaged; see the option `allow_damaged`."""
+    geometry: Members = field(default_factory=Members)
+    """For each picture its `Geometry`, or `None` if it failed."""
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return self.tensor.__array__(dtype, copy)

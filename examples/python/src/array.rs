@@ -6,6 +6,7 @@ use dlpark::ffi::{DLDataType, DLDevice};
 use dlpark::metadata::Dynamic;
 use dlpark::python::ExportRequest;
 use dlpark::{DlpackFlags, Managed, ManagedTensorBase};
+use nvjpeg::cuda_stream::DeviceBuffer;
 use nvjpeg::{Layout, PixelFormat, SampleType};
 use pyo3::exceptions::{PyBufferError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -61,6 +62,10 @@ impl Array {
         let dtype = Dtype::of_samples(layout.sample_type(), is_signed);
         memory.image = Some(layout);
         Self::new(memory, shape, dtype, marks)
+    }
+
+    pub fn buffer(&self) -> Option<&DeviceBuffer<u8>> {
+        self.memory.buffer()
     }
 
     fn copy(&self, py: Python<'_>, to_host: bool) -> PyResult<Self> {

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use nvjpeg::cuda_stream::{Device, Stream};
+use nvjpeg::cuda_stream::{Device, DeviceBuffer, Stream, exempt_thread_from_capture};
 use nvjpeg::{CodecBuilder, Convert, Encode, Engine, KeepMetadata, Limits, SampleType};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyIterator, PyList, PyTuple};
@@ -13,7 +13,7 @@ use pyo3::types::{PyDict, PyIterator, PyList, PyTuple};
 use crate::allocator::{self, Purger};
 use crate::array::Array;
 use crate::errors::{exception, invalid};
-use crate::imported::Imported;
+use crate::imported::{Imported, Span};
 use crate::job::{Job, interruptibly};
 use crate::keywords::{Keywords, set_if};
 use crate::marks::Marks;
@@ -21,7 +21,7 @@ use crate::memory::Memory;
 use crate::options::{DecodeOptions, take_encode_options, take_format};
 use crate::pixels::Reading;
 use crate::source::{Call, Picture};
-use crate::tensor::Recipe;
+use crate::tensor::{Destination, Plan};
 use crate::{fork, stats, withheld};
 
 /// Past this many bytes that wait for their consumer, new jobs wait too.
@@ -162,15 +162,23 @@ impl Codec {
     }
 
     /// Takes all the keywords that are left, as the options of every picture.
-    fn call(&self, keywords: Keywords<'_>) -> PyResult<Call<'_>> {
+    fn pictures(&self, sources: &Objects<'_>, keywords: Keywords<'_>) -> PyResult<Vec<Picture>> {
         let options = DecodeOptions::take(&keywords)?;
         keywords.finish()?;
-        Ok(Call { options, codec: Some(self), ..Call::default() })
+        let call = Call { codec: Some(self), ..Call::new(&options) };
+        (0..).zip(sources).map(|(index, source)| call.picture(index, source)).collect()
     }
 
-    fn pictures(&self, sources: &Objects<'_>, keywords: Keywords<'_>) -> PyResult<Vec<Picture>> {
-        let call = self.call(keywords)?;
-        (0..).zip(sources).map(|(index, source)| call.picture(index, source)).collect()
+    /// Another library's bytes on the GPU, to be written after its work so far.
+    fn writable(&self, array: &Bound<'_, PyAny>) -> PyResult<(DeviceBuffer<u8>, Stream)> {
+        match Imported::new(array, Some(self))? {
+            Imported { span: Span::Device(buffer, stream), axes, .. }
+                if axes.len() == 1 && axes[0].steps_by(1) =>
+            {
+                Ok((buffer, stream))
+            }
+            _ => Err(invalid("only contiguous bytes on the GPU can be written")),
+        }
     }
 
     fn submit_all<J: nvjpeg::Job<Output: 'static> + 'static>(
@@ -265,41 +273,72 @@ impl Codec {
         }))
     }
 
+    /// Keeps this thread's calls to CUDA from spoiling a graph that another thread captures.
+    fn spare_captures(&self, py: Python<'_>) -> PyResult<()> {
+        exempt_thread_from_capture();
+        self.gpu(py, None)?.make_current().map(drop).map_err(exception)
+    }
+
+    /// Copies an array on the GPU into another library's bytes, and waits for that.
+    fn copy(&self, array: &Array, into: &Bound<'_, PyAny>) -> PyResult<()> {
+        let (mut buffer, stream) = self.writable(into)?;
+        let own = array.buffer().ok_or_else(|| invalid("the array is not on the GPU"))?;
+        let copy = || stream.copy(own, &mut buffer).and_then(|()| stream.record()?.wait());
+        into.py().detach(copy).map_err(exception)
+    }
+
     /// Each of the `items` is taken in before the next is asked for, as a generator may reuse its
-    /// buffer. The first has the number `first` in its call. Also returns their labels, and the bytes that
-    /// their files or pixels take.
-    fn to_tensor<'py>(
+    /// buffer. `numbers` are theirs in the call, and choose their seeds. Also returns their labels, and the
+    /// bytes that their files or pixels take.
+    ///
+    /// `into` has another library's memory for each view. If it is empty, the arrays are only to be copied.
+    #[pyo3(signature = (plan, items, numbers, device, *, must_copy, loader = None, into = None, seed = None))]
+    #[expect(clippy::too_many_arguments, reason = "most are keywords")]
+    fn to_tensors<'py>(
         &self,
+        plan: &Plan,
         items: Bound<'py, PyIterator>,
-        first: u64,
+        numbers: Bound<'py, PyIterator>,
         device: &str,
         must_copy: bool,
         loader: Option<&Loader>,
-        options: &Bound<'py, PyDict>,
+        into: Option<Objects<'py>>,
+        seed: Option<u64>,
     ) -> PyResult<(Job, Objects<'py>, usize)> {
-        let (py, keywords) = (options.py(), Keywords::new(options)?);
-        let recipe = Recipe::take(&keywords)?;
-        let call = Call { makes_floats: recipe.makes_floats(), must_copy, ..self.call(keywords)? };
+        let py = items.py();
+        let call = Call {
+            codec: Some(self),
+            makes_floats: plan.makes_floats(),
+            must_copy,
+            seed,
+            options: &plan.pictures,
+        };
         let is_on_device = self.is_gpu(py, device)?;
         let mut decodes = Vec::new();
         let mut labels = Vec::new();
         let mut input_bytes = 0;
-        for (index, item) in (first..).zip(items) {
+        for (item, number) in items.zip(numbers) {
             let item = item?;
             let is_pair = item.is_instance_of::<PyTuple>() || item.is_instance_of::<PyList>();
             let [source, label] =
                 if is_pair { item.extract()? } else { [item, py.None().into_bound(py)] };
-            let picture = call.picture(index, &source)?;
+            let picture = call.picture(number?.extract()?, &source)?;
             input_bytes += picture.input_bytes;
             decodes.push(picture.decode);
             labels.push(label);
         }
-        if is_on_device {
-            self.make_room(py, loader.is_some())?;
-        }
+        let to = match into {
+            _ if !is_on_device => Destination::Host,
+            None => self.make_room(py, loader.is_some()).map(|()| Destination::Device)?,
+            Some(arrays) if arrays.is_empty() => Destination::Device,
+            Some(arrays) => Destination::Given(
+                arrays.iter().map(|array| Ok(self.writable(array)?.0)).collect::<PyResult<_>>()?,
+            ),
+        };
         let own = self.codec().clone();
         let codec = loader.map_or(&own, |loader| &loader.0);
-        Ok((py.detach(|| recipe.submit(codec, decodes, is_on_device)), labels, input_bytes))
+        let job = py.detach(|| plan.submit(codec, decodes, to)).map_err(exception)?;
+        Ok((job, labels, input_bytes))
     }
 
     fn encode(&self, images: Objects<'_>, options: &Bound<'_, PyDict>) -> PyResult<Job> {

@@ -2,7 +2,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::errors::exception;
-use crate::options::{COLOR_SPACES, SUBSAMPLINGS};
+use crate::options::{COLOR_SPACES, DecodeOptions, SUBSAMPLINGS};
 use crate::source::Call;
 
 fn word_for<T: PartialEq>(value: T, words: &[(&'static str, T)]) -> Option<&'static str> {
@@ -12,7 +12,8 @@ fn word_for<T: PartialEq>(value: T, words: &[(&'static str, T)]) -> Option<&'sta
 /// The fields of an `Info`.
 #[pyfunction]
 pub fn info<'py>(source: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyDict>> {
-    let (py, decode) = (source.py(), Call::default().picture(0, source)?.decode);
+    let (py, decode) =
+        (source.py(), Call::new(&DecodeOptions::default()).picture(0, source)?.decode);
     let info = py.detach(|| decode.peek()).map_err(exception)?;
     let fields = PyDict::new(py);
     fields.set_item("width", info.width())?;

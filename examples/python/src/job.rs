@@ -1,6 +1,9 @@
 //! A submitted job, and waiting for it without the GIL.
 
-use std::sync::Mutex;
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, Wake, Waker, ready};
 use std::time::{Duration, Instant};
 
 use nvjpeg::Pending;
@@ -26,11 +29,74 @@ pub fn interruptibly<T: Send>(
     }
 }
 
-type Wait = Box<dyn FnOnce(Python<'_>) -> PyResult<Vec<Py<PyAny>>> + Send>;
+/// A job's members, whatever their type.
+trait Members: Send {
+    fn poll(&mut self, context: &mut Context<'_>) -> Poll<()>;
+    fn wait(self: Box<Self>, py: Python<'_>) -> PyResult<Vec<Py<PyAny>>>;
+}
+
+struct Typed<T, F> {
+    /// Those that polling has found done. They come first.
+    done: Vec<nvjpeg::Result<T>>,
+    pending: VecDeque<Pending<T>>,
+    finish: F,
+}
+
+impl<T, U, F> Members for Typed<T, F>
+where
+    T: Send,
+    U: for<'py> IntoPyObject<'py> + Send,
+    F: Fn(usize, T) -> nvjpeg::Result<U> + Send + Sync,
+{
+    fn poll(&mut self, context: &mut Context<'_>) -> Poll<()> {
+        while let Some(member) = self.pending.front_mut() {
+            self.done.push(ready!(Pin::new(member).poll(context)));
+            self.pending.pop_front();
+        }
+        Poll::Ready(())
+    }
+
+    fn wait(self: Box<Self>, py: Python<'_>) -> PyResult<Vec<Py<PyAny>>> {
+        let Self { done, pending, finish } = *self;
+        let mut done = done.into_iter();
+        let mut pending = pending.into_iter().peekable();
+        let mut results = Vec::new();
+        while done.len() + pending.len() > 0 {
+            let first = results.len();
+            let outcomes: Vec<_> = py.detach(|| {
+                let deadline = Instant::now() + TICK;
+                let left = || deadline.checked_duration_since(Instant::now());
+                let is_done =
+                    |member: &Pending<T>| left().is_some_and(|left| member.wait_timeout(left));
+                let later = std::iter::from_fn(|| pending.next_if(is_done).map(Pending::wait));
+                (first..)
+                    .zip(done.by_ref().chain(later))
+                    .map(|(index, value)| finish(index, value?))
+                    .collect()
+            });
+            // At each tick, as files become Python's by a copy, and all of them would be held twice.
+            for outcome in outcomes {
+                results.push(value_or_exception(py, outcome)?);
+            }
+            py.check_signals()?;
+        }
+        Ok(results)
+    }
+}
+
+/// Calls a Python function. The codec wakes on a thread of its own, which may so wait for the GIL.
+struct Callback(Py<PyAny>);
+
+impl Wake for Callback {
+    fn wake(self: Arc<Self>) {
+        // It fails only if its event loop has been closed, and then nobody waits.
+        Python::try_attach(|py| drop(self.0.call0(py)));
+    }
+}
 
 /// Work in progress, with one outcome for each member. Dropping it cancels the work.
 #[pyclass(frozen, module = "nvjpeg_rs._native")]
-pub struct Job(Mutex<Option<Wait>>);
+pub struct Job(Mutex<Option<Box<dyn Members>>>);
 
 impl Job {
     /// `finish` makes the result of a member, which it is given with its index, without the GIL.
@@ -42,29 +108,15 @@ impl Job {
         T: Send + 'static,
         U: for<'py> IntoPyObject<'py> + Send,
     {
-        Self(Mutex::new(Some(Box::new(move |py| {
-            let mut members = members.into_iter().enumerate().peekable();
-            let mut results = Vec::new();
-            while members.peek().is_some() {
-                let mut outcomes = Vec::new();
-                py.detach(|| {
-                    let deadline = Instant::now() + TICK;
-                    let left = || deadline.checked_duration_since(Instant::now());
-                    let is_done = |(_, member): &(_, Pending<T>)| {
-                        left().is_some_and(|left| member.wait_timeout(left))
-                    };
-                    while let Some((index, done)) = members.next_if(is_done) {
-                        outcomes.push(done.wait().and_then(|value| finish(index, value)));
-                    }
-                });
-                // At each tick, as files become Python's by a copy, and all of them would be held twice.
-                for outcome in outcomes {
-                    results.push(value_or_exception(py, outcome)?);
-                }
-                py.check_signals()?;
-            }
-            Ok(results)
+        Self(Mutex::new(Some(Box::new(Typed {
+            done: Vec::new(),
+            pending: members.into(),
+            finish,
         }))))
+    }
+
+    fn members(&self) -> MutexGuard<'_, Option<Box<dyn Members>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -82,7 +134,23 @@ pub fn value_or_exception<'py>(
 impl Job {
     /// Each member's result or exception, in order. If it is interrupted, the work is cancelled.
     fn wait(&self, py: Python<'_>) -> PyResult<Vec<Py<PyAny>>> {
-        let wait = self.0.lock().ok().and_then(|mut wait| wait.take());
-        wait.ok_or_else(|| PyRuntimeError::new_err("the job has been waited for already"))?(py)
+        let members = self.members().take();
+        members
+            .ok_or_else(|| PyRuntimeError::new_err("the job has been waited for already"))?
+            .wait(py)
+    }
+
+    /// Whether `wait` would return at once. If not, `wake` is called when that may have changed.
+    #[pyo3(signature = (wake = None))]
+    fn poll(&self, wake: Option<Py<PyAny>>) -> bool {
+        let waker = wake.map_or(Waker::noop().clone(), |wake| Arc::new(Callback(wake)).into());
+        let mut context = Context::from_waker(&waker);
+
+        self.members().as_mut().is_none_or(|members| members.poll(&mut context).is_ready())
+    }
+
+    fn cancel(&self, py: Python<'_>) {
+        let members = self.members().take();
+        py.detach(|| drop(members));
     }
 }

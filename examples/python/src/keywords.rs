@@ -19,6 +19,10 @@ impl<'py> Keywords<'py> {
         if value.is_none() { Ok(None) } else { convert(name, &value).map(Some) }
     }
 
+    pub fn require<T: FromPyObjectOwned<'py>>(&self, name: &str) -> PyResult<T> {
+        self.take(name)?.ok_or_else(|| invalid(format!("{name} cannot be None")))
+    }
+
     /// Whether it is given, and not yet taken.
     pub fn has(&self, name: &str) -> PyResult<bool> {
         Ok(self.0.get_item(name)?.is_some_and(|value| !value.is_none()))

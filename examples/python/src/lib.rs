@@ -11,9 +11,12 @@ mod info;
 mod job;
 mod keywords;
 mod marks;
+mod members;
 mod memory;
 mod options;
+mod order;
 mod pixels;
+mod recipe;
 mod sizing;
 mod source;
 mod stats;
@@ -23,5 +26,8 @@ mod withheld;
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
-    use crate::{array::Array, codec::Codec, codec::Loader, info::info, job::Job, source::Decode};
+    use crate::{
+        array::Array, codec::Codec, codec::Loader, info::info, job::Job, members::Geometry,
+        members::Members, order::permutation, recipe::recipe_size, source::Decode, tensor::Plan,
+    };
 }

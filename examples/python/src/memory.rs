@@ -72,6 +72,10 @@ impl Memory {
         matches!(self.owner, Owner::Host(_))
     }
 
+    pub fn buffer(&self) -> Option<&DeviceBuffer<u8>> {
+        if let Owner::Device(buffer) = &self.owner { buffer.as_ref() } else { None }
+    }
+
     /// Its address, for another library.
     pub fn export(self: &Arc<Self>, py: Python<'_>) -> usize {
         if !self.was_exported.swap(true, Relaxed) && self.image.is_some() {

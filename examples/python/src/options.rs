@@ -72,6 +72,7 @@ pub struct DecodeOptions {
     pub sizing: Sizing,
     /// That of pixels in 16-bit samples.
     pub precision: Option<u8>,
+    pub is_mask: bool,
 }
 
 impl DecodeOptions {
@@ -94,7 +95,9 @@ impl DecodeOptions {
             has_window: window.is_some(),
             sizing: Sizing::take(keywords)?,
             precision: keywords.take("precision")?,
+            is_mask: keywords.has("mask")?,
         };
+        options.add(keywords.take("mask")?, Picture::mask);
         options.add(is_signed, Picture::signed);
         options.add(window, |picture, [center, width]| picture.window(center, width));
 

@@ -190,7 +190,7 @@ impl Imported {
 }
 
 /// Nothing in an array tells 12-bit samples from very dark ones of 16 bits.
-fn refuse_open_precision(image: &HostImage) -> PyResult<()> {
+pub fn refuse_open_precision(image: &HostImage) -> PyResult<()> {
     let brightest = image.as_u16().and_then(|samples| samples.iter().max());
     if brightest.is_some_and(|sample| (1..4096).contains(sample)) {
         return Err(invalid(

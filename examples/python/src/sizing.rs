@@ -17,6 +17,8 @@ pub struct Sizing {
     fit_height: Option<u32>,
     cover: Option<[u32; 2]>,
     resize: Option<[u32; 2]>,
+    /// That of a recipe.
+    pub recipe_seed: Option<u64>,
     seed: Option<u64>,
     area: Option<[f64; 2]>,
     aspect: Option<[f64; 2]>,
@@ -35,6 +37,7 @@ impl Sizing {
             cover: keywords.take("cover")?,
             resize: keywords.take("resize")?,
             seed: seed.map(|seed| convert("random_crop", &seed)).transpose()?,
+            recipe_seed: keywords.take("seed")?,
             area: keywords.take("area")?,
             aspect: keywords.take("aspect")?,
         };
@@ -59,15 +62,15 @@ impl Sizing {
 
     /// That of the call's picture number `index`, whose `own` keywords replace those of their names.
     pub fn for_picture(self, index: u64, own: Self) -> Self {
+        let apart = |seed: u64| seed.wrapping_add(index.wrapping_mul(SEED_STEP));
         Self {
             fit: own.fit.or(self.fit),
             fit_width: own.fit_width.or(self.fit_width),
             fit_height: own.fit_height.or(self.fit_height),
             cover: own.cover.or(self.cover),
             resize: own.resize.or(self.resize),
-            seed: own
-                .seed
-                .or(self.seed.map(|seed| seed.wrapping_add(index.wrapping_mul(SEED_STEP)))),
+            recipe_seed: own.recipe_seed.or(self.recipe_seed.map(apart)),
+            seed: own.seed.or(self.seed.map(apart)),
             area: own.area.or(self.area),
             aspect: own.aspect.or(self.aspect),
         }
@@ -75,6 +78,7 @@ impl Sizing {
 
     pub fn apply(self, mut picture: Decode<'static>) -> PyResult<Decode<'static>> {
         self.check()?;
+        picture = set_if(picture, self.recipe_seed, Decode::seed);
         picture = set_if(picture, self.fit, |own, [width, height]| own.fit(width, height));
         picture = set_if(picture, self.fit_width, Decode::fit_width);
         picture = set_if(picture, self.fit_height, Decode::fit_height);

@@ -1,18 +1,21 @@
 //! What can be decoded: a file's bytes, its path, or pixels.
 
+use std::io::Read;
 use std::path::PathBuf;
 
 use bytes::Bytes;
+use nvjpeg::{HostImage, Layout, PixelFormat};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyDict, PyMemoryView, PyString};
 
 use crate::codec::Codec;
+use crate::errors::exception;
 use crate::imported::Imported;
 use crate::keywords::Keywords;
 use crate::options::DecodeOptions;
-use crate::pixels::Reading;
+use crate::pixels::{Reading, refuse_open_precision};
 
 /// A source with options of its own, which come on top of those of the call, and replace those of
 /// the same names.
@@ -64,9 +67,10 @@ pub struct Picture {
 }
 
 /// What a call does with each of its sources.
-#[derive(Default)]
 pub struct Call<'a> {
-    pub options: DecodeOptions,
+    pub options: &'a DecodeOptions,
+    /// In the place of that of the `options`.
+    pub seed: Option<u64>,
     /// Without it, pixels on a GPU are an error.
     pub codec: Option<&'a Codec>,
     /// Whether samples become floats from 0 to 1.
@@ -75,7 +79,11 @@ pub struct Call<'a> {
     pub must_copy: bool,
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
+    pub fn new(options: &'a DecodeOptions) -> Self {
+        Self { options, seed: None, codec: None, makes_floats: false, must_copy: false }
+    }
+
     /// Its picture number `index`.
     pub fn picture(&self, index: u64, source: &Bound<'_, PyAny>) -> PyResult<Picture> {
         let wrapper = source.cast_exact::<Decode>().ok().map(Bound::get);
@@ -93,10 +101,12 @@ impl Call<'_> {
             Some([start, end]) => {
                 (nvjpeg::Decode::from_file_range(source.extract::<PathBuf>()?, start..end), 0)
             }
-            None => open(source, self.codec, reading)?,
+            None => open(source, self.codec, reading, own.is_mask || self.options.is_mask)?,
         };
         let decode = own.apply(self.options.apply(decode));
-        let decode = self.options.sizing.for_picture(index, own.sizing).apply(decode)?;
+        let mut sizing = self.options.sizing;
+        sizing.recipe_seed = self.seed.or(sizing.recipe_seed);
+        let decode = sizing.for_picture(index, own.sizing).apply(decode)?;
         Ok(Picture { decode, input_bytes, is_signed: self.options.give_signed(own) })
     }
 }
@@ -110,6 +120,7 @@ fn open(
     source: &Bound<'_, PyAny>,
     codec: Option<&Codec>,
     reading: Reading,
+    is_mask: bool,
 ) -> PyResult<(nvjpeg::Decode<'static>, usize)> {
     let shared = |bytes: Bound<'_, PyBytes>| {
         let len = bytes.as_bytes().len();
@@ -117,6 +128,9 @@ fn open(
     };
     if let Ok(bytes) = source.cast::<PyBytes>() {
         return Ok(shared(bytes.clone()));
+    }
+    if source.is_none() {
+        return Ok((nvjpeg::Decode::new(Vec::new()).name("the source is None"), 0));
     }
     if is_path(source)? {
         return Ok((nvjpeg::Decode::from_file(source.extract::<PathBuf>()?), 0));
@@ -134,11 +148,45 @@ fn open(
         };
         return Ok((decode, bytes));
     }
-    let Ok(view) = PyMemoryView::from(source) else {
-        let kind = source.get_type().name()?;
-        return Err(PyTypeError::new_err(format!(
-            "a source must be bytes, a buffer, a path or an array, not {kind}"
-        )));
+    if let Ok(view) = PyMemoryView::from(source) {
+        return Ok(shared(view.call_method0("tobytes")?.cast_into()?));
+    }
+    let content =
+        source.py().import("nvjpeg_rs._sources")?.call_method1("content_of", (source, is_mask))?;
+    match content.cast::<PyBytes>() {
+        Ok(file) => Ok(shared(file.clone())),
+        Err(_) => pillow_pixels(&content, reading),
+    }
+}
+
+/// `content` has the samples, the size, the channels and the ICC profile of a PIL image.
+fn pillow_pixels(
+    content: &Bound<'_, PyAny>,
+    reading: Reading,
+) -> PyResult<(nvjpeg::Decode<'static>, usize)> {
+    let (samples, (width, height), channels, profile): (
+        PyBackedBytes,
+        (u32, u32),
+        usize,
+        Option<PyBackedBytes>,
+    ) = content.extract()?;
+    let format = [PixelFormat::Gray, PixelFormat::Rgb, PixelFormat::Rgba][channels / 2];
+    let is_deep = samples.len() > width as usize * height as usize * channels;
+    let layout = match is_deep {
+        true => Layout::new_u16(
+            width,
+            height,
+            format,
+            reading.precision.unwrap_or(reading.usual_precision),
+        ),
+        false => Layout::new(width, height, format),
     };
-    Ok(shared(view.call_method0("tobytes")?.cast_into()?))
+    let layout =
+        layout.map_err(exception)?.with_icc_profile(profile.map(|profile| (*profile).into()));
+    let mut image = HostImage::zeros(layout).map_err(exception)?;
+    samples.as_ref().read_exact(image.as_bytes_mut())?;
+    if reading.is_scaled && reading.precision.is_none() {
+        refuse_open_precision(&image)?;
+    }
+    Ok((nvjpeg::Decode::from_pixels(image), samples.len()))
 }

@@ -2,27 +2,43 @@
 
 use dlpark::ffi::DLDataType;
 use half::{bf16, f16};
+use nvjpeg::cuda_stream::{DeviceBuffer, Event};
 use nvjpeg::{
-    Codec, Decode, Element, Member, Resize, Tensor, TensorLayout, TensorOptions, ToTensor,
+    Codec, Decode, Element, Patches, Resize, Tensor, TensorLayout, TensorOptions, Tiles, ToTensors,
 };
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 use crate::array::{Array, Dtype};
-use crate::errors::invalid;
-use crate::job::{Job, value_or_exception};
+use crate::errors::{exception, invalid};
+use crate::job::Job;
 use crate::keywords::{Keywords, choose, convert, set_if};
 use crate::marks::Marks;
+use crate::members::Members;
 use crate::memory::Memory;
-use crate::options::{FILTERS, take_format};
+use crate::options::{DecodeOptions, FILTERS, take_format};
+use crate::recipe;
 
-/// A tensor's options, and the way to start it for its type of element.
-pub struct Recipe {
-    options: TensorOptions,
+/// All that is the same for each batch of a loader.
+#[pyclass(frozen, module = "nvjpeg_rs._native")]
+pub struct Plan {
+    views: Vec<TensorOptions>,
+    /// For each view, whether it is of patches. Those come as one row each.
+    are_flat: Vec<bool>,
     dtype: Dtype,
     submit: Submit,
+    pub pictures: DecodeOptions,
 }
 
-type Submit = fn(&Recipe, &Codec, Vec<Decode<'static>>, bool) -> Job;
+/// Where a batch's tensors go.
+pub enum Destination {
+    Host,
+    Device,
+    /// Another library's memory, for each view.
+    Given(Vec<DeviceBuffer<u8>>),
+}
+
+type Submit = fn(&Plan, &Codec, Vec<Decode<'static>>, Destination) -> nvjpeg::Result<Job>;
 
 const DTYPES: [(Dtype, Submit); 5] = [
     (Dtype("float32", DLDataType::F32), submit::<f32>),
@@ -32,32 +48,113 @@ const DTYPES: [(Dtype, Submit); 5] = [
     (Dtype::U16, submit::<u16>),
 ];
 
-impl Recipe {
-    pub fn take(keywords: &Keywords<'_>) -> PyResult<Self> {
-        let [width, height] =
-            keywords.take("size")?.ok_or_else(|| invalid("size cannot be None"))?;
-        let layouts = [("nchw", TensorLayout::Nchw), ("nhwc", TensorLayout::Nhwc)];
-        let options = TensorOptions::new(width, height);
-        let options = set_if(options, keywords.choose("layout", &layouts)?, TensorOptions::layout);
-        let options = set_if(options, take_format(keywords)?, TensorOptions::format);
-        let options = set_if(options, take_resize(keywords)?, TensorOptions::resize);
-        let options = set_if(options, keywords.choose("filter", FILTERS)?, TensorOptions::filter);
-        let options =
-            keywords.set(options, "normalize", |options, [mean, deviation]: [[f32; 3]; 2]| {
-                options.normalize(mean, deviation)
-            })?;
+#[pymethods]
+impl Plan {
+    /// `options` are those of the pictures, and the `dtype`.
+    #[new]
+    fn new(views: Vec<Bound<'_, PyDict>>, options: &Bound<'_, PyDict>) -> PyResult<Self> {
+        let (views, are_flat) = views.iter().map(read_view).collect::<PyResult<_>>()?;
+        let keywords = Keywords::new(options)?;
         let dtypes = DTYPES.map(|row| (row.0.0, row));
         let (dtype, submit) = keywords.choose("dtype", &dtypes)?.unwrap_or(DTYPES[0]);
-        Ok(Self { options, dtype, submit })
+        let pictures = DecodeOptions::take(&keywords)?;
+        keywords.finish()?;
+        Ok(Self { views, are_flat, dtype, submit, pictures })
     }
 
+    /// Each view's width and height, unless they depend on the pictures.
+    fn sizes(&self) -> Vec<Option<(u32, u32)>> {
+        self.views.iter().map(TensorOptions::size).collect()
+    }
+}
+
+impl Plan {
     pub fn makes_floats(&self) -> bool {
         self.dtype.0.contains("float")
     }
 
-    pub fn submit(&self, codec: &Codec, pictures: Vec<Decode<'static>>, is_on_device: bool) -> Job {
-        (self.submit)(self, codec, pictures, is_on_device)
+    pub fn submit(
+        &self,
+        codec: &Codec,
+        pictures: Vec<Decode<'static>>,
+        to: Destination,
+    ) -> nvjpeg::Result<Job> {
+        (self.submit)(self, codec, pictures, to)
     }
+}
+
+/// The fields of one of the Python package's dataclasses.
+fn fields_of<'py>(value: &Bound<'py, PyAny>) -> PyResult<Keywords<'py>> {
+    Keywords::new(value.getattr("__dict__")?.cast()?)
+}
+
+/// Also returns whether it is of patches.
+fn read_size(size: &Bound<'_, PyAny>) -> PyResult<(TensorOptions, bool)> {
+    let kind = size.get_type().name()?.to_string();
+    let fields = fields_of(size);
+    let options = match (kind.as_str(), &fields) {
+        ("Padded", Ok(fields)) => TensorOptions::padded(fields.require("multiple")?),
+        ("Patches", Ok(fields)) => {
+            let pixels = fields.require("min_pixels")?..=fields.require("max_pixels")?;
+            TensorOptions::patches(Patches::new(
+                fields.require("side")?,
+                fields.require("merge")?,
+                fields.require("frames")?,
+                pixels,
+            ))
+        }
+        ("LlavaNextTiles", Ok(fields)) => {
+            let grids: Vec<[u32; 2]> = fields.require("grids")?;
+            TensorOptions::tiles(Tiles::llava_next(
+                fields.require("side")?,
+                grids.into_iter().map(Into::into),
+            ))
+        }
+        ("InternVlTiles", Ok(fields)) => {
+            let counts = fields.require("fewest")?..=fields.require("most")?;
+            TensorOptions::tiles(Tiles::intern_vl(fields.require("side")?, counts))
+        }
+        _ => convert("size", size)
+            .map(|[width, height]: [u32; 2]| TensorOptions::new(width, height))?,
+    };
+    Ok((options, kind == "Patches"))
+}
+
+fn read_view(view: &Bound<'_, PyDict>) -> PyResult<(TensorOptions, bool)> {
+    let keywords = Keywords::new(view)?;
+    let recipe = keywords.take("recipe")?.as_ref().map(recipe::read).transpose()?;
+    let own_size =
+        recipe.as_ref().map(|recipe| recipe.size()).transpose().map_err(exception)?.flatten();
+    let (options, is_flat) = match (keywords.take("size")?, own_size) {
+        (Some(size), _) => read_size(&size)?,
+        (None, Some((width, height))) => (TensorOptions::new(width, height), false),
+        (None, None) => {
+            return Err(invalid(
+                "the pictures do not all get one size: give `size`, such as (224, 224) or Padded(32)",
+            ));
+        }
+    };
+    let layouts = [("nchw", TensorLayout::Nchw), ("nhwc", TensorLayout::Nhwc)];
+    let options = set_if(options, recipe, TensorOptions::recipe);
+    let options = set_if(options, keywords.choose("layout", &layouts)?, TensorOptions::layout);
+    let options = set_if(options, take_format(&keywords)?, TensorOptions::format);
+    let options = set_if(options, take_resize(&keywords)?, TensorOptions::resize);
+    let options = set_if(options, keywords.choose("filter", FILTERS)?, TensorOptions::filter);
+    let mut options =
+        keywords.set(options, "normalize", |options, [mean, deviation]: [[f32; 3]; 2]| {
+            options.normalize(mean, deviation)
+        })?;
+    if let Some(erase) = keywords.take("erase")? {
+        let fields = fields_of(&erase)
+            .map_err(|_| invalid(format!("erase must be an Erasing, not {erase:?}")))?;
+        options = options.erase(
+            recipe::erasing(&fields)?,
+            fields.require("mean")?,
+            fields.require("deviation")?,
+        );
+    }
+    keywords.finish()?;
+    Ok((options, is_flat))
 }
 
 fn take_resize(keywords: &Keywords<'_>) -> PyResult<Option<Resize>> {
@@ -77,55 +174,55 @@ fn take_resize(keywords: &Keywords<'_>) -> PyResult<Option<Resize>> {
     choose("resize", &rule, &rules)?(&argument).map(Some)
 }
 
-/// Becomes the array, and for each picture: `None` or an exception, whether it was cut off, and
-/// whether it was damaged.
-struct Finished(Array, Vec<nvjpeg::Result<Member>>);
+/// For each view: its array, unless its memory was given, and what became of its pictures.
+type Finished = Vec<(Option<Array>, Members)>;
 
-impl Finished {
-    fn new<M>(
-        tensor: Tensor<M>,
-        dtype: Dtype,
-        memory: impl FnOnce(M) -> nvjpeg::Result<Memory>,
-    ) -> nvjpeg::Result<Self> {
-        let (shape, members) = (tensor.shape().to_vec(), tensor.members().to_vec());
+fn job<M: Send + 'static>(
+    plan: &Plan,
+    pending: nvjpeg::Pending<Vec<Tensor<M>>>,
+    memory: fn(M) -> nvjpeg::Result<Option<Memory>>,
+) -> Job {
+    let (dtype, are_flat) = (plan.dtype, plan.are_flat.clone());
+    let finish = move |(tensor, &is_flat): (Tensor<M>, &bool)| {
+        let [entries, rest @ ..] = tensor.shape();
+        let shape =
+            if is_flat { vec![entries, rest.iter().product()] } else { tensor.shape().to_vec() };
+        let members = tensor.members().to_vec();
         let marks = members.iter().flatten().map(Marks::from).fold(Marks::default(), Marks::either);
-        let array = Array::new(memory(tensor.into_data())?, shape, dtype, marks);
-        Ok(Self(array, members))
-    }
-}
-
-impl<'py> IntoPyObject<'py> for Finished {
-    type Target = pyo3::types::PyTuple;
-    type Output = Bound<'py, Self::Target>;
-    type Error = PyErr;
-
-    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
-        let each = |is_so: fn(&Member) -> bool| {
-            Vec::from_iter(self.1.iter().map(|member| member.as_ref().is_ok_and(is_so)))
-        };
-        let truncated = each(Member::is_truncated);
-        let damaged = each(Member::is_damaged);
-        let errors =
-            self.1.into_iter().map(|member| value_or_exception(py, member.map(|_| py.None())));
-        (self.0, errors.collect::<PyResult<Vec<_>>>()?, truncated, damaged).into_pyobject(py)
-    }
+        let array =
+            memory(tensor.into_data())?.map(|memory| Array::new(memory, shape, dtype, marks));
+        Ok((array, Members(members)))
+    };
+    Job::new(vec![pending], move |_, tensors| {
+        tensors.into_iter().zip(&are_flat).map(finish).collect::<nvjpeg::Result<Finished>>()
+    })
 }
 
 fn submit<T: Element>(
-    recipe: &Recipe,
+    plan: &Plan,
     codec: &Codec,
     pictures: Vec<Decode<'static>>,
-    is_on_device: bool,
-) -> Job {
-    let Recipe { ref options, dtype, .. } = *recipe;
-    if !is_on_device {
-        let pending = codec.submit(ToTensor::on_host::<T>(pictures, options));
-        return Job::new(vec![pending], move |_, tensor| {
-            Finished::new(tensor, dtype, |elements| Ok(Memory::on_host(elements)))
-        });
-    }
-    let pending = codec.submit(ToTensor::on_device::<T>(pictures, options));
-    Job::new(vec![pending], move |_, tensor| {
-        Finished::new(tensor, dtype, |buffer| Memory::on_device(buffer.cast()?))
+    to: Destination,
+) -> nvjpeg::Result<Job> {
+    Ok(match to {
+        Destination::Host => {
+            let pending = codec.submit(ToTensors::on_host::<T>(pictures, &plan.views));
+            job(plan, pending, |elements| Ok(Some(Memory::on_host(elements))))
+        }
+        Destination::Device => {
+            let pending = codec.submit(ToTensors::on_device::<T>(pictures, &plan.views));
+            job(plan, pending, |buffer| Memory::on_device(buffer.cast()?).map(Some))
+        }
+        Destination::Given(buffers) => {
+            let buffers =
+                buffers.into_iter().map(DeviceBuffer::cast::<T>).collect::<Result<Vec<_>, _>>()?;
+            let pending =
+                codec.submit(ToTensors::in_memory(pictures, plan.views.iter().zip(buffers)));
+            job(plan, pending, |mut buffer| {
+                // The slot of a picture that failed may still be on its way to zeros.
+                buffer.as_mut_slice().pending_uses()?.iter().try_for_each(Event::wait)?;
+                Ok(None)
+            })
+        }
     })
 }

@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, Cursor, Seek};
 use std::panic::catch_unwind;
 
+use image::codecs::tiff::TiffDecoder;
 use image::{ColorType, ImageDecoder, ImageError, ImageFormat, ImageReader};
 
 use super::tags::chunks_of;
@@ -41,12 +42,16 @@ pub(super) fn open<'a>(
     file: impl BufRead + Seek + 'a,
     format: ImageFormat,
     pixel_bytes: u64,
-) -> Result<impl ImageDecoder + 'a> {
+) -> Result<Box<dyn ImageDecoder + 'a>> {
+    if format == ImageFormat::Tiff && pixel_bytes == 0 {
+        // Under any limits but its own, it silently drops a tag that is large beside the picture.
+        return Ok(Box::new(TiffDecoder::new(file).map_err(|error| explain(format, error))?));
+    }
     let mut reader = ImageReader::with_format(file, format);
     let mut limits = image::Limits::no_limits();
     limits.max_alloc = Some(MOST_METADATA_BYTES as u64 + pixel_bytes);
     reader.limits(limits);
-    reader.into_decoder().map_err(|error| explain(format, error))
+    Ok(Box::new(reader.into_decoder().map_err(|error| explain(format, error))?))
 }
 
 /// One bad file must not harm those that are planned or prepared beside it.

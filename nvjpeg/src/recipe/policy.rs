@@ -151,6 +151,16 @@ impl Policy {
         Extremes { shear: 0.3, shift, degrees: 30.0, enhancement: 0.9, lost_bits: 4.0 }
     }
 
+    /// Rounded as by torch's `linspace`. That decides whole pixels and levels, and ties between neighbours.
+    fn between(&self, first: f64, last: f64, bin: u32) -> f64 {
+        let (first, last) = (first as f32, last as f32);
+        let step = (last - first) / (self.bins - 1) as f32;
+        f64::from(match bin < self.bins / 2 {
+            true => step.mul_add(bin as f32, first),
+            false => step.mul_add(-((self.bins - 1 - bin) as f32), last),
+        })
+    }
+
     fn apply(
         &self,
         change: Change,
@@ -160,7 +170,7 @@ impl Policy {
     ) -> Result<()> {
         let sides = <[u32; 2]>::from(draft.size()).map(f64::from);
         let extremes = self.extremes(sides);
-        let share = |extreme: f64| extreme * f64::from(bin) / f64::from(self.bins - 1);
+        let share = |extreme| self.between(0.0, extreme, bin);
         let sign = if chance.happens(0.5) { -1.0 } else { 1.0 };
         let only = |value: f64| value..=value;
         let factor = only(1.0 + sign * share(extremes.enhancement));
@@ -183,7 +193,7 @@ impl Policy {
             Change::Posterize => {
                 Operation::Posterize((8.0 - share(extremes.lost_bits)).round_ties_even() as u8)
             }
-            Change::Solarize => Operation::Solarize(255.0 - share(255.0)),
+            Change::Solarize => Operation::Solarize(255.0 * self.between(1.0, 0.0, bin)),
             Change::Autocontrast => Operation::Autocontrast,
             Change::Equalize => Operation::Equalize,
             Change::Invert => Operation::Solarize(0.0),
