@@ -155,3 +155,19 @@ def test_a_loader_fits_under_a_cap_and_its_memory_can_be_given_back():
         codec.release_memory()
         assert free_bytes() >= before + 64 * 64 * 12
     """)
+
+
+def test_tensors_go_into_another_librarys_memory():
+    check("""
+        native, plan = codec._codec, nvjpeg_rs._native.Plan([{"size": (61, 45), "layout": "nhwc"}], {"dtype": "uint8"})
+        given, other = (codec.to_tensor([jpeg(seed=5)] * 2, (61, 45), device="cuda", dtype="uint8").tensor for _ in "ab")
+        on_host = lambda array: np.from_dlpack(array, device="cpu").reshape(2, 45, 61, 3)
+        native.spare_captures()
+        start = lambda into: native.to_tensors(plan, iter([jpeg(), b""]), iter([0, 1]), "cuda", must_copy=True, into=into)[0]
+        [[(nothing, members)]] = start([given]).wait()
+        [[(own, _)]] = start([]).wait()
+        native.copy(own, other)
+        expected = [pillow(jpeg()), np.zeros((45, 61, 3))]
+        assert nothing is None and members[1] is None
+        assert np.array_equal(on_host(given), expected) and np.array_equal(on_host(other), expected)
+    """)

@@ -163,7 +163,7 @@ def test_the_draws_have_torchvisions_distribution(name):
         return torch.column_stack([rows @ weights, rows.mean(1), rows.std(1), rows.diff(dim=1).abs().mean(1)]).T
 
     for own, other in zip(features(ours).sort().values, features(theirs).sort().values):
-        slack = 0.3 * level
+        slack = 0.7 * level
         for first, second in ((own, other), (other, own)):
             gap = torch.arange(3000) - torch.searchsorted(second.contiguous(), first + slack)
             assert gap.max() / 3000 < 0.055

@@ -171,12 +171,11 @@ impl Codec {
 
     /// Another library's bytes on the GPU, to be written after its work so far.
     fn writable(&self, array: &Bound<'_, PyAny>) -> PyResult<(DeviceBuffer<u8>, Stream)> {
-        match Imported::new(array, Some(self))? {
-            Imported { span: Span::Device(buffer, stream), axes, .. }
-                if axes.len() == 1 && axes[0].steps_by(1) =>
-            {
-                Ok((buffer, stream))
-            }
+        let Imported { span, axes, element_bytes, .. } = Imported::new(array, Some(self))?;
+        let own_bytes =
+            axes.iter().fold(element_bytes, |bytes, axis| bytes.saturating_mul(axis.len));
+        match span {
+            Span::Device(buffer, stream) if buffer.len() == own_bytes => Ok((buffer, stream)),
             _ => Err(invalid("only contiguous bytes on the GPU can be written")),
         }
     }
@@ -225,6 +224,10 @@ impl Codec {
         let device = self.gpu(py, None)?;
         release_down_to(py, device, 0)?;
         py.detach(|| device.device_pool().trim()).map_err(exception)
+    }
+
+    fn limit_working_memory(&self, py: Python<'_>, bytes: Option<usize>) -> PyResult<()> {
+        py.detach(|| self.codec().limit_working_memory(bytes)).map_err(exception)
     }
 
     fn loader(&self) -> Loader {

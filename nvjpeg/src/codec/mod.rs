@@ -246,6 +246,22 @@ impl Codec {
         Ok(self.shared.scheduler.stats())
     }
 
+    /// From now on, the pictures in progress share at most so many `bytes` of the GPU, and `None` lifts
+    /// that. It trades speed for memory, for a consumer that is far slower than the codec. Unlike under
+    /// [`device_memory`](CodecBuilder::device_memory), results do not count, and a larger picture still runs, alone.
+    ///
+    /// # Errors
+    ///
+    /// As for [`device`](Self::device).
+    pub fn limit_working_memory(&self, bytes: Option<usize>) -> Result<()> {
+        // Blocks of one size do not serve for another, so the pool needs more than is ever in use.
+        self.device()?.device_pool().set_soft_cap(bytes.map(|bytes| bytes.saturating_mul(2)));
+        self.shared
+            .scheduler
+            .limit_working_device_bytes(bytes.map_or(u64::MAX, |bytes| bytes as u64));
+        Ok(())
+    }
+
     /// The codec's GPU, whose pools hold its images. Make streams from it to work on them.
     ///
     /// # Errors

@@ -12,7 +12,8 @@ use super::sync::AtomicU64;
 #[derive(Clone)]
 pub(crate) struct Gauge {
     taken: Arc<AtomicU64>,
-    limit: u64,
+    /// Nothing is ordered by it, so the model checker need not see it.
+    limit: Arc<std::sync::atomic::AtomicU64>,
 }
 
 impl Default for Gauge {
@@ -23,7 +24,11 @@ impl Default for Gauge {
 
 impl Gauge {
     pub fn new(limit: u64) -> Self {
-        Self { taken: Arc::default(), limit }
+        Self { taken: Arc::default(), limit: Arc::new(limit.into()) }
+    }
+
+    pub fn set_limit(&self, limit: u64) {
+        self.limit.store(limit, Relaxed);
     }
 
     pub fn taken(&self) -> u64 {
@@ -31,12 +36,12 @@ impl Gauge {
     }
 
     pub fn left(&self) -> u64 {
-        self.limit.saturating_sub(self.taken())
+        self.limit.load(Relaxed).saturating_sub(self.taken())
     }
 
     /// What is larger than the whole limit is admitted alone.
     fn fits(&self, taken: u64, amount: u64) -> bool {
-        taken == 0 || amount <= self.limit.saturating_sub(taken)
+        taken == 0 || amount <= self.limit.load(Relaxed).saturating_sub(taken)
     }
 
     pub fn admits(&self, amount: u64) -> bool {
@@ -45,8 +50,7 @@ impl Gauge {
 
     /// Whatever the limit.
     pub fn take(&self, amount: u64) -> Charge {
-        self.taken.fetch_add(amount, Relaxed);
-        Charge { from: Some(self.taken.clone()), amount }
+        Charge::new(self.taken.clone(), amount)
     }
 
     pub fn try_take(&self, amount: u64) -> Option<Charge> {
@@ -64,6 +68,11 @@ pub(crate) struct Charge {
 }
 
 impl Charge {
+    fn new(taken: Arc<AtomicU64>, amount: u64) -> Self {
+        taken.fetch_add(amount, Relaxed);
+        Self { from: Some(taken), amount }
+    }
+
     pub fn amount(&self) -> u64 {
         self.amount
     }
@@ -79,8 +88,8 @@ impl Charge {
 
     /// Returns the way to take an amount from the same gauge again.
     pub fn give_back(self) -> impl FnOnce(u64) -> Self {
-        let gauge = self.from.clone().map(|taken| Gauge { taken, limit: u64::MAX });
-        move |amount| gauge.map(|gauge| gauge.take(amount)).unwrap_or_default()
+        let from = self.from.clone();
+        move |amount| from.map(|taken| Self::new(taken, amount)).unwrap_or_default()
     }
 }
 

@@ -120,6 +120,12 @@ impl Scheduler {
         }
     }
 
+    /// What waits for a higher limit starts when the work that is in its way ends.
+    pub fn limit_working_device_bytes(&self, bytes: u64) {
+        let budget = self.planner().platform.tuning.scratch_budget();
+        self.hub().account.device.set_limit(bytes.min(budget));
+    }
+
     fn hub(&self) -> &Arc<Hub> {
         &self.shared.hub
     }

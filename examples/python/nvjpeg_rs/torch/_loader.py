@@ -54,7 +54,7 @@ class Loader:
     with_geometry: Also yield each picture's `Geometry`, in a list; for several views, a list of those.
     rank, world_size: By default those of `torch.distributed`. For samples that shard themselves, give `world_size=1`.
     device: By default the current GPU, or else the CPU.
-    codec: By default it makes one for that device.
+    codec: By default it makes one for that device, which takes little of its memory while the consumer is slower.
     prefetch: The batches under way. By default, as few as keep the consumer from waiting.
 
     It also has the keywords of `nvjpeg_rs.TensorOptions`, which apply where a transform does not say.
@@ -195,6 +195,8 @@ class Loader:
         try:
             while True:
                 with target.made_current():
+                    if self._codec is None and target.device.type == "cuda":
+                        target.codec.limit_working_memory(self._pace.working_bytes)
                     try:
                         while failure is None and len(ahead) <= self._pace.batches and (draw := next(draws, None)):
                             ahead.append(_start(target, makers, draw, seed))

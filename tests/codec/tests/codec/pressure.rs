@@ -28,6 +28,22 @@ pub fn engines_of_every_job(codec: &Codec) -> Vec<Engine> {
 mod kernels {
     use super::*;
 
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn working_memory_stays_within_a_limit_that_no_picture_fails_by() {
+        let jpeg = Kind::named("444").jpeg((200, 200), 0);
+        let peak = |limit| {
+            let codec = Codec::builder().engine(Engine::Native).build().unwrap();
+            codec.limit_working_memory(limit).unwrap();
+            let job =
+                ToTensor::on_device::<u8>([&jpeg; 40].map(Decode::new), &TensorOptions::new(8, 8));
+            codec.run(job).unwrap().require_all().unwrap();
+            codec.device().unwrap().device_pool().usage().peak_in_use
+        };
+        let peaks = [Some(1), Some(1 << 20), None].map(peak);
+        assert!(peaks[0] < peaks[1] && peaks[1] < 3 << 19 && peaks[2] > 2 << 20, "{peaks:?}");
+    }
+
     /// Takes the device's memory, down to the last piece that the driver gives out.
     fn take_all(device: &Device) -> Vec<DeviceBuffer<u8>> {
         let stream = device.stream().unwrap();
