@@ -14,7 +14,8 @@ use std::sync::Arc;
 
 use half::f16;
 use nvjpeg::{
-    Codec, Decode, Filter, Job, PipelineOptions, RandomCrop, Tensor, TensorOptions, ToTensor,
+    Codec, Decode, Erasing, Filter, Job, PipelineOptions, Policy, RandomCrop, Recipe, Tensor,
+    TensorOptions, ToTensor,
 };
 use nvjpeg_examples::{Outcome, sample_jpeg};
 
@@ -67,7 +68,7 @@ impl Dataset {
     }
 }
 
-/// The labels and the augmented pictures of each batch. The same epoch gives the same ones.
+/// The labels and the seeded pictures of each batch. The same epoch gives the same ones.
 fn batches(
     dataset: Arc<Dataset>,
     epoch: u64,
@@ -76,15 +77,15 @@ fn batches(
     let mut order = Vec::from_iter(0..dataset.samples.len());
     random.shuffle(&mut order);
     (0..order.len().div_ceil(BATCH)).map(move |batch| {
-        let augment = |&index: &usize| {
+        let sample = |&index: &usize| {
             let Sample { file, member, label } = &dataset.samples[index];
             let picture = match member {
                 Some(range) => Decode::from_file_range(file, range.clone()),
                 None => Decode::from_file(file),
             };
-            (*label, picture.random_crop(RandomCrop::new(), random.u64(..)).mirror(random.bool()))
+            (*label, picture.seed(random.u64(..)))
         };
-        order[batch * BATCH..].iter().take(BATCH).map(augment).collect()
+        order[batch * BATCH..].iter().take(BATCH).map(sample).collect()
     })
 }
 
@@ -93,9 +94,14 @@ fn train<M: 'static, J: Job<Output = Tensor<M>> + 'static>(
     dataset: Dataset,
     to_tensor: fn(Vec<Decode<'static>>, &TensorOptions) -> J,
 ) -> Outcome {
+    let recipe = Recipe::new()
+        .random_resized_crop(RandomCrop::new(), 224, 224, Filter::Bilinear)
+        .sometimes(0.5, Recipe::new().mirror())
+        .policy(Policy::trivial_augment_wide().filter(Filter::Bilinear));
     let options = TensorOptions::new(224, 224)
-        .filter(Filter::Bicubic)
-        .normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]);
+        .recipe(recipe)
+        .normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+        .erase(Erasing::new(0.1), [0.0; 3], [0.0; 3]);
     let dataset = Arc::new(dataset);
     let epochs = (0..EPOCHS).flat_map(move |epoch| batches(dataset.clone(), epoch));
     let jobs = epochs.map(move |(labels, pictures)| (labels, to_tensor(pictures, &options)));

@@ -34,7 +34,7 @@ impl Decode<'_> {
     }
 
     /// As [`crop`](Self::crop), with the region that `seed` gives. In a tensor that stretches its
-    /// pictures, this is torchvision's `RandomResizedCrop`. The size need not be known yet, so a
+    /// pictures, this is torchvision's `RandomResizedCrop`, which a [`Recipe`](crate::Recipe) has too. The size need not be known yet, so a
     /// [named file](Self::from_file) is still read by the codec. Beside a `crop`, the region is
     /// chosen within that.
     #[inline]
