@@ -80,6 +80,7 @@ fn wrong_usage_writes_nothing() {
         "encode in --out out --quality 0",
         "bench decode in --seconds nan",
         "bench encode in --source files",
+        "bench decode in --recipe dino",
         "decode in --out out --threads 18446744073709551615",
         "decode in --out out --shard-by name",
     ] {
@@ -216,6 +217,8 @@ fn bench_counts_images() {
         "encode . --api batch",
         "tensor . --batch 2",
         "tensor . --batch 2 --source files",
+        "tensor . --batch 2 --recipe imagenet",
+        "tensor . --batch 2 --recipe dino",
     ] {
         let report: Value = serde_json::from_str(
             &tool(&folder, &format!("bench {arguments} --images 10 --json")).1,

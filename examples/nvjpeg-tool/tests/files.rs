@@ -122,7 +122,7 @@ fn a_damaged_file_fails_unless_that_is_allowed() {
 
 #[test]
 fn convert_takes_other_formats_but_not_beside_their_jpeg() {
-    let folder = folder_with(&["in/a.jpg", "other/b.jpg"]);
+    let folder = common::folder_with(&["in/a.jpg", "other/b.jpg"]);
     assert_eq!(tool(&folder, "decode in other --out in").0, 0);
     let (status, _, errors) = tool(&folder, "convert in --out out --fit 9x9");
     assert!(status == 0 && errors.contains("a.png: passed over"), "{errors}");
