@@ -1,5 +1,6 @@
 """It runs on the GPU if there is one."""
 
+import gc
 import io
 import itertools
 import json
@@ -51,6 +52,8 @@ def test_each_pass_is_another_epoch_and_any_can_be_had_again():
     assert labels_of(first) != labels_of(second) and sorted(labels_of(second)) == list(range(23))
     loader.set_epoch(1)
     assert plain(loader) == plain(second) != plain(Loader(SAMPLES, RECIPE, 5, shuffle=True, seed=1))
+    cropping = Loader(SAMPLES, size=(8, 8), random_crop=1)
+    assert plain(cropping) != plain(cropping)
     assert len(list(pickle.loads(pickle.dumps(loader)))) == 5
 
 
@@ -62,7 +65,7 @@ def test_ranks_get_equal_counts_and_the_same_draws(kind, drop_last):
 
     whole = by_label(Loader(SAMPLES, RECIPE, 23, device="cpu", codec=nvjpeg_rs.Codec(engine="cpu", threads=1)))
     shards = [list(Loader(kind(SAMPLES), RECIPE, 4, rank=rank, world_size=3, drop_last=drop_last)) for rank in range(3)]
-    count = 4 if drop_last else {list: 8, iter: 7}[kind]
+    count = 4 if drop_last else 8
     assert [len(labels_of(shard)) for shard in shards] == [count] * 3
     seen = by_label(itertools.chain(*shards))
     assert len(seen) == min(23, 3 * count) and seen.items() <= whole.items()
@@ -144,6 +147,7 @@ def test_a_bad_file_is_named_or_skipped_and_never_zeros(size):
     assert [labels.tolist() for _, labels, _ in batches] == [[0], [4, 5], [6]]
     for pictures, labels, geometry in batches:
         assert [own.picture_size[0] - 40 for own in geometry] == labels.tolist() and len(pictures) == len(labels)
+        assert [own.entries for own in geometry] == [(row, row + 1) for row in range(len(labels))]
         assert pictures[:, :, :16, :16].mean((1, 2, 3)).min() > 0.3
     assert (loader.skipped, type(loader.errors[-1])) == (3, nvjpeg_rs.TruncatedError)
 
@@ -170,6 +174,98 @@ def test_folders_and_shards_give_the_same_samples(tmp_path):
         [tmp_path / "0.tar"],
     ):
         assert plain(Loader(samples, RECIPE, 4)) == expected
+
+
+def shard_of(path, **members):
+    with tarfile.open(path, "w") as shard:
+        for name, content in members.items():
+            member = tarfile.TarInfo(name.strip("_").replace("_", "."))
+            member.size = len(content)
+            shard.addfile(member, io.BytesIO(content))
+    return path
+
+
+def test_a_shards_pictures_get_their_own_labels_or_an_error(tmp_path):
+    file, path = SAMPLES[0][0], tmp_path / "0.tar"
+    dotted = {"cat_1_cls": b"1", "cat_0_jpg": file, "cat_1_jpg": file, "cat_0_cls": b"0"}
+    repeated = {"a_jpg": file, "a_cls": b"2", "_a_jpg": file, "_a_cls": b"3", "b_in_jpg": file, "b_cls": b"4"}
+    bad = {"c_jpg": file, "d_jpg": file, "d_cls": b"", "e_avif": b"1234ftypavif", "e_cls": b"9"}
+    loader = Loader(shard_of(path, **dotted, **repeated, **bad), RECIPE, 9, on_error="skip")
+    assert (labels_of(loader), loader.skipped) == ([0, 1, 2, 3, 4], 3)
+    path.write_bytes(path.read_bytes()[:1024] + b"?" * 9000)
+    with pytest.raises(nvjpeg_rs.InvalidArgumentError, match="damaged"):
+        Loader(path, RECIPE)
+    with pytest.raises(nvjpeg_rs.InvalidArgumentError, match="several pictures"):
+        Loader(shard_of(path, a_jpg=file, a_seg_png=file), RECIPE)
+
+
+def test_a_datasets_own_ways_count_and_its_transform_applies_once(tmp_path):
+    datasets, v2 = pytest.importorskip("torchvision.datasets"), pytest.importorskip("torchvision.transforms.v2")
+    (tmp_path / "class").mkdir()
+    Image.new("RGB", (9, 9), (10, 20, 30)).save(tmp_path / "class" / "a.png")
+
+    class Relabelled(datasets.ImageFolder):
+        def __getitem__(self, index):
+            return super().__getitem__(index)[0], 7
+
+    def inverting(side):
+        return v2.Compose([v2.Resize((side, side)), v2.RandomInvert(1)])
+
+    def first(loader):
+        pictures, labels = next(iter(loader))
+        return pictures.shape[2], pictures[0, 0, 0, 0].item(), labels.item()
+
+    dataset = Relabelled(tmp_path, inverting(4))
+    loader = Loader(dataset + dataset)
+    assert first(loader) == first(Loader(dataset, inverting(4))) == (4, 245, 7)
+    dataset.transform = inverting(6)
+    assert first(loader) == (6, 245, 7)
+    assert first(Loader(datasets.ImageFolder(tmp_path, inverting(4), loader=lambda _: Image.new("L", (2, 2))))) == (
+        4,
+        255,
+        0,
+    )
+
+
+def test_a_pass_that_stops_early_loses_nothing_of_a_generator():
+    loader = Loader(((SAMPLES[0][0], number) for number in itertools.count()), RECIPE, 3, prefetch=3)
+    assert [label for _ in range(5) for label in labels_of(itertools.islice(loader, 2))] == list(range(30))
+
+
+def test_broken_images_are_skipped_and_every_rank_keeps_its_steps():
+    file = SAMPLES[0][0]
+    broken = [Image.open(io.BytesIO(file[:700])), Image.new("F", (9, 9)), Image.new("L", (0, 0))]
+    samples = [(io.BytesIO(file), 0), *zip(broken, (1, 2, 3))]
+    for kind in (iter, list):
+        loader = Loader(kind(samples), RECIPE, 4, on_error="skip")
+        assert (labels_of(loader), loader.skipped) == ([0], 3) and samples[0][0].seek(0) == 0
+    assert labels_of(loader) == [0] and labels_of(Loader(samples, RECIPE, on_error="skip", rank=0, world_size=2)) == [
+        0,
+        0,
+    ]
+
+
+def test_masks_of_any_kind_follow_a_pictures_own_options_and_its_padding():
+    classes = pixels()[..., 0] // 128
+    one_bit = io.BytesIO()
+    Image.fromarray(classes > 0).save(one_bit, "PNG")
+    picture = nvjpeg_rs.Decode(classes, mirror=True, crop=(5, 0, 50, 40))
+    masks = [one_bit, Image.fromarray(classes > 0), classes.astype(np.int64), torch.from_numpy(classes)]
+    one_bit.seek(0)
+    samples = [(picture, Mask(mask, 9)) for mask in masks] + [(pixels(99, 99), Mask(b""))]
+    [(pictures, labels)] = Loader(samples, batch_size=5, size=Padded(8), dtype="uint8", on_error="skip")
+    assert labels.shape == (4, 40, 56) and torch.equal(pictures[:, 0, :, :50].long(), labels[:, :, :50])
+    assert (labels[:, :, 50:] == 9).all()
+
+
+def test_torchvisions_masks_follow_and_its_boxes_are_not_left_behind():
+    tv_tensors, v2 = pytest.importorskip("torchvision.tv_tensors"), pytest.importorskip("torchvision.transforms.v2")
+    transform = v2.Compose([v2.Resize((8, 8)), v2.Pad(1, fill={tv_tensors.Mask: 100, "others": 0})])
+    [(_, masks)] = Loader([(pixels(), tv_tensors.Mask(torch.ones(45, 61)))], transform)
+    assert masks[0, 1, :2].tolist() == [100, 1]
+    boxes = tv_tensors.BoundingBoxes([[0, 0, 9, 9]], format="XYXY", canvas_size=(45, 61))
+    with pytest.raises(nvjpeg_rs.InvalidArgumentError, match="BoundingBoxes.*with_geometry"):
+        list(Loader([(pixels(), {"boxes": boxes})], transform))
 
 
 def test_no_python_runs_for_each_picture(tmp_path):
@@ -217,7 +313,8 @@ def test_the_prefetch_follows_the_consumer():
     assert taken_ahead(pause=True) <= 2 and taken_ahead(pause=False) > 4
 
 
-def test_lightning_trains_three_epochs_and_resumes(tmp_path):
+@pytest.mark.parametrize("make", [lambda: SAMPLES, Stream])
+def test_lightning_trains_three_epochs_and_resumes(tmp_path, make):
     lightning = pytest.importorskip("lightning")
 
     class Model(lightning.LightningModule):
@@ -231,6 +328,9 @@ def test_lightning_trains_three_epochs_and_resumes(tmp_path):
             self.seen += plain([batch])
             return torch.nn.functional.cross_entropy(self.layer(batch[0].flatten(1)), batch[1])
 
+        def validation_step(self, batch, _):
+            self.log("mean", batch[0].mean())
+
         def configure_optimizers(self):
             return torch.optim.SGD(self.parameters(), 0.01)
 
@@ -238,18 +338,18 @@ def test_lightning_trains_three_epochs_and_resumes(tmp_path):
         model = Model()
         quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
         lightning.Trainer(max_epochs=3, devices=1, default_root_dir=tmp_path, **quiet, **options).fit(
-            model, loader, ckpt_path=checkpoint
+            model, loader, Loader(SAMPLES[:3], size=(8, 8)), ckpt_path=checkpoint
         )
         return model.seen
 
     def new():
-        return Loader(SAMPLES, RECIPE, 5, shuffle=True)
+        return Loader(make(), RECIPE, 5, shuffle=make() is SAMPLES)
 
     saving = lightning.pytorch.callbacks.ModelCheckpoint(tmp_path, "{step}", every_n_train_steps=1, save_top_k=-1)
     loader = new()
     expected = [batch for _ in range(3) for batch in plain(loader)]
     assert fit(new(), callbacks=[saving]) == expected
-    for step in (2, 5, 7):
+    for step in (2, 4, 5, 7):
         assert fit(new(), tmp_path / f"step={step}.ckpt", enable_checkpointing=False) == expected[step:]
     assert len(fit(nvjpeg_rs.Codec().loader(SAMPLES, (16, 16), batch_size=5), enable_checkpointing=False)) == 15
 
@@ -313,13 +413,17 @@ def test_a_graph_is_captured_while_another_thread_loads(size):
         torch.cuda.CUDAGraph(),
         threading.Thread(target=load, daemon=True),
     )
-    with torch.cuda.graph(graph):
-        values.add_(1)
-        thread.start()
-        assert all(taken.acquire(timeout=10) for _ in range(70))
-        values.add_(1)
-    is_over.set()
-    thread.join()
+    # What earlier tests have left must not be freed during the capture.
+    gc.collect()
+    try:
+        with torch.cuda.graph(graph):
+            values.add_(1)
+            thread.start()
+            assert all(taken.acquire(timeout=10) for _ in range(70))
+            values.add_(1)
+    finally:
+        is_over.set()
+        thread.join(30)
     graph.replay()
     assert values.tolist() == [3] * 4 and plain(seen[0]) == plain(seen[1]) == expected
 

@@ -192,6 +192,8 @@ def test_a_policy_makes_only_torchvisions_pictures_and_all_of_them(name):
             ]
         ),
         v2.Compose([v2.Resize((30, 20)), v2.Grayscale(), v2.PILToTensor()]),
+        v2.Compose([v2.Resize((30, 20)), v2.Grayscale(), v2.RGB(), v2.PILToTensor()]),
+        pytest.importorskip("torchvision.models").ResNet50_Weights.IMAGENET1K_V2.transforms(),
     ],
 )
 def test_a_compose_gives_the_same_tensor(transform):
@@ -215,6 +217,7 @@ class OwnCrop(v2.CenterCrop):
         ([v2.RandomRotation(9, expand=True)], "RandomRotation.*expand"),
         ([v2.Resize(9, v2.InterpolationMode.BOX)], "Resize.*box"),
         ([*FLOATS, v2.RandomInvert()], "RandomInvert.*before Normalize"),
+        ([*FLOATS, v2.Resize((9, 9), NEAREST)], "NEAREST_EXACT"),
         ([v2.Resize(9)], "one size"),
     ],
 )

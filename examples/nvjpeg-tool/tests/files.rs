@@ -1,11 +1,10 @@
 //! What the tool makes of unusual files.
 
-#[expect(dead_code, reason = "the files are made here")]
 mod common;
 
 use std::fs;
 
-use common::tool;
+use common::{folder_with, tool};
 use image::ColorType;
 use nvjpeg_tests::metadata::{camera_exif, with_exif};
 use nvjpeg_tests::pictures::{Kind, exif, lossless, scene, with_segment};
@@ -122,7 +121,7 @@ fn a_damaged_file_fails_unless_that_is_allowed() {
 
 #[test]
 fn convert_takes_other_formats_but_not_beside_their_jpeg() {
-    let folder = common::folder_with(&["in/a.jpg", "other/b.jpg"]);
+    let folder = folder_with(&["in/a.jpg", "other/b.jpg"]);
     assert_eq!(tool(&folder, "decode in other --out in").0, 0);
     let (status, _, errors) = tool(&folder, "convert in --out out --fit 9x9");
     assert!(status == 0 && errors.contains("a.png: passed over"), "{errors}");

@@ -34,7 +34,8 @@ fn standard_output_gets_the_file_and_nothing_else() {
     assert_eq!(Info::read(&jpeg).unwrap().upright_size(), (40, 30));
     assert!(piped(&folder, "a.jpg", "info -").stdout.starts_with(b"-: 40x30"));
 
-    for (input, flags) in [("a.png", ""), ("a.jpg", " --max-input-bytes 100")] {
+    fs::write(folder.path().join("a.txt"), "no picture").unwrap();
+    for (input, flags) in [("a.txt", ""), ("a.jpg", " --max-input-bytes 100")] {
         let failed = piped(&folder, input, &format!("convert - --stdout{flags}"));
         assert_eq!((failed.status.code(), failed.stdout.len()), (Some(1), 0));
         assert!(failed.stderr.starts_with(b"error: -: "));

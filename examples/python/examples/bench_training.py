@@ -9,6 +9,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
@@ -67,7 +68,11 @@ def rate_alone(files: list[bytes], transform: Any, batch_size: int, steps: int) 
 
 def codec_seconds() -> float:
     """Return the CPU time of the codec's threads."""
-    stats = [(task / "stat").read_text() for task in Path("/proc/self/task").iterdir()]
+    stats = []
+    for task in Path("/proc/self/task").iterdir():
+        # A thread may have ended meanwhile.
+        with suppress(OSError):
+            stats.append((task / "stat").read_text())
     ticks = [sum(map(int, stat.rpartition(")")[2].split()[11:13])) for stat in stats if "(nvjpeg" in stat]
     return sum(ticks) / os.sysconf("SC_CLK_TCK")
 
@@ -118,7 +123,7 @@ def train(paths: list[Path]) -> None:
 
 def main() -> None:
     """Print the rates."""
-    paths = sorted(Path(sys.argv[1]).iterdir())
+    paths = sorted(path for path in Path(sys.argv[1]).iterdir() if path.suffix.lower() in (".jpg", ".jpeg"))
     train(paths)
     files = [path.read_bytes() for path in paths]
     print(f"imagenet                {rate_alone(files, IMAGENET, BATCH, 400):9,.0f}")

@@ -170,14 +170,30 @@ impl Codec {
     }
 
     /// Another library's bytes on the GPU, to be written after its work so far.
-    fn writable(&self, array: &Bound<'_, PyAny>) -> PyResult<(DeviceBuffer<u8>, Stream)> {
-        let Imported { span, axes, element_bytes, .. } = Imported::new(array, Some(self))?;
+    fn writable(
+        &self,
+        array: &Bound<'_, PyAny>,
+        is_ordered: bool,
+    ) -> PyResult<(DeviceBuffer<u8>, Stream)> {
+        let Imported { span, axes, element_bytes, .. } =
+            Imported::open(array, Some(self), is_ordered)?;
         let own_bytes =
             axes.iter().fold(element_bytes, |bytes, axis| bytes.saturating_mul(axis.len));
         match span {
             Span::Device(buffer, stream) if buffer.len() == own_bytes => Ok((buffer, stream)),
             _ => Err(invalid("only contiguous bytes on the GPU can be written")),
         }
+    }
+
+    /// They must be of one library and one stream.
+    fn all_writable(&self, arrays: &Objects<'_>) -> PyResult<Vec<DeviceBuffer<u8>>> {
+        let (buffers, streams): (_, Vec<_>) = (0..)
+            .zip(arrays)
+            .map(|(index, array)| self.writable(array, index > 0))
+            .collect::<PyResult<_>>()?;
+        // An event that is recorded only when a picture needs it would also wait for later imports.
+        streams.last().map(Stream::record).transpose().map_err(exception)?;
+        Ok(buffers)
     }
 
     fn submit_all<J: nvjpeg::Job<Output: 'static> + 'static>(
@@ -267,7 +283,8 @@ impl Codec {
             }));
         }
         self.make_room(py, false)?;
-        let pendings = self.submit_all(py, decodes.map(nvjpeg::Decode::on_device));
+        let pendings =
+            self.submit_all(py, decodes.map(|decode| decode.map(nvjpeg::Decode::on_device)));
         Ok(Job::new(pendings, move |index, decoded| {
             let layout = decoded.layout().clone();
             let marks = Marks::from(&decoded);
@@ -284,7 +301,7 @@ impl Codec {
 
     /// Copies an array on the GPU into another library's bytes, and waits for that.
     fn copy(&self, array: &Array, into: &Bound<'_, PyAny>) -> PyResult<()> {
-        let (mut buffer, stream) = self.writable(into)?;
+        let (mut buffer, stream) = self.writable(into, false)?;
         let own = array.buffer().ok_or_else(|| invalid("the array is not on the GPU"))?;
         let copy = || stream.copy(own, &mut buffer).and_then(|()| stream.record()?.wait());
         into.py().detach(copy).map_err(exception)
@@ -334,9 +351,7 @@ impl Codec {
             _ if !is_on_device => Destination::Host,
             None => self.make_room(py, loader.is_some()).map(|()| Destination::Device)?,
             Some(arrays) if arrays.is_empty() => Destination::Device,
-            Some(arrays) => Destination::Given(
-                arrays.iter().map(|array| Ok(self.writable(array)?.0)).collect::<PyResult<_>>()?,
-            ),
+            Some(arrays) => Destination::Given(self.all_writable(&arrays)?),
         };
         let own = self.codec().clone();
         let codec = loader.map_or(&own, |loader| &loader.0);
@@ -379,7 +394,9 @@ impl Codec {
         ];
         let keep = keywords.choose("keep_metadata", &kinds)?;
         let job = |picture: Picture| {
-            set_if(Convert::new(picture.decode, &settings), keep, Convert::keep_metadata)
+            picture
+                .decode
+                .map(|decode| set_if(Convert::new(decode, &settings), keep, Convert::keep_metadata))
         };
         let jobs = self.pictures(&sources, keywords)?.into_iter().map(job);
         Ok(Job::new(self.submit_all(options.py(), jobs), |_, file| {

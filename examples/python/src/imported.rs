@@ -39,11 +39,11 @@ impl AsRef<[u8]> for HostBytes {
 /// it, and refuses the pinned tensors that call themselves by two kinds of device.
 fn capsule_of<'py>(
     array: &Bound<'py, PyAny>,
-    stream: Option<&Stream>,
+    stream: Option<isize>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let request = PyDict::new(array.py());
     if let Some(stream) = stream {
-        request.set_item("stream", stream.as_raw() as usize)?;
+        request.set_item("stream", stream)?;
     }
     let versioned = request.copy()?;
     versioned.set_item("max_version", (1, 0))?;
@@ -116,6 +116,8 @@ struct Description {
     keeper: Py<PyAny>,
 }
 
+/// DLPack's word for an import that is to wait for nothing.
+const NO_STREAM: isize = -1;
 const ELEMENTS: &str = "an array must hold uint8 or uint16";
 
 impl Description {
@@ -168,6 +170,15 @@ impl Description {
 
 impl Imported {
     pub fn new(array: &Bound<'_, PyAny>, codec: Option<&Codec>) -> PyResult<Self> {
+        Self::open(array, codec, false)
+    }
+
+    /// If it `is_ordered`, an import that has just been made has ordered its producer's work on it too.
+    pub fn open(
+        array: &Bound<'_, PyAny>,
+        codec: Option<&Codec>,
+        is_ordered: bool,
+    ) -> PyResult<Self> {
         if !array.hasattr("__dlpack__")? {
             let kind = array.get_type().name()?;
             return Err(PyTypeError::new_err(format!(
@@ -181,8 +192,11 @@ impl Imported {
             (Some(_), None) => return Err(invalid("this call cannot read an array on a GPU")),
         };
 
+        let waiting_stream = stream
+            .as_ref()
+            .map(|stream| if is_ordered { NO_STREAM } else { stream.as_raw() as isize });
         let Description { address, axes, element_bytes, keeper } =
-            match capsule_of(array, stream.as_ref()) {
+            match capsule_of(array, waiting_stream) {
                 Err(error)
                     if error.is_instance_of::<PyBufferError>(array.py())
                         && gpu.is_none()

@@ -14,7 +14,7 @@ fn word_for<T: PartialEq>(value: T, words: &[(&'static str, T)]) -> Option<&'sta
 pub fn info<'py>(source: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyDict>> {
     let (py, decode) =
         (source.py(), Call::new(&DecodeOptions::default()).picture(0, source)?.decode);
-    let info = py.detach(|| decode.peek()).map_err(exception)?;
+    let info = py.detach(|| decode?.peek()).map_err(exception)?;
     let fields = PyDict::new(py);
     fields.set_item("width", info.width())?;
     fields.set_item("height", info.height())?;

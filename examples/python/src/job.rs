@@ -32,6 +32,8 @@ pub fn interruptibly<T: Send>(
 /// A job's members, whatever their type.
 trait Members: Send {
     fn poll(&mut self, context: &mut Context<'_>) -> Poll<()>;
+    /// Whether the last is done within that time.
+    fn wait_timeout(&self, timeout: Duration) -> bool;
     fn wait(self: Box<Self>, py: Python<'_>) -> PyResult<Vec<Py<PyAny>>>;
 }
 
@@ -54,6 +56,10 @@ where
             self.pending.pop_front();
         }
         Poll::Ready(())
+    }
+
+    fn wait_timeout(&self, timeout: Duration) -> bool {
+        self.pending.back().is_none_or(|last| last.wait_timeout(timeout))
     }
 
     fn wait(self: Box<Self>, py: Python<'_>) -> PyResult<Vec<Py<PyAny>>> {
@@ -141,12 +147,21 @@ impl Job {
     }
 
     /// Whether `wait` would return at once. If not, `wake` is called when that may have changed.
-    #[pyo3(signature = (wake = None))]
-    fn poll(&self, wake: Option<Py<PyAny>>) -> bool {
-        let waker = wake.map_or(Waker::noop().clone(), |wake| Arc::new(Callback(wake)).into());
+    fn poll(&self, wake: Py<PyAny>) -> bool {
+        let waker = Waker::from(Arc::new(Callback(wake)));
         let mut context = Context::from_waker(&waker);
 
         self.members().as_mut().is_none_or(|members| members.poll(&mut context).is_ready())
+    }
+
+    /// For a job of one member. Returns whether it was done already.
+    fn wait_until_done(&self, py: Python<'_>) -> PyResult<bool> {
+        let is_done =
+            |timeout| self.members().as_ref().is_none_or(|members| members.wait_timeout(timeout));
+        if is_done(Duration::ZERO) {
+            return Ok(true);
+        }
+        interruptibly(py, |timeout| is_done(timeout).then_some(false))
     }
 
     fn cancel(&self, py: Python<'_>) {

@@ -101,6 +101,23 @@ impl Members {
         PyList::new(py, all)?.try_iter()
     }
 
+    /// Those at the `indices`, as they lie in a tensor of them alone.
+    fn only(&self, indices: Vec<usize>) -> Self {
+        let mut next = 0;
+        let moved = |member: &Member| {
+            let member = member.clone().moved_to(next);
+            next = member.entries().end;
+            Ok(member)
+        };
+        Self(
+            indices
+                .into_iter()
+                .filter_map(|index| self.0.get(index)?.as_ref().ok())
+                .map(moved)
+                .collect(),
+        )
+    }
+
     fn has_errors(&self) -> bool {
         self.0.iter().any(Result::is_err)
     }

@@ -1,6 +1,6 @@
 //! What can be decoded: a file's bytes, its path, or pixels.
 
-use std::io::Read;
+use std::io::{self, Read};
 use std::path::PathBuf;
 
 use bytes::Bytes;
@@ -60,7 +60,8 @@ impl Decode {
 }
 
 pub struct Picture {
-    pub decode: nvjpeg::Decode<'static>,
+    /// An error if the source itself could not be read.
+    pub decode: nvjpeg::Result<nvjpeg::Decode<'static>>,
     pub is_signed: bool,
     /// Of its file or its pixels; none for a path.
     pub input_bytes: usize,
@@ -99,14 +100,18 @@ impl<'a> Call<'a> {
         };
         let (decode, input_bytes) = match wrapper.and_then(|wrapper| wrapper.range) {
             Some([start, end]) => {
-                (nvjpeg::Decode::from_file_range(source.extract::<PathBuf>()?, start..end), 0)
+                (Ok(nvjpeg::Decode::from_file_range(source.extract::<PathBuf>()?, start..end)), 0)
             }
             None => open(source, self.codec, reading, own.is_mask || self.options.is_mask)?,
         };
-        let decode = own.apply(self.options.apply(decode));
         let mut sizing = self.options.sizing;
         sizing.recipe_seed = self.seed.or(sizing.recipe_seed);
-        let decode = sizing.for_picture(index, own.sizing).apply(decode)?;
+        let decode = match decode {
+            Ok(decode) => Ok(sizing
+                .for_picture(index, own.sizing)
+                .apply(own.apply(self.options.apply(decode)))?),
+            unreadable => unreadable,
+        };
         Ok(Picture { decode, input_bytes, is_signed: self.options.give_signed(own) })
     }
 }
@@ -121,19 +126,19 @@ fn open(
     codec: Option<&Codec>,
     reading: Reading,
     is_mask: bool,
-) -> PyResult<(nvjpeg::Decode<'static>, usize)> {
+) -> PyResult<(nvjpeg::Result<nvjpeg::Decode<'static>>, usize)> {
     let shared = |bytes: Bound<'_, PyBytes>| {
         let len = bytes.as_bytes().len();
-        (nvjpeg::Decode::new(Bytes::from_owner(PyBackedBytes::from(bytes))), len)
+        (Ok(nvjpeg::Decode::new(Bytes::from_owner(PyBackedBytes::from(bytes)))), len)
     };
     if let Ok(bytes) = source.cast::<PyBytes>() {
         return Ok(shared(bytes.clone()));
     }
     if source.is_none() {
-        return Ok((nvjpeg::Decode::new(Vec::new()).name("the source is None"), 0));
+        return Ok((Ok(nvjpeg::Decode::new(Vec::new()).name("the source is None")), 0));
     }
     if is_path(source)? {
-        return Ok((nvjpeg::Decode::from_file(source.extract::<PathBuf>()?), 0));
+        return Ok((Ok(nvjpeg::Decode::from_file(source.extract::<PathBuf>()?)), 0));
     }
     // Any other memory could change after it has been validated, so a file in it is copied.
     if source.hasattr("__dlpack__")? {
@@ -146,17 +151,25 @@ fn open(
             Some(file) => nvjpeg::Decode::new(file),
             None => nvjpeg::Decode::from_pixels(imported.into_pixels(source.py(), reading)?),
         };
-        return Ok((decode, bytes));
+        return Ok((Ok(decode), bytes));
     }
     if let Ok(view) = PyMemoryView::from(source) {
         return Ok(shared(view.call_method0("tobytes")?.cast_into()?));
     }
     let content =
         source.py().import("nvjpeg_rs._sources")?.call_method1("content_of", (source, is_mask))?;
-    match content.cast::<PyBytes>() {
-        Ok(file) => Ok(shared(file.clone())),
-        Err(_) => pillow_pixels(&content, reading),
+    if let Ok(file) = content.cast::<PyBytes>() {
+        return Ok(shared(file.clone()));
     }
+    let unreadable =
+        |cause: String| (Err(io::Error::new(io::ErrorKind::InvalidInput, cause).into()), 0);
+    Ok(match content.extract() {
+        Ok(cause) => unreadable(cause),
+        Err(_) => match pillow_pixels(&content, reading) {
+            Ok((decode, bytes)) => (Ok(decode), bytes),
+            Err(error) => unreadable(error.value(source.py()).to_string()),
+        },
+    })
 }
 
 /// `content` has the samples, the size, the channels and the ICC profile of a PIL image.

@@ -38,7 +38,8 @@ pub enum Destination {
     Given(Vec<DeviceBuffer<u8>>),
 }
 
-type Submit = fn(&Plan, &Codec, Vec<Decode<'static>>, Destination) -> nvjpeg::Result<Job>;
+type Pictures = Vec<nvjpeg::Result<Decode<'static>>>;
+type Submit = fn(&Plan, &Codec, Pictures, Destination) -> nvjpeg::Result<Job>;
 
 const DTYPES: [(Dtype, Submit); 5] = [
     (Dtype("float32", DLDataType::F32), submit::<f32>),
@@ -76,7 +77,7 @@ impl Plan {
     pub fn submit(
         &self,
         codec: &Codec,
-        pictures: Vec<Decode<'static>>,
+        pictures: Pictures,
         to: Destination,
     ) -> nvjpeg::Result<Job> {
         (self.submit)(self, codec, pictures, to)
@@ -201,7 +202,7 @@ fn job<M: Send + 'static>(
 fn submit<T: Element>(
     plan: &Plan,
     codec: &Codec,
-    pictures: Vec<Decode<'static>>,
+    pictures: Pictures,
     to: Destination,
 ) -> nvjpeg::Result<Job> {
     Ok(match to {

@@ -162,7 +162,7 @@ impl Decode<'_> {
         }
         if format == PixelFormat::Gray && info.components() > 1 {
             return Err(Error::unsupported(
-                "the mask has colours, whose gray would be no classes; ask for Rgb",
+                "the mask has colours, whose gray would be no classes; save it as a PNG, in gray or with a palette",
             ));
         }
         Ok(())

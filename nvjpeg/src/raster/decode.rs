@@ -13,7 +13,8 @@ use crate::image::Appearance;
 use crate::syntax::info::Raster;
 use crate::{Error, ErrorKind, HostImage, Info, Layout, PixelFormat, Result, SampleType};
 
-/// Where a PNG's header has the kind of its colours.
+/// Where a PNG's header has its bits, and the kind of its colours.
+const PNG_DEPTH: usize = 24;
 const PNG_COLOR_TYPE: usize = 25;
 
 fn format_of(file: &[u8]) -> Option<ImageFormat> {
@@ -60,10 +61,15 @@ fn contained<T>(format: ImageFormat, read: impl FnOnce() -> Result<T>) -> Result
     outcome.unwrap_or_else(|_| Err(bad(format, ErrorKind::Malformed, "its decoder gave up")))
 }
 
+/// Whether the samples are wanted as the numbers that they are: no colours, and not spread over 8 bits.
 fn has_indices(file: &[u8], format: ImageFormat, reading: Reading) -> bool {
+    use png::ColorType::{Grayscale, Indexed};
+    let has_one_number =
+        [Grayscale, Indexed].iter().any(|&kind| file.get(PNG_COLOR_TYPE) == Some(&(kind as u8)));
     reading == Reading::Classes
         && format == ImageFormat::Png
-        && file.get(PNG_COLOR_TYPE) == Some(&(png::ColorType::Indexed as u8))
+        && has_one_number
+        && file.get(PNG_DEPTH) != Some(&16)
 }
 
 /// `None` if `file` is of none of the formats.

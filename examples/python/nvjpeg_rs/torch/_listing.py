@@ -1,48 +1,20 @@
-"""Lists the samples of folders, tar shards and torchvision's datasets, without loading a picture."""
+"""Looks into folders and into torch's datasets, without loading a picture."""
 
 from __future__ import annotations
 
-import json
+import copy
 import os
-import tarfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import torch
+from torch.utils.data import ConcatDataset, Subset
 
 from .._errors import InvalidArgumentError
-from .._native import Decode
-
-_EXTENSIONS = {"jpg", "jpeg", "jpe", "jfif", "png", "webp", "gif", "bmp", "tif", "tiff"}
-_LABEL_READERS: dict[str, Callable[[bytes], Any]] = {"cls": int, "txt": bytes.decode, "json": json.loads}
+from ._shards import EXTENSIONS, samples_in
 
 
 def _is_path(value: Any) -> bool:
     return isinstance(value, (str, os.PathLike))
-
-
-def _members_of(shard: str) -> Iterator[tuple[Decode, Any]]:
-    """As in WebDataset, the files of a sample share their name up to its first dot."""
-    pictures: list[tuple[str, Decode]] = []
-    labels: dict[str, dict[str, Any]] = {}
-    try:
-        with tarfile.open(shard, "r:") as archive:
-            for member in archive:
-                folder, _, name = member.name.rpartition("/")
-                stem, _, endings = name.partition(".")
-                key, extension = f"{folder}/{stem}", endings.rpartition(".")[2].lower()
-                if not (member.isfile() and stem):
-                    continue
-                if extension in _EXTENSIONS:
-                    extent = (member.offset_data, member.offset_data + member.size)
-                    pictures.append((key, Decode(shard, range=extent, name=f"{member.name!r} in {shard!r}")))
-                elif extension in _LABEL_READERS and (file := archive.extractfile(member)):
-                    labels.setdefault(key, {})[extension] = _LABEL_READERS[extension](file.read())
-    except (tarfile.TarError, ValueError) as error:
-        raise InvalidArgumentError(f"{shard!r} is no whole and uncompressed tar shard: {error}") from error
-    for key, source in pictures:
-        own = labels.get(key, {})
-        yield source, next((own[extension] for extension in _LABEL_READERS if extension in own), None)
 
 
 def _files_in(root: str) -> list[tuple[str, int]]:
@@ -53,35 +25,65 @@ def _files_in(root: str) -> list[tuple[str, int]]:
         for label, top in enumerate(classes)
         for folder, _, names in sorted(os.walk(top, followlinks=True))
         for name in sorted(names)
-        if name.rpartition(".")[2].lower() in _EXTENSIONS and not name.startswith("._")
+        if name.rpartition(".")[2].lower() in EXTENSIONS and not name.startswith("._")
     ]
 
 
-def _is_image_folder(samples: Any) -> bool:
-    """Whether its items are made as torchvision's `DatasetFolder` makes them."""
-    return getattr(getattr(type(samples), "__getitem__", None), "__qualname__", "") == "DatasetFolder.__getitem__"
+def _works_as(samples: Any, kind: str) -> bool:
+    """Whether it is of that class, or of a subclass that makes its items in the same way."""
+    methods = [getattr(type(samples), name, None) for name in ("__getitem__", "__len__")]
+    return all(getattr(method, "__qualname__", "").startswith(f"{kind}.") for method in methods)
 
 
 def transform_of(samples: Any) -> Any:
-    """Return the one that an `ImageFolder` has been given."""
-    if isinstance(samples, torch.utils.data.Subset):
+    """Return the one that a dataset has been given."""
+    if isinstance(samples, Subset):
         return transform_of(samples.dataset)
-    return samples.transform if _is_image_folder(samples) else None
+    if isinstance(samples, ConcatDataset):
+        transforms = [transform_of(part) for part in samples.datasets]
+        if any(repr(other) != repr(transforms[0]) for other in transforms):
+            raise InvalidArgumentError("the joined datasets have different transforms; give the loader one for all")
+        return transforms[0]
+    return getattr(samples, "transform", None)
+
+
+def _unchanged(picture: Any) -> Any:
+    return picture
+
+
+def without_transform(dataset: Any) -> Any:
+    """Return a copy that leaves its `transform` to the loader."""
+    if not isinstance(dataset, (Subset, ConcatDataset)) and transform_of(dataset) is None:
+        return dataset
+    bare = copy.copy(dataset)
+    if isinstance(dataset, Subset):
+        bare.dataset = without_transform(dataset.dataset)
+    elif isinstance(dataset, ConcatDataset):
+        bare.datasets = [without_transform(part) for part in dataset.datasets]
+    else:
+        bare.transform = _unchanged
+        # torchvision's datasets also keep it in there.
+        if hasattr(getattr(dataset, "transforms", None), "transform"):
+            bare.transforms = without_transform(dataset.transforms)
+    return bare
 
 
 def listed(samples: Any) -> Sequence[Any] | None:
     """Return all samples, if that takes no loading."""
-    if isinstance(samples, torch.utils.data.Subset):
+    if _works_as(samples, "Subset"):
         whole = listed(samples.dataset)
         return None if whole is None else [whole[index] for index in samples.indices]
-    if _is_image_folder(samples):
-        relabel = samples.target_transform or (lambda label: label)
+    if _works_as(samples, "ConcatDataset"):
+        parts = [listed(part) for part in samples.datasets]
+        return None if None in parts else [sample for part in parts for sample in part or ()]
+    if _works_as(samples, "DatasetFolder") and getattr(samples.loader, "__module__", "").startswith("torchvision"):
+        relabel = samples.target_transform or _unchanged
         return [(path, relabel(label)) for path, label in samples.samples]
     if _is_path(samples):
         path = os.fspath(samples)
-        return _files_in(path) if os.path.isdir(path) else list(_members_of(path))
+        return _files_in(path) if os.path.isdir(path) else samples_in(path)
     if not isinstance(samples, (list, tuple)):
         return None
     if all(_is_path(path) and os.fspath(path).endswith((".tar", ".tar.gz", ".tgz")) for path in samples):
-        return [sample for shard in samples for sample in _members_of(os.fspath(shard))]
+        return [sample for shard in samples for sample in samples_in(os.fspath(shard))]
     return samples

@@ -2,38 +2,27 @@
 
 from __future__ import annotations
 
+import copy
 import os
+import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import torch
 
 from .._codec import Codec
 from .._errors import BadInputError, Error, InvalidArgumentError, IoError, reworded
-from .._native import Decode, Geometry, Members
-from .._recipe import Recipe
 from .._sizes import Size
 from .._tensors import spent_error
+from ._batcher import Batch, Batcher
 from ._listing import transform_of
 from ._pace import Pace
 from ._progress import Progress
-from ._samples import Draw, Indexed, Mask, Share, samples_from
-from ._tensors import Maker, Target, Underway
-from ._transforms import view_of
+from ._samples import Draw, Indexed, Share, Streamed, samples_from
+from ._tensors import Target
 
 _KEPT_ERRORS = 100
-
-
-class _Makers(NamedTuple):
-    pictures: Maker
-    masks: Maker
-
-
-class _Batch(NamedTuple):
-    draw: Draw
-    pictures: Underway
-    masks: Underway | None
 
 
 class Loader:
@@ -43,7 +32,7 @@ class Loader:
         or the path of such a folder; or the paths of uncompressed tar shards, whose labels are in `.cls`, `.txt` or
         `.json` members. A label may be a `Mask`.
     transform: torchvision's transforms, a `Recipe` or a `View`. With a list of those, `pictures` is a list too, from
-        one decode. By default it is an `ImageFolder`'s own.
+        one decode. It takes the place of a dataset's own `transform`, which is the default.
     batch_size: For each rank.
     shuffle: In another order for each epoch. An iterable must shuffle itself.
     seed: With the epoch, it decides the order and each sample's draws. Give all ranks the same.
@@ -59,6 +48,9 @@ class Loader:
 
     It also has the keywords of `nvjpeg_rs.TensorOptions`, which apply where a transform does not say.
     """
+
+    batch_sampler = None
+    """Lightning looks for one."""
 
     def __init__(
         self,
@@ -84,11 +76,12 @@ class Loader:
             raise InvalidArgumentError("batch_size must be at least 1, and prefetch at least 0")
         if on_error not in ("raise", "skip"):
             raise InvalidArgumentError(f"on_error must be 'raise' or 'skip', not {on_error!r}")
-        transform = transform_of(samples) if transform is None else transform
-        self._has_several_views = isinstance(transform, (list, tuple))
+        self._transform = transform
+        self._dataset = samples if transform is None else None
         self._options: dict[str, Any] = {**options, "size": size}
-        self._views = _views_of(transform if self._has_several_views else [transform], self._options)
-        Maker(self._views, self._options).check()
+        self._collate = collate
+        self._with_geometry = with_geometry
+        self._batcher().pictures.check()
         self._samples = samples_from(samples)
         length = self._samples.length if isinstance(self._samples, Indexed) else None
         if shuffle and length is None:
@@ -101,15 +94,14 @@ class Loader:
         self.errors: deque[Error] = deque(maxlen=_KEPT_ERRORS)
         """Those of the latest of them."""
         self._skips = on_error == "skip"
-        self._collate = collate
-        self._with_geometry = with_geometry
         self._rank, self._world_size = rank, world_size
         self._device, self._codec = device, codec
         self._target: Target | None = None
         self._pace = Pace(batch_size, prefetch)
         self._progress = Progress(int(seed), bool(shuffle), length)
         # What the next pass follows.
-        self._has_begun = self._is_resumed = self._is_epoch_set = self._has_had_samples = False
+        self._next_epoch: int | None = None
+        self._has_begun = self._is_resumed = self._has_had_samples = False
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_target": None}
@@ -127,34 +119,40 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the next pass's epoch. Without this, each pass is the one after the last."""
-        if not (self._is_resumed and epoch == self._progress.epoch):
-            self._progress.start(int(epoch))
-            self._is_resumed = False
-        self._is_epoch_set = True
+        self._next_epoch = int(epoch)
 
     def state_dict(self) -> dict[str, Any]:
         """Record what has been yielded. It is the same on every rank."""
-        return self._progress.to_dict()
+        progress = copy.copy(self._progress)
+        if self._next_epoch is not None and self._next_epoch != progress.epoch:
+            progress.start(self._next_epoch)
+        return progress.to_dict()
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Make the next pass give the rest of that epoch, or the next epoch if nothing is left and none is set."""
         self._progress.load(state)
-        self._is_resumed = True
-        self._is_epoch_set = False
+        self._is_resumed, self._next_epoch = True, None
 
     def __iter__(self) -> Iterator[Any]:
-        progress = self._progress
-        is_epoch_set = self._is_epoch_set
-        if not self._is_resumed:
-            progress.start(progress.epoch + (self._has_begun and not is_epoch_set))
-        self._has_begun, self._is_resumed, self._is_epoch_set = True, False, False
+        progress, epoch = self._progress, self._next_epoch
+        if not (self._is_resumed and epoch in (None, progress.epoch)):
+            progress.start(progress.epoch + self._has_begun if epoch is None else epoch)
+        self._has_begun, self._is_resumed, self._next_epoch = True, False, None
         consumed_before = progress.consumed
         yield from self._pass()
-        if progress.consumed == consumed_before > 0 and not is_epoch_set:
+        if progress.consumed == consumed_before > 0 and epoch is None:
             progress.start(progress.epoch + 1)
             yield from self._pass()
-        if progress.consumed == 0 and self._has_had_samples and not isinstance(self._samples, Indexed):
+        if progress.consumed == 0 and self._has_had_samples and isinstance(self._samples, Streamed):
             raise spent_error(self._samples.samples)
+
+    def _batcher(self, seed: int = 0) -> Batcher:
+        """Made for each pass, as a transform may be changed between epochs."""
+        options = dict(self._options)
+        if type(options.get("random_crop")) is int:
+            options["random_crop"] ^= seed
+        transform = self._transform if self._dataset is None else transform_of(self._dataset)
+        return Batcher(transform, options, self._collate, self._with_geometry)
 
     def _share(self) -> Share:
         is_distributed = torch.distributed.is_available() and torch.distributed.is_initialized()
@@ -185,13 +183,28 @@ class Loader:
         return self._samples.draws(self._share(), progress.consumed, progress.iterable)
 
     def _pass(self) -> Iterator[Any]:
+        # Lightning takes a batch ahead from a loader without a length, so one counts only when the next is asked for.
+        counts_late = isinstance(self._samples, Streamed) and _is_called_by_lightning()
+        progress = self._progress
+        for draw, made in self._batches():
+            self._has_had_samples = True
+            if not counts_late:
+                progress.consumed, progress.iterable = draw.consumed, draw.state
+            if made[0] is not None:
+                # No name here keeps the batch's memory once the consumer has let go of it.
+                yield made.pop()
+            if counts_late:
+                progress.consumed, progress.iterable = draw.consumed, draw.state
+
+    def _batches(self) -> Iterator[tuple[Draw, list[Any]]]:
+        """Yield each draw, and a list of what has been made of it."""
         target = self._open()
-        makers = _Makers(Maker(self._views, self._options), _mask_maker(self._views, self._options))
         seed = self._progress.seed_for("draws")
+        batcher = self._batcher(seed)
         draws = self._draws()
-        ahead: deque[_Batch] = deque()
+        ahead: deque[Batch] = deque()
         failure: Exception | None = None
-        is_first = True
+        last_good: Draw | None = None
         try:
             while True:
                 with target.made_current():
@@ -199,80 +212,48 @@ class Loader:
                         target.codec.limit_working_memory(self._pace.working_bytes)
                     try:
                         while failure is None and len(ahead) <= self._pace.batches and (draw := next(draws, None)):
-                            ahead.append(_start(target, makers, draw, seed))
+                            ahead.append(batcher.start(target, draw, seed))
                     except Exception as error:  # noqa: BLE001
                         failure = error
                     if not ahead:
                         break
                     draw = ahead[0].draw
-                    made = [self._finish(target, makers, ahead.popleft(), is_first)]
-                is_first = False
-                self._has_had_samples = True
-                self._progress.consumed, self._progress.iterable = draw.consumed, draw.state
-                if made[0] is not None:
-                    # No name here keeps the batch's memory once the consumer has let go of it.
-                    yield made.pop()
+                    made = [self._finish(target, batcher, ahead.popleft(), is_first=last_good is None)]
+                    if made[0] is not None:
+                        last_good = draw
+                    elif self._share().ranks > 1:
+                        # The other ranks would wait for ever for this one's step.
+                        if last_good is None:
+                            raise reworded(self.errors[-1], f"a rank cannot skip its first batch: {self.errors[-1]}")
+                        made = [batcher.finish(target, batcher.start(target, last_good, seed ^ 1), lambda _: None)]
+                yield draw, made
         finally:
+            if isinstance(self._samples, Streamed):
+                self._samples.give_back([batch.draw for batch in ahead])
             # A traceback may keep this frame, and the jobs must not go on with it.
             ahead.clear()
         if failure is not None:
             raise failure
 
-    def _finish(self, target: Target, makers: _Makers, batch: _Batch, is_first: bool) -> Any:
-        """Return `None` if no sample is left of it."""
-        was_ready = batch.pictures.started.job.poll()
-        pictures, members = makers.pictures.finish(target, batch.pictures)
-        # While the GPU has work of the consumer's, only the host has waited.
-        was_late = not (was_ready or is_first) and (batch.pictures.stream is None or batch.pictures.stream.query())
-        self._pace.note(was_late, sum(tensor.nbytes for tensor in pictures))
-        masks, mask_members = makers.masks.finish(target, batch.masks) if batch.masks else ([], [])
+    def _finish(self, target: Target, batcher: Batcher, batch: Batch, is_first: bool) -> Any:
+        was_late = batch.pictures.keeps_waiting() and not is_first
+        made = batcher.finish(target, batch, self._skip)
+        if made is not None:
+            views = made[0] if isinstance(made[0], list) else made[:1]
+            self._pace.note(was_late, sum(tensor.nbytes for tensor in views))
+        return made
 
-        labels = batch.draw.labels
-        geometries: list[Any] = members
-        kept = self._sift(batch.draw, members[:1] + mask_members[:1])
-        if kept is not None:
-            if not kept:
-                return None
-            pictures = [_rows(tensor, own, kept) for tensor, own in zip(pictures, members)]
-            masks = [_rows(tensor, own, kept) for tensor, own in zip(masks, mask_members)]
-            labels = [labels[index] for index in kept] if isinstance(labels, list) else labels[kept]
-            geometries = [[own[index] for index in kept] for own in members]
-        labels = self._by_view([mask.squeeze(1).long() for mask in masks]) if masks else self._collated(labels)
-        if isinstance(labels, torch.Tensor):
-            labels = labels.to(target.device, non_blocking=True)
-        if self._with_geometry:
-            return self._by_view(pictures), labels, self._by_view([list(own) for own in geometries])
-        return self._by_view(pictures), labels
+    def _skip(self, error: Error) -> None:
+        if not (self._skips and isinstance(error, (BadInputError, IoError))):
+            raise error
+        self.skipped += 1
+        self.errors.append(error)
 
-    def _collated(self, labels: Any) -> Any:
-        if self._collate is not None:
-            return self._collate(labels if isinstance(labels, list) else labels.tolist())
-        if not isinstance(labels, list):
-            return labels
-        return None if labels[0] is None else torch.utils.data.default_collate(labels)
 
-    def _by_view(self, each: list[Any]) -> Any:
-        return each if self._has_several_views else each[0]
-
-    def _sift(self, draw: Draw, outcomes: list[Members]) -> list[int] | None:
-        """Raise or count the errors of pictures and masks. If there were any, return the samples without one."""
-        if len(outcomes) == 1 and not outcomes[0].has_errors():
-            return None
-        kept = []
-        for index, errors in enumerate(zip(*(members.errors() for members in outcomes))):
-            error = next(filter(None, errors), None) or _misfit([members[index] for members in outcomes])
-            if error is None:
-                kept.append(index)
-                continue
-            message = f"sample {draw.numbers[index]}: {error}"
-            if not (self._skips and isinstance(error, (BadInputError, IoError))):
-                raise reworded(error, message)
-            self.skipped += 1
-            self.errors.append(reworded(error, message))
-        if not kept and self._share().ranks > 1:
-            # The other ranks would wait for ever for this one's step.
-            raise reworded(self.errors[-1], f"a rank cannot skip a whole batch: {self.errors[-1]}")
-        return kept if len(kept) < len(draw.sources) else None
+def _is_called_by_lightning() -> bool:
+    return any(
+        frame.f_globals.get("__name__", "").endswith("loops.fetchers") for frame, _ in traceback.walk_stack(None)
+    )
 
 
 def _codec_for(device: torch.device) -> Codec:
@@ -282,49 +263,3 @@ def _codec_for(device: torch.device) -> Codec:
     if torch.cuda.is_available():
         settings["device"] = device.index if device.type == "cuda" else torch.cuda.current_device()
     return Codec(**settings)
-
-
-def _views_of(transforms: Any, options: dict[str, Any]) -> list[Mapping[str, Any]]:
-    """torchvision's transforms also set the dtype in `options`, unless that is given."""
-    views: list[Mapping[str, Any]] = []
-    dtypes = set()
-    for transform in transforms:
-        if transform is None or isinstance(transform, Recipe):
-            views.append({"recipe": transform} if transform else {})
-        elif isinstance(transform, Mapping):
-            views.append(transform)
-        else:
-            view, dtype = view_of(transform)
-            views.append(view)
-            dtypes.add(dtype)
-    if len(dtypes) > 1:
-        raise InvalidArgumentError(f"the views must have one dtype, not {sorted(dtypes)}")
-    if dtypes and not options.get("dtype") and not (options.get("normalize") and dtypes == {"uint8"}):
-        options["dtype"] = dtypes.pop()
-    return views
-
-
-def _mask_maker(views: list[Mapping[str, Any]], options: Mapping[str, Any]) -> Maker:
-    classes = {"format": "gray", "layout": "nchw", "normalize": None, "erase": None}
-    plain = {"dtype": "uint8", "window": None, "to_srgb": None}
-    return Maker([{**view, **classes} for view in views], {**options, **plain})
-
-
-def _start(target: Target, makers: _Makers, draw: Draw, seed: int) -> _Batch:
-    pictures = makers.pictures.start(target, draw.sources, draw.numbers, seed)
-    if not (isinstance(draw.labels, list) and isinstance(draw.labels[0], Mask)):
-        return _Batch(draw, pictures, None)
-    masks: list[Any] = [Decode(mask.source, mask=mask.fill) for mask in draw.labels]
-    return _Batch(draw, pictures, makers.masks.start(target, masks, draw.numbers, seed))
-
-
-def _misfit(geometries: list[Geometry | None]) -> Error | None:
-    """A mask of another size would get other draws than its picture."""
-    sizes = [geometry.picture_size for geometry in geometries if geometry]
-    if sizes[0] == sizes[-1]:
-        return None
-    return BadInputError(f"the upright picture has the size {sizes[0]}, and its mask {sizes[-1]}")
-
-
-def _rows(tensor: torch.Tensor, members: Members, kept: list[int]) -> torch.Tensor:
-    return torch.cat([tensor[slice(*geometry.entries)] for index in kept if (geometry := members[index])])

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import copy
+import io
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import count, cycle, islice
 from typing import Any, NamedTuple
 
@@ -13,17 +14,10 @@ import torch
 
 from .._errors import InvalidArgumentError
 from .._native import permutation
-from .._options import Source, Undecoded
-from ._listing import listed
-
-
-@dataclass(frozen=True)
-class Mask:
-    """A label that is a picture of classes, of its picture's size. It follows that picture's geometry."""
-
-    source: Undecoded
-    fill: int = 255
-    """The class of what comes into view. Give the loss the same `ignore_index`."""
+from .._options import Source
+from .._sources import Unreadable
+from ._listing import listed, without_transform
+from ._masks import Mask
 
 
 class Share(NamedTuple):
@@ -61,14 +55,15 @@ class Indexed:
     """Samples that have a length, and can be taken in any order."""
 
     def __init__(self, dataset: Any, all_samples: Sequence[Any] | None) -> None:
-        self._dataset = dataset if all_samples is None else None
+        self._dataset = without_transform(dataset) if all_samples is None else None
         self.length = len(dataset if all_samples is None else all_samples)
         if self.length == 0:
             raise InvalidArgumentError("there are no samples")
         pairs = [_pair(sample) for sample in all_samples or ()]
-        # A `Path` would run Python for each picture, to tell its name.
-        self._sources = [os.fspath(source) if isinstance(source, os.PathLike) else source for source, _ in pairs]
-        self._labels: Any = [label for _, label in pairs]
+        self._sources = [_lasting(source) for source, _ in pairs]
+        self._labels: Any = [
+            replace(label, source=_lasting(label.source)) if isinstance(label, Mask) else label for _, label in pairs
+        ]
         if set(map(type, self._labels)) == {int}:
             self._labels = torch.tensor(self._labels, device="cpu")
 
@@ -103,26 +98,58 @@ class Streamed:
 
     def __init__(self, samples: Any) -> None:
         self.samples = samples
-        self.has_state = hasattr(samples, "state_dict") and hasattr(samples, "load_state_dict")
+        self._leftovers: list[Draw] = []
+
+    def give_back(self, draws: list[Draw]) -> None:
+        """Keep those that a pass has taken ahead and not used, if the samples will go on and not start again."""
+        if isinstance(self.samples, Iterator):
+            self._leftovers[:0] = draws
 
     def draws(self, share: Share, consumed: int, state: Any) -> Iterator[Draw]:
-        """The last few are left out if there are fewer than ranks."""
+        """To give all ranks as many, one of the last samples comes again."""
         if state is not None:
             self.samples.load_state_dict(state)
+        if consumed > 0:
+            self._leftovers.clear()
         remaining = iter(self.samples) if state is not None else islice(self.samples, consumed, None)
+        has_state = hasattr(self.samples, "state_dict") and hasattr(self.samples, "load_state_dict")
+        while self._leftovers:
+            draw = self._leftovers.pop(0)
+            numbers = range(consumed + share.rank, consumed + len(draw.sources) * share.ranks, share.ranks)
+            consumed = numbers.stop
+            yield draw._replace(numbers=numbers, consumed=consumed)
         for first in count(consumed, share.batch_size * share.ranks):
-            pairs = []
-            taken = 0
-            for taken, sample in enumerate(islice(remaining, share.batch_size * share.ranks), 1):
-                if (taken - 1) % share.ranks == share.rank:
-                    source, label = _pair(sample)
-                    pairs.append((_kept(source), label))
-            del pairs[taken // share.ranks :]
-            if len(pairs) < (share.batch_size if share.drop_last else 1):
+            own, taken = _own_part(islice(remaining, share.batch_size * share.ranks), share, first)
+            if taken < (share.batch_size * share.ranks if share.drop_last else 1):
                 return
-            sources, labels = map(list, zip(*pairs))
-            state = copy.deepcopy(self.samples.state_dict()) if self.has_state else None
-            yield Draw(sources, labels, range(first + share.rank, first + taken, share.ranks), first + taken, state)
+            sources, labels, places = map(list, zip(*own))
+            yield Draw(
+                sources, labels, places, first + taken, copy.deepcopy(self.samples.state_dict()) if has_state else None
+            )
+
+
+def _own_part(samples: Iterator[Any], share: Share, first: int) -> tuple[list[tuple[Any, Any, int]], int]:
+    """Return a source, its label and its number from each round of the ranks, and how many samples there were."""
+    own: list[tuple[Any, Any, int]] = []
+    taken = 0
+    for taken, sample in enumerate(samples, 1):
+        round_number, rank = divmod(taken - 1, share.ranks)
+        # The round's first stands in until this rank's comes.
+        if rank in (0, share.rank):
+            source, label = _pair(sample)
+            own[round_number:] = [(_kept(source), _kept_label(label), first + taken - 1)]
+    return own, taken
+
+
+def _lasting(source: Any) -> Any:
+    """A file object can be read only once, and a `Path` would run Python for each picture, to tell its name."""
+    if isinstance(source, os.PathLike):
+        return os.fspath(source)
+    return source.read() if isinstance(source, io.IOBase) else source
+
+
+def _kept_label(label: Any) -> Any:
+    return replace(label, source=_kept(label.source)) if isinstance(label, Mask) else label
 
 
 def _kept(source: Any) -> Any:
@@ -131,9 +158,10 @@ def _kept(source: Any) -> Any:
         return source.clone()
     if isinstance(source, (bytearray, memoryview)):
         return bytes(source)
-    if hasattr(source, "copy") and not isinstance(source, os.PathLike):
-        return source.copy()
-    return source.read() if hasattr(source, "read") else source
+    try:
+        return source.copy() if hasattr(source, "__array_interface__") else _lasting(source)
+    except OSError as error:
+        return Unreadable(f"the {type(source).__name__} cannot be read: {error!r}")
 
 
 def samples_from(samples: Any) -> Indexed | Streamed:
@@ -143,4 +171,4 @@ def samples_from(samples: Any) -> Indexed | Streamed:
     has_own_order = isinstance(samples, torch.utils.data.IterableDataset) or hasattr(samples, "load_state_dict")
     if all_samples is not None or (is_indexed and not has_own_order):
         return Indexed(samples, all_samples)
-    return Streamed(samples)
+    return Streamed(without_transform(samples))

@@ -50,6 +50,10 @@ class Underway(NamedTuple):
     memory: list[torch.Tensor]
     stream: Any
 
+    def keeps_waiting(self) -> bool:
+        """Wait for it, and tell whether the consumer has stood idle. While the GPU had its work, it has not."""
+        return not self.started.job.wait_until_done() and (self.stream is None or self.stream.query())
+
 
 class Maker:
     """Makes the same views of each batch."""
@@ -57,6 +61,7 @@ class Maker:
     def __init__(self, views: Sequence[Mapping[str, Any]], options: Mapping[str, Any]) -> None:
         self._plan = plan_for(views, options)
         self._dtype = options.get("dtype") or "float32"
+        self._first_sides = [1 if {**options, **view}.get("layout") == "nhwc" else 2 for view in views]
         shapes = [_shape(size, {**options, **view}) for size, view in zip(self._plan.sizes(), views) if size]
         # Only if all are known beforehand can the codec write into torch's memory.
         self._shapes = shapes if len(shapes) == len(views) else []
@@ -65,6 +70,13 @@ class Maker:
         """Raise what is wrong with the options."""
         codec = Codec(engine="cpu", threads=1)._codec
         wait(Started(*codec.to_tensors(self._plan, iter(()), iter(()), "cpu", must_copy=False)))
+
+    def cut_alike(self, view: int, pictures: torch.Tensor, masks: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """Cut both down to the height and the width that they share."""
+        for axis, mask_axis in enumerate((1, 2), self._first_sides[view]):
+            length = min(pictures.shape[axis], masks.shape[mask_axis])
+            pictures, masks = pictures.narrow(axis, 0, length), masks.narrow(mask_axis, 0, length)
+        return pictures.contiguous(), masks.contiguous()
 
     def start(self, target: Target, sources: list[Source], numbers: Sequence[int], seed: int) -> Underway:
         """The codec writes after the work on the current stream, whose memory it has been given."""

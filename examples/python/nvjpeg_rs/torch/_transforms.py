@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 from .._errors import InvalidArgumentError
 from .._recipe import Erasing, Recipe
@@ -12,7 +13,7 @@ from .._recipe import Erasing, Recipe
 _PILLOW_FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic"}
 # Those that give the same before and after normalising.
 _LINEAR = ("Resize", "RandomResizedCrop", "RandomHorizontalFlip", "RandomVerticalFlip")
-_WITHOUT_EFFECT = ("Identity", "RGB", "ToPureTensor")
+_WITHOUT_EFFECT = ("Identity", "ToPureTensor")
 
 
 def _name(transform: Any) -> str:
@@ -63,10 +64,13 @@ class _Translation:
     is_normalized: bool = False
     is_gray: bool = False
     erase: Erasing | None = None
+    mask_fill: int | None = None
 
     def filter(self, transform: Any) -> Any:
         mode = transform.interpolation
         name = _PILLOW_FILTERS.get(mode, getattr(mode, "value", mode))
+        if name == "nearest" and self.is_tensor and hasattr(transform, "antialias"):
+            raise InvalidArgumentError("it takes the pixels that NEAREST_EXACT takes of a tensor, so ask for that")
         if str(name).startswith("nearest"):
             return "nearest"
         if self.is_tensor and not getattr(transform, "antialias", True):
@@ -74,6 +78,8 @@ class _Translation:
         return name
 
     def color(self, fill: Any) -> list[int] | None:
+        for kind, value in fill.items() if isinstance(fill, dict) else ():
+            self.mask_fill = value if getattr(kind, "__name__", None) == "Mask" else self.mask_fill
         fill = _for_pictures(fill)
         return None if fill is None else [round(value * 255 / self.white) for value in _three(fill)]
 
@@ -94,17 +100,28 @@ class _Translation:
                 recipe = self.recipe(getattr(transform, "transforms", transform), recipe, is_certain)
             elif name in _WITHOUT_EFFECT or (is_certain and self.convert(transform)):
                 continue
+            elif name == "ImageClassification" and is_certain:
+                recipe = self.preset(recipe, transform)
             elif name in _CONTAINERS:
                 recipe = _CONTAINERS[name](self, recipe, transform)
             else:
                 recipe = self.step(recipe, transform)
-                self.is_gray |= is_certain and name == "Grayscale" and transform.num_output_channels == 1
+                if is_certain and name == "Grayscale":
+                    self.is_gray = transform.num_output_channels == 1
         return recipe
+
+    def preset(self, recipe: Recipe, transform: Any) -> Recipe:
+        """What a classifier's `weights.transforms()` returns."""
+        size = transform.resize_size
+        recipe = _resize(self, recipe, SimpleNamespace(size=size, max_size=None, interpolation=transform.interpolation))
+        self.is_tensor, self.dtype, self.white = True, "float32", 1
+        self.normalize(transform)
+        return recipe.center_crop(_size(transform.crop_size))
 
     def step(self, recipe: Recipe, transform: Any) -> Recipe:
         name = _name(transform)
         if name not in _STEPS:
-            raise _refusal(transform, "it has no such step; apply it to the batches that it yields")
+            raise _refusal(transform, "it has no such step; leave it out, or apply it to the batches")
         if self.erase is not None:
             raise _refusal(transform, "it must come before the RandomErasing of floats")
         if self.is_normalized and name not in _LINEAR:
@@ -119,6 +136,8 @@ class _Translation:
         name = _name(transform)
         if name in ("ToImage", "PILToTensor"):
             self.is_tensor = True
+        elif name == "RGB":
+            self.is_gray = False
         elif name == "ToTensor" and not self.is_tensor:
             self.is_tensor, self.dtype, self.white = True, "float32", 1
         elif name in ("ToDtype", "ConvertImageDtype"):
@@ -139,7 +158,7 @@ class _Translation:
             raise _refusal(transform, f"it does not convert {self.dtype} to {name}")
         if self.dtype == "uint8" != name and getattr(transform, "scale", True):
             self.white = 1
-        self.dtype = name
+        self.dtype, self.is_tensor = name, True
 
     def normalize(self, transform: Any) -> None:
         if self.dtype == "uint8":
@@ -249,8 +268,16 @@ _CONTAINERS: dict[str, _Step] = {
 }
 
 
-def view_of(transform: Any) -> tuple[dict[str, Any], str]:
-    """Return the view that does what `transform` does, and its dtype."""
+class Translated(NamedTuple):
+    """What does the same as a transform."""
+
+    view: dict[str, Any]
+    dtype: str
+    mask_fill: int | None
+
+
+def translate(transform: Any) -> Translated:
+    """Raise an error that names whatever cannot be run."""
     state = _Translation()
     view: dict[str, Any] = {"recipe": state.recipe([transform], is_certain=True)}
     if state.is_normalized or (state.dtype != "uint8" and state.white != 1):
@@ -259,4 +286,4 @@ def view_of(transform: Any) -> tuple[dict[str, Any], str]:
         view["format"] = "gray"
     if state.erase is not None:
         view["erase"] = state.erase
-    return view, state.dtype
+    return Translated(view, state.dtype, state.mask_fill)

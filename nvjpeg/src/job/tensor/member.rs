@@ -76,6 +76,13 @@ impl Member {
         self.position.entries.clone()
     }
 
+    /// The same picture in a tensor that you have cut or joined, in which its entries begin at `first`.
+    #[must_use]
+    pub fn moved_to(mut self, first: usize) -> Self {
+        self.position.entries = first..first.saturating_add(self.position.entries.len());
+        self
+    }
+
     /// The map from the whole upright picture to the tensor, between the edges of pixels. A row for x
     /// and one for y each have the factors of x and y, and an offset.
     pub fn matrix(&self) -> [[f64; 3]; 2] {

@@ -36,14 +36,11 @@ impl Slots {
             starts.push(0);
             for picture in pictures.iter_mut() {
                 let measured = picture.as_ref().map_err(Error::clone).and_then(|decode| {
-                    let measure = || {
-                        decode.check(planner, &[])?;
-                        let cut = options.cut(decode, view, sample_type)?;
-                        cut.pieces.iter().try_for_each(|piece| check_steps(planner, piece))?;
-                        planner.limits.check_resize((1, 1), cut.size)?;
-                        Ok((cut.size, cut.entries))
-                    };
-                    measure().map_err(|error| named(decode.name.as_deref(), error))
+                    let cut = decode
+                        .check(planner, &[])
+                        .and_then(|_| options.cut(decode, view, sample_type));
+                    let measured = cut.and_then(|cut| measure(&cut, options, size, planner));
+                    measured.map_err(|error| named(decode.name.as_deref(), error))
                 });
                 let ((width, height), entries) = measured.unwrap_or_else(|error| {
                     *picture = Err(error);
@@ -113,4 +110,20 @@ impl Slots {
         let Cut { picture_size, size, grid, placement, .. } = cut;
         Ok(Position { picture_size, size, grid, entries, placement })
     }
+}
+
+/// The size and the entries of a picture, if it is within the limits beside others of up to `largest`.
+fn measure(
+    cut: &Cut<'_>,
+    options: &TensorOptions,
+    largest: (u32, u32),
+    planner: &Planner,
+) -> Result<((u32, u32), usize)> {
+    cut.pieces.iter().try_for_each(|piece| check_steps(planner, piece))?;
+    planner.limits.check_resize((1, 1), cut.size)?;
+    let (width, height, _) =
+        options.entry_for((largest.0.max(cut.size.0), largest.1.max(cut.size.1)));
+    let padded = planner.limits.check_resize((1, 1), (width, height));
+    padded.map_err(|error| error.context("padded to the size of those before it"))?;
+    Ok((cut.size, cut.entries))
 }
