@@ -317,12 +317,13 @@ impl<'a> Decode<'a> {
             return self.shape(framing, None).map_or(0, |(_, layout)| layout.byte_len() as u64);
         }
         // One thread asks this for all of a pipeline's jobs, and planning each would hold up small ones.
-        let [width, height] = [info.width(), info.height()].map(|side| u64::from(side.div_ceil(self.reduce.max(1))));
+        let [width, height] =
+            [info.width(), info.height()].map(|side| u64::from(side.div_ceil(self.reduce.max(1))));
         let sample_bytes = if info.precision() == 8 { 1 } else { 2 };
         width * height * self.format.unwrap_or_default().channels() as u64 * sample_bytes
     }
 
-/// Checks all that the header tells, and returns it.
+    /// Checks all that the header tells, and returns it.
     pub(super) fn check(&self, planner: &Planner, views: &[View<'_>]) -> Result<Info> {
         self.tolerance.check()?;
         let info = self.header()?.clone();
