@@ -198,7 +198,7 @@ impl Codec {
         let flow = scheduler.flow(FlowLimits {
             host_bytes,
             jobs: options.jobs,
-            follows_pace: true,
+            is_pipeline: true,
             ..scheduler.flow_limits()
         });
         let fed = Mutex::new(FedJobs { jobs: VecDeque::new(), has_ended: false });

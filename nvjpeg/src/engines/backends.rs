@@ -248,21 +248,18 @@ impl Flight for OnStream {
         let Self { held, end, own_stream, backend, gpu } = *self;
         end.wait()?;
         let lent = own_stream.map_or_else(|| gpu.take_stream(), Ok)?;
-        match backend.finish(held, &lent.stream, works)? {
-            Progress::Again(held) => {
-                let end = lent.stream.record()?;
-                Ok(Progress::Again(Box::new(Self {
-                    held,
-                    end,
-                    own_stream: Some(lent),
-                    backend,
-                    gpu,
-                })))
-            }
+        let progress = backend.finish(held, &lent.stream, works)?;
+        let again = |held, lent: LentStream, gpu| -> Result<Box<dyn Flight>> {
+            let end = lent.stream.record()?;
+            Ok(Box::new(Self { held, end, own_stream: Some(lent), backend, gpu }))
+        };
+        Ok(match progress {
+            Progress::Again(held) => Progress::Again(again(held, lent, gpu)?),
+            Progress::Partly(outcomes, held) => Progress::Partly(outcomes, again(held, lent, gpu)?),
             Progress::Done(outcomes) => {
                 gpu.return_stream(lent);
-                Ok(Progress::Done(outcomes))
+                Progress::Done(outcomes)
             }
-        }
+        })
     }
 }

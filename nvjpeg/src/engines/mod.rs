@@ -85,17 +85,21 @@ pub(crate) struct Target<'a> {
 pub(crate) enum Progress<Flight, Product> {
     /// More work has been queued on the stream.
     Again(Flight),
-    /// Each staged picture's outcome.
+    /// The same, and the first pictures have these outcomes. They are no longer of the batch.
+    Partly(Vec<Result<Product>>, Flight),
+    /// The outcome of each picture that the batch still has.
     Done(Vec<Result<Product>>),
 }
 
 impl<Flight, Product> Progress<Flight, Product> {
     fn map<F, P>(self, flight: fn(Flight) -> F, product: fn(Product) -> P) -> Progress<F, P> {
+        let products = |outcomes: Vec<Result<Product>>| {
+            outcomes.into_iter().map(|own| own.map(product)).collect()
+        };
         match self {
             Self::Again(own) => Progress::Again(flight(own)),
-            Self::Done(outcomes) => {
-                Progress::Done(outcomes.into_iter().map(|own| own.map(product)).collect())
-            }
+            Self::Partly(outcomes, own) => Progress::Partly(products(outcomes), flight(own)),
+            Self::Done(outcomes) => Progress::Done(products(outcomes)),
         }
     }
 }
@@ -135,7 +139,7 @@ pub(crate) trait Decoder: Backend {
         works: &mut [&mut DecodeWork<'_>],
     ) -> Result<Self::Flight>;
 
-    /// `works` are those that were enqueued, or none if that was on a caller's stream.
+    /// `works` are those that have no outcome yet, or none if they were enqueued on a caller's stream.
     fn finish(
         &self,
         flight: Self::Flight,

@@ -82,6 +82,8 @@ pub(crate) const LOOK_AHEAD_BATCHES: usize = 4;
 pub(crate) const CPU_TURNS: u64 = 2;
 /// A progressive file of more than this would hold up a batch of web photos.
 pub(crate) const LONG_PROGRESSION_BYTES: usize = 512 << 10;
+/// So many of a pipeline's progressive batches are painted at once. One leaves the GPU idle between its slices.
+pub(crate) const FINISHED_SIDE_BY_SIDE: usize = 2;
 /// A longer chain of scans is left to the CPU. It would keep a batch's memory and its place on the
 /// GPU, and a GPU with a display ends a kernel after two seconds.
 pub(crate) const LONGEST_CHAIN: Duration = Duration::from_millis(250);
@@ -232,8 +234,8 @@ impl Tuning {
         BatchLimits {
             // A batch lasts as long as its longest scan, so the rate comes from its size.
             images: 768,
-            weight: self.scaled(1024 * M),
-            // Streams share a few hardware queues, and a long kernel holds up the others in its own.
+            weight: self.scaled(2048 * M),
+            // More would only be smaller, and would end out of order.
             in_flight: 4,
             gathers: true,
             // Results are taken in order, so all the pictures behind a long scan are held meanwhile.

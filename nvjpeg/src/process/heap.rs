@@ -3,12 +3,15 @@
 
 use std::cell::Cell;
 
+const MOST_KEPT_BYTES: usize = 64 << 20;
+
 thread_local!(static USED_BYTES: Cell<u64> = const { Cell::new(0) });
 
-/// This thread has allocated up to `bytes`. Whenever that adds up to `limit`, its free memory is released.
+/// This thread has allocated up to `bytes`. Whenever that adds up to `limit`, its free memory is released,
+/// unless no heap keeps that much.
 pub(crate) fn note_use(bytes: u64, limit: u64) {
     USED_BYTES.set(USED_BYTES.get().saturating_add(bytes));
-    if USED_BYTES.get() > limit {
+    if USED_BYTES.get() > limit && limit < MOST_KEPT_BYTES as u64 {
         release();
     }
 }
@@ -26,7 +29,8 @@ pub(crate) fn release() {
         /// No system has larger ones.
         const PAGE_BYTES: usize = 64 << 10;
         // SAFETY: `malloc` has no preconditions.
-        let blocks = [(); 32].map(|()| unsafe { libc::malloc(BLOCK_BYTES) });
+        let blocks =
+            [(); MOST_KEPT_BYTES / BLOCK_BYTES].map(|()| unsafe { libc::malloc(BLOCK_BYTES) });
         for block in blocks.into_iter().filter(|block| !block.is_null()) {
             let first_page = block.map_addr(|address| address.next_multiple_of(PAGE_BYTES));
             // SAFETY: these whole pages lie inside the block, which nothing else uses and which is freed once.

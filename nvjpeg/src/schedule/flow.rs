@@ -119,8 +119,9 @@ pub(crate) struct FlowLimits {
     pub jobs: usize,
     /// The jobs whose files may be read before it is known what they will hold.
     pub reading: u64,
-    /// Whether it holds only as much device memory as keeps its consumer from waiting.
-    pub follows_pace: bool,
+    /// Whether its results are taken in order. It then holds only as much device memory as keeps its
+    /// consumer from waiting.
+    pub is_pipeline: bool,
 }
 
 pub(crate) struct Flow {
@@ -154,6 +155,7 @@ impl Flow {
         }
         window.jobs.push_back(Entry { number, stage: Stage::HeldBack, is_awaited: false });
         job.ticket.flow = self.id;
+        job.ticket.is_taken_in_order = self.limits.is_pipeline;
         job.unsized_in = is_unread.then(|| (Arc::downgrade(self), number));
         let admitted = self.offer(&mut window, number, job, stage);
         Added { number, admitted, has_room: self.wants_more(&window, ALL) }
@@ -203,7 +205,7 @@ impl Flow {
 
     fn device_bytes(&self, window: &Window) -> u64 {
         let most = self.hub.account.flow_device_bytes.load(Relaxed);
-        if self.limits.follows_pace { window.pace.bytes().min(most) } else { most }
+        if self.limits.is_pipeline { window.pace.bytes().min(most) } else { most }
     }
 
     /// Whether a job may enter `stage`, if the limits were only `sixteenths` of what they are.

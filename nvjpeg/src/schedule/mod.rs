@@ -11,6 +11,7 @@
 mod account;
 mod call;
 mod flow;
+mod order;
 mod pace;
 mod planner;
 mod queue;
@@ -154,7 +155,7 @@ impl Scheduler {
             is_bounded: true,
             jobs: usize::MAX,
             reading: MOST_FILES_AHEAD,
-            follows_pace: false,
+            is_pipeline: false,
         }
     }
 

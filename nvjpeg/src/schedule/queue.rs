@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use super::account::{Account, Charge, Gauge};
+use super::order::{Order, Place};
 use super::task::{Task, Tasks};
 use super::turns::insert_in_turn;
 use crate::engines::{Lane, Opaque};
@@ -46,6 +47,7 @@ pub(super) struct Batch {
     pub charges: Vec<Charge>,
     /// Its place among those of its queue that are being prepared, or are on the GPU.
     pub slot: Charge,
+    pub place: Place,
 }
 
 impl Batch {
@@ -66,6 +68,7 @@ pub(super) struct Queue {
     /// Lowest turn first, whichever was ready first.
     pub prepared: VecDeque<Batch>,
     pub on_gpu: Gauge,
+    order: Order,
 }
 
 impl Queue {
@@ -79,6 +82,7 @@ impl Queue {
             preparing: Gauge::default(),
             prepared: VecDeque::new(),
             on_gpu: Gauge::new(limits.in_flight as u64),
+            order: Order::default(),
         }
     }
 
@@ -208,6 +212,7 @@ impl Queue {
             bulk,
             charges,
             slot: self.preparing.take(1),
+            place: Place::default(),
         }
     }
 
@@ -278,6 +283,9 @@ impl Queue {
         }
         debug_assert!(self.on_gpu.left() > 0);
         batch.slot = self.on_gpu.take(1);
+        if self.key.lane.paints_as_it_finishes() {
+            batch.place = self.order.place(&batch.tasks);
+        }
         Some(batch)
     }
 }

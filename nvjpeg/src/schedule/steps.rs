@@ -175,6 +175,11 @@ impl Steps {
     fn finish(&self, InFlight { flight, mut batch }: InFlight, report: &mut Report) {
         match self.attempt(batch.key.lane, || flight.finish(&mut works_of(&mut batch.tasks))) {
             Ok(Progress::Again(flight)) => report.enqueued = Some(InFlight { flight, batch }),
+            Ok(Progress::Partly(outcomes, flight)) => {
+                let ended = batch.tasks.drain(..outcomes.len()).zip(outcomes).collect();
+                report.enqueued = Some(InFlight { flight, batch });
+                self.conclude(ended, &mut report.planned);
+            }
             Ok(Progress::Done(outcomes)) => self.end(batch, Ok(outcomes), &mut report.planned),
             Err(error) => self.end(batch, Err(error), &mut report.planned),
         }

@@ -24,6 +24,8 @@ pub(crate) struct Ticket {
     /// Whether a blocking call waits for it and for others. No company will come for the last of those,
     /// and the call lasts as long as its slowest part.
     pub(super) is_rushed: bool,
+    /// Whether its flow is a pipeline, whose results are taken in order.
+    pub(super) is_taken_in_order: bool,
     /// Held until a thread begins to prepare it.
     pub waiting: Charge,
     pub(super) file_bytes: Charge,
@@ -38,6 +40,7 @@ impl Ticket {
             turn: self.turn + heir.member as u64,
             member: self.member + heir.member,
             is_rushed: self.is_rushed,
+            is_taken_in_order: self.is_taken_in_order,
             waiting: self.waiting.split(1),
             file_bytes: std::mem::take(&mut self.file_bytes),
             call: self.call.clone(),

@@ -86,9 +86,11 @@ impl State {
                 queue.has_a_batch(false) && taker.may_take(&queue.prepared[0].first().ticket)
             }
         };
-        let is_takers = |passed: &InFlight| taker.may_take(&passed.batch.first().ticket);
+        let may_finish = |InFlight { batch, .. }: &InFlight| {
+            batch.place.may_finish() && taker.may_take(&batch.first().ticket)
+        };
         (self.queues.iter().position(has_a_batch).map(Choice::Enqueue))
-            .or_else(|| self.passed.iter().position(is_takers).map(Choice::Finish))
+            .or_else(|| self.passed.iter().position(may_finish).map(Choice::Finish))
             .or_else(|| self.choose_plan(taker))
             .or_else(|| self.choose_part(now, taker).map(Choice::Prepare))
     }

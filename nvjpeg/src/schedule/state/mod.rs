@@ -77,7 +77,7 @@ pub(super) struct State {
     /// The batches that the GPU has done.
     passed: VecDeque<InFlight>,
     running: Running,
-    /// Until then, large pictures leave some threads and the GPU's queues to small ones.
+    /// Until then, large pictures leave some threads to small ones.
     reserved_until: Option<Instant>,
     next_release: Option<Instant>,
 }

@@ -123,7 +123,7 @@ impl Flight for ModelFlight {
 
     fn finish(
         mut self: Box<Self>,
-        _: &mut [&mut Work<'_>],
+        works: &mut [&mut Work<'_>],
     ) -> Result<Progress<Box<dyn Flight>, Product>> {
         assert!(sync::now() >= self.end, "a batch was finished while the GPU worked on it");
         self.rounds -= 1;
@@ -131,10 +131,22 @@ impl Flight for ModelFlight {
             self.end = sync::now() + BATCH_TIME;
             return Ok(Progress::Again(self));
         }
-        let outcomes = (self.behaviour)(self.lane, Stage::Finish, &self.names)?;
-        Ok(Progress::Done(
-            outcomes.into_iter().map(|outcome| outcome.map(|()| Product::new())).collect(),
-        ))
+        // Progressive files end a few at a time, as in the native engine.
+        let is_sliced = self.lane == Lane::NativeProgressive;
+        let count = self.names.len().div_ceil(if is_sliced { 2 } else { 1 });
+        let names = Vec::from_iter(self.names.drain(..count));
+        for (work, &name) in works.iter().zip(&names) {
+            let is_own = matches!(work, Work::HandedOver) || name_of(work) == name;
+            assert!(is_own, "an outcome would go to another picture");
+        }
+        let outcomes = (self.behaviour)(self.lane, Stage::Finish, &names)?;
+        let outcomes = outcomes.into_iter().map(|own| own.map(|()| Product::new())).collect();
+        if self.names.is_empty() {
+            return Ok(Progress::Done(outcomes));
+        }
+        self.rounds = 1;
+        self.end = sync::now() + BATCH_TIME;
+        Ok(Progress::Partly(outcomes, self))
     }
 }
 

@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
 
 use super::Mailbox;
 use super::model::{self, AUTO, LARGE, Picture, Stage, UNBOUNDED, all_succeed, name_of};
 use crate::engines::Lane;
 use crate::engines::Policy;
-use crate::gpu::tuning::{EAGER_BATCHES, READS_AT_ONCE, RESERVATION, STALLED_READ};
+use crate::gpu::tuning::{
+    EAGER_BATCHES, FINISHED_SIDE_BY_SIDE, READS_AT_ONCE, RESERVATION, STALLED_READ,
+};
 use crate::schedule::queue::Batch;
 use crate::schedule::state::{Action, Running, Taker};
-use crate::schedule::{Budget, Flow, Scheduler, sync};
+use crate::schedule::{Budget, Flow, FlowLimits, Scheduler, sync};
 use crate::{Detour, Engine, Error, ErrorKind, Result};
 
 type Step = (Action, Running);
@@ -251,6 +254,34 @@ fn parts_are_enqueued_oldest_first_whichever_was_ready_first() {
         let [first, second, third] = [(); 3].map(|()| codec.begin_part().unwrap());
         [third, first, second].into_iter().for_each(|step| codec.end(step));
         assert_eq!(names_in(&codec.begin(Taker::Worker).unwrap()), [0, 1, 2]);
+    });
+}
+
+#[test]
+fn only_a_pipelines_progressive_batches_wait_for_the_earlier_ones() {
+    check(|| {
+        for (is_pipeline, at_once) in [(false, EAGER_BATCHES), (true, FINISHED_SIDE_BY_SIDE)] {
+            let by_hand = ByHand::new(8);
+            let flow = by_hand.0.flow(FlowLimits { is_pipeline, ..by_hand.0.flow_limits() });
+            let policy = Policy { forced: Some(Engine::Native), ..AUTO };
+            let mut mailboxes = Vec::new();
+            for name in 0..EAGER_BATCHES {
+                let picture = Picture { policy, is_progressive: true, ..Picture::named(name) };
+                mailboxes.extend(by_hand.submit(&flow, [picture]));
+                while let Some(step) = by_hand.begin_part() {
+                    by_hand.end(step);
+                }
+            }
+            sync::sleep(Duration::from_millis(1));
+            let poll = by_hand.begin(Taker::Worker).unwrap();
+            by_hand.end(poll);
+            let finishing = Vec::from_iter(std::iter::from_fn(|| by_hand.begin(Taker::Worker)));
+            assert!(finishing.iter().all(|(action, _)| matches!(action, Action::Finish(_))));
+            assert_eq!(finishing.len(), at_once);
+            finishing.into_iter().for_each(|step| by_hand.end(step));
+            by_hand.finish_all();
+            assert!(mailboxes.iter().all(|mailbox| mailbox.is_done()));
+        }
     });
 }
 

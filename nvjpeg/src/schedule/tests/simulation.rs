@@ -73,7 +73,9 @@ impl Simulation {
             Ok(names.iter().map(outcome).collect())
         });
         let limits = FlowLimits { host_bytes: FLOW_BYTES, ..scheduler.flow_limits() };
-        let flows = (0..random.usize(1..5)).map(|_| scheduler.flow(limits)).collect();
+        let flows = (0..random.usize(1..5))
+            .map(|_| scheduler.flow(FlowLimits { is_pipeline: random.bool(), ..limits }))
+            .collect();
         let (jobs, running, stalled, queued) = Default::default();
         Self { random, budget, flows, jobs, running, stalled, queued, scheduler }
     }

@@ -76,6 +76,7 @@ mod recoloring;
 mod refusals;
 mod seeded;
 mod shapes;
+mod slices;
 #[cfg(target_os = "linux")]
 mod stand_in;
 mod tensor;

@@ -10,10 +10,10 @@ use super::abi::{
 };
 use super::batch::{Batch, Slice};
 use super::kept::Room;
-use crate::Result;
 use crate::gpu::tuning::FETCHING_BLOCKS;
 use crate::gpu::{code, memory};
 use crate::request::Owner;
+use crate::{Error, Result};
 
 const SECTION_THREADS: u32 = SECTION_BYTES / SPAN_BYTES;
 
@@ -24,15 +24,32 @@ pub(super) struct Unpacked {
 }
 
 pub(super) struct Findings {
-    statuses: Pending<PinnedBuffer<u32>>,
+    /// `None` while they lie only on the device.
+    statuses: Option<Pending<PinnedBuffer<u32>>>,
     fetching: Option<Pending<Vec<Owner>>>,
 }
 
 impl Findings {
+    /// Queues the copy of the statuses of so many `pictures`, unless they are on their way already.
+    pub fn download(
+        &mut self,
+        stream: &Stream,
+        unpacked: &DeviceBuffer<u8>,
+        pictures: usize,
+    ) -> Result<()> {
+        if self.statuses.is_none() {
+            let words = unpacked.slice(..4 * pictures)?.cast::<u32>()?;
+            let pinned = memory::pinned(stream.device(), pictures)?;
+            self.statuses = Some(stream.download_into(words, pinned)?);
+        }
+        Ok(())
+    }
+
     /// The faults of each picture. The pinned files are let go.
     pub fn wait(self) -> Result<PinnedBuffer<u32>> {
         self.fetching.map(Pending::wait).transpose()?;
-        Ok(self.statuses.wait()?)
+        let statuses = self.statuses.ok_or_else(|| Error::internal("a batch has no statuses"))?;
+        Ok(statuses.wait()?)
     }
 }
 
@@ -173,7 +190,8 @@ impl Kernels {
                 let arguments = (images, &mut unpacked, statuses.as_mut_ptr());
                 stream.launch(&self.integrate, &by_image, arguments)
             })?;
-            Ok(Unpacked { memory: unpacked, findings: Findings { statuses, fetching } })
+            let findings = Findings { statuses: Some(statuses), fetching };
+            Ok(Unpacked { memory: unpacked, findings })
         }
     }
 
@@ -182,7 +200,7 @@ impl Kernels {
     /// # Safety
     ///
     /// `unpacked` must be the memory from [unpacking](Self::unpack) the batch, or `None` if the host has
-    /// unpacked every image. `output` must have that batch's rooms, and room for the slice's planes.
+    /// unpacked every image. `output` must have the slice's rooms, and room for its planes.
     pub unsafe fn make_planes(
         &self,
         stream: &Stream,
@@ -243,7 +261,8 @@ impl ChainKernels {
         })
     }
 
-    /// Queues the search for each block's starts.
+    /// Queues the search for each block's starts. It takes long, and a copy or a kernel that waited behind
+    /// it would hold up the streams that share its hardware queue. So the statuses stay on the device.
     ///
     /// # Safety
     ///
@@ -260,18 +279,15 @@ impl ChainKernels {
         // SAFETY: the arguments are those in progressive.cu. Whatever the scans hold, reads are clamped
         // to their data, and writes stay within the blocks that the plans made room for.
         unsafe { stream.launch(&self.walk_chains, &by_chain, arguments) }?;
-        let words = unpacked.slice(..4 * batch.surfaces.len())?.cast::<u32>()?;
-        let statuses =
-            stream.download_into(words, memory::pinned(stream.device(), words.len())?)?;
-        Ok(Unpacked { memory: unpacked, findings: Findings { statuses, fetching } })
+        Ok(Unpacked { memory: unpacked, findings: Findings { statuses: None, fetching } })
     }
 
     /// Queues the decoding and the inverse DCT of a `slice`'s blocks.
     ///
     /// # Safety
     ///
-    /// `unpacked` must be the memory from [unpacking](Self::unpack) the batch. `output` must have that
-    /// batch's rooms, and room for the slice's planes.
+    /// `unpacked` must be the memory from [unpacking](Self::unpack) the batch. `output` must have the
+    /// slice's rooms, and room for its planes.
     pub unsafe fn make_planes(
         &self,
         stream: &Stream,

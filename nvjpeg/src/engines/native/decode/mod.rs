@@ -6,6 +6,7 @@
 mod abi;
 mod batch;
 mod content;
+mod flight;
 mod input;
 mod kept;
 mod kernels;
@@ -17,23 +18,20 @@ mod stuffed;
 mod uncached;
 mod verdict;
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use batch::Batch;
 use content::Content;
-use cuda_stream::{Attribute, DeviceBuffer, Pending, PinnedBuffer, Stream};
+use cuda_stream::{Attribute, Stream};
+use flight::Flight;
 use input::Input;
-use kept::Kept;
-use kernels::{ChainKernels, Findings, Kernels, Output, Unpacked};
+use kernels::{ChainKernels, Kernels, Unpacked};
 use plan::Plan;
-use verdict::judge;
 
 use crate::Result;
-use crate::engines::{Admission, Backend, Decoder, Platform, Prepared, Progress, Target, views};
+use crate::engines::{Admission, Backend, Decoder, Platform, Prepared, Progress, Target};
 use crate::gpu::tuning::{BatchLimits, LONG_PROGRESSION_BYTES};
 use crate::gpu::{Lazy, memory};
-use crate::pixels::gpu::{Delivery, Painting};
 use crate::request::{DecodeWork, Flaws};
 
 /// How the entropy decoding is done.
@@ -53,39 +51,6 @@ pub(crate) struct NativeDecoder {
     can_fetch: Lazy<bool>,
     unpacking: Unpacking,
     platform: Arc<Platform>,
-}
-
-pub(crate) struct Flight(Stage);
-
-enum Stage {
-    /// Nothing is queued yet after the entropy decoding.
-    Unpacking(Batch, Option<Unpacked>),
-    Painting(Painted),
-}
-
-struct Painted {
-    /// Those of each slice, and their pictures.
-    deliveries: Vec<(Range<usize>, Delivery)>,
-    kept: Kept,
-    /// For each picture, whether it was to be decoded strictly.
-    strict: Vec<bool>,
-    /// `None` if the host did the unpacking.
-    findings: Option<Findings>,
-    _sent: Vec<Pending<PinnedBuffer<u8>>>,
-    scratch: Vec<DeviceBuffer<u8>>,
-}
-
-impl Painted {
-    fn finish(self, works: &mut [&mut DecodeWork<'_>]) -> Result<Vec<Result<()>>> {
-        for (pictures, delivery) in self.deliveries {
-            delivery.finish(views(works.get_mut(pictures).unwrap_or_default()))?;
-        }
-        self.kept.finish(works)?;
-        let Some(findings) = self.findings else { return Ok(vec![Ok(()); self.strict.len()]) };
-        let statuses = findings.wait()?;
-        let verdicts = statuses.iter().zip(self.strict);
-        Ok(verdicts.map(|(&status, is_strict)| judge(status, is_strict)).collect())
-    }
 }
 
 impl NativeDecoder {
@@ -136,64 +101,6 @@ impl NativeDecoder {
             }
         }?;
         Ok(Some(unpacked))
-    }
-
-    /// Queues all that follows the entropy decoding. Planes and new images exist only from here on.
-    #[allow(unsafe_code)]
-    fn paint(
-        &self,
-        stream: &Stream,
-        mut batch: Batch,
-        mut unpacked: Option<Unpacked>,
-        works: &mut [&mut DecodeWork<'_>],
-    ) -> Result<Painted> {
-        let mut rooms = std::mem::take(&mut batch.rooms);
-        let plane_bytes = batch.slices.iter().map(|slice| slice.plane_bytes).max().unwrap_or(0);
-        // SAFETY: the kernels write every sample that a view depends on. Beside a crop, a wide load may
-        // take in others, which it discards.
-        let mut planes = unsafe { memory::scratch(stream, plane_bytes) }?;
-        let mut deliveries = Vec::with_capacity(batch.slices.len());
-        for slice in &batch.slices {
-            let span = self.platform.gpu.span(stream, "inverse DCT")?;
-            let output = Output { planes: &mut planes, rooms: &mut rooms };
-            let unpacked = unpacked.as_mut().map(|unpacked| &mut unpacked.memory);
-            // SAFETY: that is what `unpack` has made of this batch, and the planes fit its largest slice.
-            unsafe {
-                match (self.unpacking, unpacked) {
-                    (Unpacking::InChains, Some(unpacked)) => {
-                        self.chain_kernels()?.make_planes(stream, (&batch, slice), unpacked, output)
-                    }
-                    (_, unpacked) => {
-                        self.kernels()?.make_planes(stream, (&batch, slice), unpacked, output)
-                    }
-                }
-            }?;
-            drop(span);
-
-            let memory = planes.as_slice();
-            let mut paintings = Vec::with_capacity(slice.pictures.len());
-            let surfaces = &batch.surfaces[slice.pictures.clone()];
-            for (surface, work) in surfaces.iter().zip(&mut works[slice.pictures.clone()]) {
-                paintings.extend(work.views.iter_mut().map(|view| Painting {
-                    memory,
-                    surface,
-                    view,
-                }));
-            }
-            deliveries
-                .push((slice.pictures.clone(), self.platform.painter.enqueue(stream, paintings)?));
-        }
-        let kept = Kept::enqueue(stream, rooms, works)?;
-        let (unpacked, findings) = unpacked.map(|own| (own.memory, own.findings)).unzip();
-        let scratch = [batch.input, planes].into_iter().chain(unpacked).collect();
-        Ok(Painted {
-            deliveries,
-            kept,
-            strict: works.iter().map(|work| work.source.tolerance.is_strict).collect(),
-            findings,
-            _sent: batch.sent,
-            scratch,
-        })
     }
 }
 
@@ -264,17 +171,13 @@ impl Decoder for NativeDecoder {
         let mut batch = Batch::upload(stream, parts, self.unpacking, plane_bytes)?;
         drop(span);
         let unpacked = self.unpack(target, &mut batch)?;
+        let mut flight = Flight::new(batch, unpacked, works);
         // Chains take so long that most pictures in flight are in them, and need no room for pixels yet.
-        if self.unpacking == Unpacking::InChains && !is_callers {
-            return Ok(Flight(Stage::Unpacking(batch, unpacked)));
+        // Then each slice has a turn, so that its consumer can be done with it before the next ones exist.
+        if self.unpacking != Unpacking::InChains || is_callers {
+            flight.paint_all(self, target, works)?;
         }
-        let mut painted = self.paint(stream, batch, unpacked, works)?;
-        // The next batch on the same stream can have the memory at once. For any other stream, the
-        // pool would have to ask the driver whether it is free yet.
-        if is_callers {
-            painted.scratch.clear();
-        }
-        Ok(Flight(Stage::Painting(painted)))
+        Ok(flight)
     }
 
     fn finish(
@@ -283,11 +186,6 @@ impl Decoder for NativeDecoder {
         stream: &Stream,
         works: &mut [&mut DecodeWork<'_>],
     ) -> Result<Progress<Flight, ()>> {
-        Ok(match flight.0 {
-            Stage::Unpacking(batch, unpacked) => Progress::Again(Flight(Stage::Painting(
-                self.paint(stream, batch, unpacked, works)?,
-            ))),
-            Stage::Painting(painted) => Progress::Done(painted.finish(works)?),
-        })
+        flight.advance(self, stream, works)
     }
 }

@@ -118,7 +118,7 @@ impl Encoder for NativeSearcher {
         });
         match routine.advance(stream)? {
             Progress::Again(routine) => Ok(routine),
-            Progress::Done(_) => Err(Error::internal("a search has ended without the GPU")),
+            _ => Err(Error::internal("a search has ended without the GPU")),
         }
     }
 
