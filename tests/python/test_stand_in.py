@@ -110,6 +110,18 @@ def test_an_array_that_outlives_its_codec_keeps_only_its_own_memory():
     """)
 
 
+def test_one_exported_array_does_not_keep_those_that_were_dropped_after_their_codec():
+    check("""
+        codec.decode(jpeg(), device="cuda")
+        before = free_bytes()
+        images = codec.decode([jpeg()] * 20, resize=(1000, 1000), device="cuda")
+        images[0].__dlpack__()
+        assert free_bytes() < before - 60_000_000
+        del codec, images
+        assert free_bytes() > before - 15_000_000
+    """)
+
+
 def test_a_codec_without_its_gpu_says_so():
     check("""
         codec = nvjpeg_rs.Codec()

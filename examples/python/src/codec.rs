@@ -2,7 +2,6 @@
 
 use std::mem;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use nvjpeg::cuda_stream::{Device, DeviceBuffer, Stream, exempt_thread_from_capture};
@@ -52,7 +51,8 @@ pub struct Codec {
     /// Set once arrays on it have come or gone.
     gpu: OnceLock<Device>,
     import_stream: OnceLock<Stream>,
-    has_given_device_arrays: AtomicBool,
+    /// Set once it has handed out device arrays.
+    giver: OnceLock<withheld::Giver>,
     _purger: Purger,
 }
 
@@ -88,7 +88,7 @@ impl Drop for Codec {
         if fork::has_lost_the_gpu() && owned.1.is_some() {
             return mem::forget(owned);
         }
-        let has_withheld = *self.has_given_device_arrays.get_mut();
+        let has_withheld = self.giver.get().is_some();
         let end = move || {
             if let Some(device) = owned.1.as_ref().filter(|_| has_withheld) {
                 // The second look frees what the first has waited for.
@@ -152,7 +152,7 @@ impl Codec {
         let Some(device) = self.gpu.get().filter(|_| !fork::has_lost_the_gpu()) else {
             return Ok(());
         };
-        self.has_given_device_arrays.store(true, Relaxed);
+        self.giver.get_or_init(withheld::Giver::count);
         let most_bytes = match device.device_pool().usage().cap {
             Some(cap) if runs_ahead => cap / 4,
             Some(_) => 0,
@@ -227,7 +227,7 @@ impl Codec {
             inner: Some(codec),
             gpu: OnceLock::new(),
             import_stream: OnceLock::new(),
-            has_given_device_arrays: false.into(),
+            giver: OnceLock::new(),
             _purger: Purger::start()?,
         })
     }

@@ -6,13 +6,35 @@
 //! hands out device arrays, and at the end of a codec that has.
 //! The lists are the process's, since an array may outlive its codec.
 
-use std::mem;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
+use std::{mem, thread};
 
-use nvjpeg::cuda_stream::{Device, DeviceBuffer, Event};
+use nvjpeg::cuda_stream::{Device, DeviceBuffer, Event, exempt_thread_from_capture};
 
 use crate::fork;
+
+/// A pool that no codec uses any more is emptied whenever it has come to hold this much.
+const MOST_UNUSED_BYTES: usize = 8 << 20;
+
+static GIVERS: AtomicUsize = AtomicUsize::new(0);
+
+/// Counts a codec that has handed out device arrays, and so will [`release`] them at its end.
+pub struct Giver(());
+
+impl Giver {
+    pub fn count() -> Self {
+        GIVERS.fetch_add(1, Relaxed);
+        Self(())
+    }
+}
+
+impl Drop for Giver {
+    fn drop(&mut self) {
+        GIVERS.fetch_sub(1, Relaxed);
+    }
+}
 
 struct Withheld {
     buffer: DeviceBuffer<u8>,
@@ -32,6 +54,23 @@ pub fn take_back(buffer: DeviceBuffer<u8>, was_exported: bool) {
         mem::forget(buffer);
     } else if was_exported {
         lock().push(Withheld { buffer, free_after: None });
+    } else if GIVERS.load(Relaxed) == 0 {
+        give_to_the_driver(buffer);
+    }
+}
+
+/// One withheld array would otherwise keep its pool, with all that has gone back there after the codec's end.
+fn give_to_the_driver(buffer: DeviceBuffer<u8>) {
+    let device = buffer.device().clone();
+    drop(buffer);
+    if device.device_pool().usage().cached > MOST_UNUSED_BYTES {
+        // This thread may be capturing a graph.
+        let freeing = thread::Builder::new().spawn(move || {
+            exempt_thread_from_capture();
+            // The second look finds that nothing has been used since the first. Neither waits for the GPU.
+            (0..2).try_for_each(|_| device.device_pool().release_unused(0))
+        });
+        drop(freeing.map(thread::JoinHandle::join));
     }
 }
 

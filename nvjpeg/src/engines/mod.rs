@@ -58,6 +58,21 @@ pub(crate) struct Prepared<Staged, Product> {
     pub admissions: Vec<Admission<Product>>,
 }
 
+impl<Picture> Prepared<Vec<Picture>, Vec<u8>> {
+    /// For an encoder that stages each picture by itself.
+    fn one_by_one(
+        works: &[&EncodeWork<'_>],
+        stage: impl Fn(&EncodeWork<'_>) -> Result<Picture>,
+    ) -> Self {
+        let mut staged = Vec::with_capacity(works.len());
+        let admit = |work: &&EncodeWork<'_>| {
+            Admission::staged_unless(stage(work).map(|picture| staged.push(picture)))
+        };
+        let admissions = works.iter().map(admit).collect();
+        Self { staged, admissions }
+    }
+}
+
 impl<Staged, Product> Prepared<Staged, Product> {
     fn map<S, P>(self, staged: fn(Staged) -> S, product: fn(Product) -> P) -> Prepared<S, P> {
         let convert = |admission| match admission {

@@ -232,11 +232,11 @@ impl Tuning {
 
     pub fn native_progressive(&self) -> BatchLimits {
         BatchLimits {
-            // A batch lasts as long as its longest scan, so the rate comes from its size.
-            images: 768,
-            weight: self.scaled(2048 * M),
-            // More would only be smaller, and would end out of order.
-            in_flight: 4,
+            // A batch lasts as long as its longest scan, so the rate comes from all that is in flight.
+            // Fewer and larger batches are no faster, and take more memory.
+            images: 384,
+            weight: self.scaled(768 * M),
+            in_flight: 8,
             gathers: true,
             // Results are taken in order, so all the pictures behind a long scan are held meanwhile.
             pipeline_bytes: self.scaled(8192 * M),

@@ -7,7 +7,7 @@ use cuda_stream::{Pending, Stream};
 use super::open;
 use crate::Result;
 use crate::engines::planes::{Planes, StagedPixels, Uploads, layout_of};
-use crate::engines::{Admission, Backend, Encoder, Platform, Prepared, Progress};
+use crate::engines::{Backend, Encoder, Platform, Prepared, Progress};
 use crate::gpu::tuning::BatchLimits;
 use crate::gpu::{Lazy, Pool};
 use crate::handle::{self, Handle};
@@ -56,14 +56,9 @@ impl Encoder for NvjpegEncoder {
 
     fn prepare(&self, works: &[&EncodeWork<'_>]) -> Result<Prepared<Self::Staged, Vec<u8>>> {
         self.handle()?;
-        let mut staged = Vec::with_capacity(works.len());
-        let admit = |work: &&EncodeWork<'_>| {
-            let pixels =
-                work.input.memory().and_then(|given| StagedPixels::new(&self.platform, given));
-            Admission::staged_unless(pixels.map(|pixels| staged.push(pixels)))
-        };
-        let admissions = works.iter().map(admit).collect();
-        Ok(Prepared { staged, admissions })
+        Ok(Prepared::one_by_one(works, |work| {
+            StagedPixels::new(&self.platform, work.input.memory()?)
+        }))
     }
 
     /// nvJPEG is given planes, so that both encoders take every format and make libjpeg's chroma.

@@ -254,4 +254,22 @@ mod kernels {
         stream.synchronize().unwrap();
         assert!(next.wait().is_err());
     }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn a_frame_encoder_that_is_dropped_in_a_host_function_gives_its_file_back() {
+        let device = Device::new(0).unwrap();
+        let stream = device.stream().unwrap();
+        let frame = noise((64, 48), PixelFormat::Rgb, 0).to_device(&stream).unwrap();
+        let mut encoder =
+            FrameEncoder::new(&device, frame.layout(), &EncodeOptions::new()).unwrap();
+        encoder.encode(&stream, &frame).unwrap();
+        assert!(device.pinned_pool().usage().in_use > 0);
+        stream.call_on_host(move || drop(encoder)).unwrap().wait().unwrap().unwrap();
+        let is_back = |_| {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+            device.pinned_pool().usage().in_use == 0
+        };
+        assert!((0..1000).any(is_back));
+    }
 }

@@ -35,7 +35,7 @@ pub(crate) use search::NativeSearcher;
 use sequential::Start;
 
 use crate::engines::planes::{self, Planes, StagedPixels, Uploads};
-use crate::engines::{Admission, Backend, Encoder, Platform, Prepared, Progress};
+use crate::engines::{Backend, Encoder, Platform, Prepared, Progress};
 use crate::gpu::tuning::BatchLimits;
 use crate::request::{Encodable, EncodeWork};
 use crate::{Layout, PixelFormat, Result};
@@ -161,12 +161,7 @@ impl Encoder for NativeEncoder {
 
     fn prepare(&self, works: &[&EncodeWork<'_>]) -> Result<Prepared<Self::Staged, Vec<u8>>> {
         let _span = self.platform.gpu.host_span("prepare");
-        let mut staged = Vec::with_capacity(works.len());
-        let admit = |work: &&EncodeWork<'_>| {
-            Admission::staged_unless(self.stage(work).map(|picture| staged.push(picture)))
-        };
-        let admissions = works.iter().map(admit).collect();
-        Ok(Prepared { staged, admissions })
+        Ok(Prepared::one_by_one(works, |work| self.stage(work)))
     }
 
     fn enqueue(

@@ -6,7 +6,8 @@ mod abi;
 mod launches;
 mod plan;
 
-use std::{fmt, mem};
+use std::mem::ManuallyDrop;
+use std::{fmt, thread};
 
 use cuda_stream::{
     Capture, Device, DeviceBuffer, Event, GraphBuffers, Inventory, PinnedBuffer, Stream,
@@ -15,6 +16,7 @@ use cuda_stream::{
 use self::launches::{Addresses, FrameKernels, Queue};
 use self::plan::Plan;
 use crate::image::Memory;
+use crate::process::exit;
 use crate::{EncodeOptions, Error, ErrorKind, ImageView, Layout, Result};
 
 /// Encodes device frames of one layout on your stream, to the bytes that a [`Codec`](crate::Codec) writes.
@@ -185,11 +187,17 @@ fn mismatch(given: &Layout, own: &Layout) -> Error {
 
 impl Drop for FrameEncoder {
     fn drop(&mut self) {
-        let Some((stream, _)) = self.last.take() else { return };
+        let Some((stream, end)) = self.last.take() else { return };
         // The GPU may still be writing the file, so it is freed only behind that work, or else never.
-        if let Err(rejected) = stream.enqueue_holding(self.file.take(), |_, _| Ok(())) {
-            mem::forget(rejected);
-        }
+        let Err(rejected) = stream.enqueue_holding(self.file.take(), |_, _| Ok(())) else { return };
+        let file = ManuallyDrop::new(rejected);
+        // In a host function, or while the stream is captured, only another thread can wait for it.
+        let _ = thread::Builder::new().name("nvjpeg release".into()).spawn(move || {
+            cuda_stream::exempt_thread_from_capture();
+            if end.is_some_and(|end| end.wait().is_ok()) {
+                exit::delay_for(|| drop(ManuallyDrop::into_inner(file)));
+            }
+        });
     }
 }
 

@@ -14,7 +14,7 @@ use super::compact::{Analyses, Original};
 use super::modules::Modules;
 use super::{needs_painting, paint, source_layout, sources};
 use crate::engines::planes::{StagedPixels, Uploads};
-use crate::engines::{Admission, Backend, Encoder, Platform, Prepared, Progress};
+use crate::engines::{Backend, Encoder, Platform, Prepared, Progress};
 use crate::gpu::tuning::BatchLimits;
 use crate::request::{Encodable, EncodeWork, Pixels};
 use crate::{DeviceImage, Error, Result};
@@ -73,14 +73,9 @@ impl Encoder for NativeSearcher {
 
     fn prepare(&self, works: &[&EncodeWork<'_>]) -> Result<Prepared<Self::Staged, Vec<u8>>> {
         let _span = self.platform.gpu.host_span("prepare");
-        let mut staged = Vec::with_capacity(works.len());
-        let admit = |work: &&EncodeWork<'_>| {
-            let pixels =
-                work.input.memory().and_then(|memory| StagedPixels::new(&self.platform, memory));
-            Admission::staged_unless(pixels.map(|pixels| staged.push(pixels)))
-        };
-        let admissions = works.iter().map(admit).collect();
-        Ok(Prepared { staged, admissions })
+        Ok(Prepared::one_by_one(works, |work| {
+            StagedPixels::new(&self.platform, work.input.memory()?)
+        }))
     }
 
     fn enqueue(
