@@ -37,9 +37,15 @@ struct Working {
 }
 
 struct Verdict {
-    /// The faults that the GPU has found.
-    status: u32,
+    /// The faults that the GPU has found. The host has refused those of a file that it has unpacked.
+    status: Option<u32>,
     is_strict: bool,
+}
+
+impl Verdict {
+    fn outcome(self) -> Result<()> {
+        self.status.map_or(Ok(()), |status| judge(status, self.is_strict))
+    }
 }
 
 /// A slice whose work is queued.
@@ -58,7 +64,7 @@ impl Flight {
         let (unpacked, findings) = unpacked.map(|own| (own.memory, own.findings)).unzip();
         let verdicts = works
             .iter()
-            .map(|work| Verdict { status: 0, is_strict: work.source.tolerance.is_strict })
+            .map(|work| Verdict { status: None, is_strict: work.source.tolerance.is_strict })
             .collect();
         let _sent = std::mem::take(&mut batch.sent);
         let working = Some(Working { batch, unpacked, planes: None, next_slice: 0 });
@@ -113,7 +119,7 @@ impl Flight {
     ) -> Result<Progress<Self, ()>> {
         if let Some(findings) = self.findings.take_if(|_| !self.painted.is_empty()) {
             for (verdict, &status) in self.verdicts.iter_mut().zip(findings.wait()?.iter()) {
-                verdict.status = status;
+                verdict.status = Some(status);
             }
         }
         let mut outcomes = Vec::new();
@@ -121,8 +127,7 @@ impl Flight {
             let own = works.split_off_mut(..pictures).unwrap_or_default();
             delivery.finish(views(own))?;
             kept.finish(own)?;
-            let verdicts = self.verdicts.drain(..pictures);
-            outcomes.extend(verdicts.map(|verdict| judge(verdict.status, verdict.is_strict)));
+            outcomes.extend(self.verdicts.drain(..pictures).map(Verdict::outcome));
         }
         Ok(match self.paint_next(decoder, stream, works)? {
             Some(_) => Progress::Partly(outcomes, self),
