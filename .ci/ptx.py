@@ -59,19 +59,23 @@ def architecture_of(source: Path) -> str:
     return named[1] if named else ARCHITECTURE
 
 
-def compile_file(nvrtc: ctypes.CDLL, source: Path) -> str:
+def compile_file(nvrtc: ctypes.CDLL, source: Path, architecture: str) -> str:
     """Return the PTX of `source`, without the comment that names the compiler's build."""
     program = ctypes.c_void_p()
     status = nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.read_bytes(), source.name.encode(), 0, None, None)
     if status != 0:
         raise CompileError(f"nvrtcCreateProgram returned {status}")
     try:
-        options = [f"--gpu-architecture={architecture_of(source)}", f"--include-path={source.parent}", "--std=c++17"]
+        options = [f"--gpu-architecture={architecture}", f"--include-path={source.parent}", "--std=c++17"]
         # For a kernel whose floats must be the CPU's, bit for bit.
         if "\n// fused multiply-add: no\n" in source.read_text():
             options.append("--fmad=false")
         array = (ctypes.c_char_p * len(options))(*(option.encode() for option in options))
+        # This NVRTC loops for ever on some sound code. It has helped to index a pointer rather than move
+        # it, to copy a struct, and to keep a large function out of line.
+        faulthandler.dump_traceback_later(60, exit=True)
         status = nvrtc.nvrtcCompileProgram(program, len(options), array)
+        faulthandler.cancel_dump_traceback_later()
         log = read_text(nvrtc, "nvrtcGetProgramLog", program)
         if status != 0:
             raise CompileError(log)
@@ -113,11 +117,8 @@ def main() -> int:
     failed = False
     for source in [file.resolve() for file in arguments.files] or all_sources():
         target = ptx_of(source)
-        # This NVRTC loops for ever on some sound code. It has helped to index a pointer rather than move
-        # it, to copy a struct, and to keep a large function out of line.
-        faulthandler.dump_traceback_later(60, exit=True)
         try:
-            ptx = compile_file(nvrtc, source).encode()
+            ptx = compile_file(nvrtc, source, architecture_of(source)).encode()
         except CompileError as error:
             print(f"{source} does not compile:\n{error}", file=sys.stderr)
             failed = True

@@ -12,7 +12,8 @@ use crate::{Chroma, EncodeOptions, HostImage, Info, Layout, Limits, PixelFormat}
 /// Its GPU has not been opened.
 pub fn platform() -> Arc<Platform> {
     let gpu = Arc::<Gpu>::default();
-    Arc::new(Platform { painter: Painter::new(gpu.clone()), gpu, tuning: Tuning::new(None, None) })
+    let tuning = Tuning::new(None, None);
+    Arc::new(Platform { painter: Painter::new(gpu.clone(), tuning), gpu, tuning })
 }
 
 /// Noise whose strength depends on the seed, on a ramp.

@@ -151,8 +151,11 @@ impl CodecBuilder {
         }
 
         let tuning = Tuning::new(properties.as_ref(), self.device_memory);
-        let platform =
-            Arc::new(Platform { painter: Painter::new(gpu.clone()), gpu: gpu.clone(), tuning });
+        let platform = Arc::new(Platform {
+            painter: Painter::new(gpu.clone(), tuning),
+            gpu: gpu.clone(),
+            tuning,
+        });
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
         let threads = self.threads.unwrap_or_else(cores);
         let policy = Policy {

@@ -18,29 +18,34 @@ INLINE u16 to_half(float value) {
   return half;
 }
 
-// Byte `index` of `word`, as a signed number. The compiler would take up to three instructions.
-INLINE int signed_byte(u32 word, u32 index) {
-  int byte;
-  asm("prmt.b32 %0, %1, 0, %2;" : "=r"(byte) : "r"(word), "r"(0x8880 + 0x1111 * index));
-  return byte;
-}
-
-// Adds each byte of `bytes` times its signed half of a word of `weights`. Needs compute_61.
-INLINE int add_products(int sum, uint2 weights, u32 bytes) {
-  asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights.x), "r"(bytes));
-  asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights.y), "r"(bytes));
-  return sum;
-}
-
-// As that, for a signed byte of `weights` each.
-INLINE int add_products(int sum, u32 weights, u32 bytes) {
-  asm("dp4a.s32.u32 %0, %1, %2, %0;" : "+r"(sum) : "r"(weights), "r"(bytes));
-  return sum;
+// The address of a `row`. The assembler makes one instruction of this, and up to three of other
+// forms.
+INLINE u64 row_address(u64 first, u32 row, u32 pitch) {
+  asm("{ .reg .u64 offset; mul.wide.u32 offset, %1, %2; add.s64 %0, %0, offset; }"
+      : "+l"(first)
+      : "r"(row), "r"(pitch));
+  return first;
 }
 #endif
 
 // In this order, newer GPUs take one instruction if `low` is 0.
 INLINE int clamp(int value, int low, int high) { return max(min(value, high), low); }
+
+// For dividing many numbers by the same one.
+struct Divisor {
+  u32 value, reciprocal;
+};
+
+INLINE Divisor divisor_of(u32 value) { return {value, 0xFFFFFFFF / value}; }
+
+// Returns the quotient, and leaves the remainder in `number`.
+INLINE u32 divide(u32* number, Divisor divisor) {
+  // It is too small by one at most.
+  u32 quotient = __umulhi(*number, divisor.reciprocal);
+  *number -= quotient * divisor.value;
+  if (*number >= divisor.value) *number -= divisor.value, quotient++;
+  return quotient;
+}
 
 // The index of the last of `count` sorted items whose `field` is at most `wanted`.
 template <typename Item>

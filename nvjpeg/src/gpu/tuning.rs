@@ -119,6 +119,9 @@ pub(crate) const MOST_UNCOLLECTED_JOBS: usize = 2 * JOBS_PLANNED_AT_ONCE;
 /// With fewer workers than this, a pipeline's feeder has more time to spare than they have.
 pub(crate) const FEWEST_PLANNING_THREADS: usize = 4;
 
+/// See [`Tuning::turns`]. More save few instructions, and leave a launch a longer tail.
+pub(crate) const MOST_TURNS: u32 = 4;
+
 /// The batches that suit one lane. A batch is made of *parts*, each prepared by one thread.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct BatchLimits {
@@ -182,6 +185,13 @@ impl Tuning {
     pub fn plane_bytes(&self, is_on_a_stream: bool) -> usize {
         let most = self.scaled(if is_on_a_stream { 512 * M } else { 128 * M });
         most.min(self.scratch_budget() / 4) as usize
+    }
+
+    /// How many turns a thread block takes in a launch over so many `samples`: a power of two. They share
+    /// the cost of finding its picture, but a launch still needs blocks enough to fill the GPU twice.
+    pub fn turns(&self, samples: u64) -> u32 {
+        let affordable = samples / self.scaled(8 * M);
+        1 << affordable.clamp(1, MOST_TURNS.into()).ilog2()
     }
 
     /// Batches on a caller's stream run one after the other, so one must fill the GPU as a lane's do together.

@@ -30,6 +30,9 @@ constexpr int RUN = 8;
 constexpr int PAINT_THREADS = 128;
 // The side of the square that a block paints.
 constexpr int PAINT_TILE = 64;
+// The tile of a block that paints rows has this width, and this height for each of its turns.
+constexpr u32 ROWS_TILE_WIDTH = 128;
+constexpr u32 ROWS_TURN_HEIGHT = 32;
 
 constexpr u32 RESIZE_THREADS = 256;
 // A *quad* is four neighbouring samples in a word, from a multiple of four on.
@@ -84,7 +87,7 @@ struct Paint {
   Source source;
   Target target;
   // `first_tile` is the number of its first block in the launch.
-  u32 first_tile, tiles_across;
+  u32 first_tile, tiles_across, tile_rows, unused;
 };
 
 // The resizing along one of the output's axes. `Axis` in request/steps has the first fields.
@@ -117,5 +120,7 @@ struct Resize {
   int padding[3];
   // `first_slab` and `first_tile` are the numbers of its first blocks in the two launches.
   u32 first_slab, slabs_along, slab_outputs;
+  // The quads of lines that a block of the first pass takes, in turns of a slab's breadth.
+  u32 slab_lines, unused;
   u32 first_tile, tiles_across, tile_rows;
 };

@@ -20,6 +20,8 @@ pub const SMOOTH_DOWN: u32 = 2;
 pub const RUN: i32 = 8;
 pub const PAINT_THREADS: i32 = 128;
 pub const PAINT_TILE: i32 = 64;
+pub const ROWS_TILE_WIDTH: u32 = 128;
+pub const ROWS_TURN_HEIGHT: u32 = 32;
 pub const RESIZE_THREADS: u32 = 256;
 pub const QUAD: u32 = 4;
 pub const SLAB_BYTES: u32 = 256;
@@ -80,6 +82,8 @@ pub struct Paint {
     pub target: Target,
     pub first_tile: u32,
     pub tiles_across: u32,
+    pub tile_rows: u32,
+    pub unused: u32,
 }
 #[repr(C)]
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -116,6 +120,8 @@ pub struct Resize {
     pub first_slab: u32,
     pub slabs_along: u32,
     pub slab_outputs: u32,
+    pub slab_lines: u32,
+    pub unused: u32,
     pub first_tile: u32,
     pub tiles_across: u32,
     pub tile_rows: u32,

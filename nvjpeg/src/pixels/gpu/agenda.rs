@@ -40,6 +40,8 @@ pub(super) struct Placed<'p, 's> {
 #[derive(Default)]
 struct Round {
     paints: [Launch<Paint>; Module::ALL.len()],
+    /// The plain sources that are painted in rows.
+    rows: Launch<Paint>,
     resizes: [Launch<Resize>; Module::ALL.len()],
     /// The blocks of each module's first pass of resizing.
     slabs: [u32; Module::ALL.len()],
@@ -70,11 +72,13 @@ pub(super) struct Agenda<'k> {
     kernels: &'k Kernels,
     rounds: Vec<Round>,
     data: Data,
+    /// Those that a thread block takes, in the kernels that can take several.
+    turns: u32,
 }
 
 impl<'k> Agenda<'k> {
-    pub fn new(kernels: &'k Kernels) -> Self {
-        Self { kernels, rounds: Vec::new(), data: Data::default() }
+    pub fn new(kernels: &'k Kernels, turns: u32) -> Self {
+        Self { kernels, rounds: Vec::new(), data: Data::default(), turns }
     }
 
     pub fn add(&mut self, picture: &Placed<'_, '_>) -> Result<()> {
@@ -96,7 +100,7 @@ impl<'k> Agenda<'k> {
                 let table = pass.kernel.reading().and_then(|reading| reading.table);
                 let table =
                     table.map_or(NO_TABLE, |table| self.data.place_of(table, &table.nodes) as u32);
-                round.add(picture, pass, Reader { module, table })?;
+                round.add(picture, pass, Reader { module, table, turns: self.turns })?;
             }
         }
         Ok(())
@@ -108,7 +112,7 @@ impl<'k> Agenda<'k> {
     ///
     /// The pictures' addresses must be valid for what they describe, until the launches end.
     pub unsafe fn launch(self, stream: &Stream) -> Result<Pending<PinnedBuffer<u8>>> {
-        let Self { kernels, rounds, mut data } = self;
+        let Self { kernels, rounds, mut data, .. } = self;
         let mut queue = Vec::new();
         for round in &rounds {
             for module in Module::ALL {
@@ -126,6 +130,11 @@ impl<'k> Agenda<'k> {
                     let config = LaunchConfig::new(list.tiles, PAINT_THREADS as u32);
                     queue.push((&kernels.readers(module)?.paint, config, list));
                 }
+            }
+            if let Some(list) = List::of(&round.rows, &mut data) {
+                let kernel = kernels.readers(Module::Plain)?.paint_rows.as_ref();
+                let kernel = kernel.ok_or_else(|| Error::internal("no kernel paints rows"))?;
+                queue.push((kernel, LaunchConfig::new(list.tiles, PAINT_THREADS as u32), list));
             }
             if let Some(list) = List::of(&round.surveys, &mut data) {
                 let config = LaunchConfig::new(list.count, SURVEY_THREADS);
@@ -167,17 +176,18 @@ impl List {
     }
 }
 
-/// The module that reads for a pass, and the place of its colour table.
+/// The module that reads for a pass, the place of its colour table, and the turns of a thread block.
 #[derive(Clone, Copy)]
 struct Reader {
     module: Module,
     table: u32,
+    turns: u32,
 }
 
 impl Round {
     /// Adds a pass that paints or resizes.
     fn add(&mut self, picture: &Placed<'_, '_>, pass: &Pass<'_>, reader: Reader) -> Result<()> {
-        let Reader { module, table } = reader;
+        let Reader { module, table, turns } = reader;
         let working;
         let input = match &pass.from {
             None => picture.decoded,
@@ -229,8 +239,13 @@ impl Round {
                     table,
                     ..describe_source(address, surface, &resizing.reading, space)?
                 };
-                let resize =
-                    Resize::new(resizing, (source, surface.sample_bytes), target, picture.scratch);
+                let resize = Resize::new(
+                    resizing,
+                    (source, surface.sample_bytes),
+                    target,
+                    picture.scratch,
+                    turns,
+                );
                 let launch = &mut self.resizes[module as usize];
                 let first_slab = add_blocks(&mut self.slabs[module as usize], resize.slabs())?;
                 let first_tile = add_blocks(&mut launch.tiles, resize.tiles())?;
@@ -243,7 +258,7 @@ impl Round {
 
     fn paint(
         &mut self,
-        Reader { module, table }: Reader,
+        Reader { module, table, turns }: Reader,
         input: Input<'_>,
         reading: &Reading<'_>,
         target: Target,
@@ -255,8 +270,11 @@ impl Round {
         }
         let source = describe_source(input.address, input.surface, reading, space)?;
         let paint = Paint::new(Source { table, ..source }, target);
-        let launch = &mut self.paints[module as usize];
-        let first_tile = add_blocks(&mut launch.tiles, paint.tiles())?;
+        let (launch, paint, tiles) = match paint.in_rows(turns) {
+            Some((paint, tiles)) if module == Module::Plain => (&mut self.rows, paint, tiles),
+            _ => (&mut self.paints[module as usize], paint, paint.tiles()),
+        };
+        let first_tile = add_blocks(&mut launch.tiles, tiles)?;
         launch.pictures.push(Paint { first_tile, ..paint });
         Ok(())
     }

@@ -3,9 +3,7 @@
 
 #include "plain_source.cuh"
 
-constexpr int UNROLLED_RUNS = 1;
 #define READS_RUNS INLINE
-constexpr int FRACTION_BYTES = 0;
 
 // The runs of the reduced picture that begin at one column.
 struct Strip {
@@ -30,11 +28,11 @@ INLINE void sum_columns(const Source* source, int x, int top, int rows, Sums* co
   for (int i = 0; i < RUN; i++) columns[i] = {0, 0};
 #pragma unroll 1
   for (int y = top; y < top + rows; y++) {
-    Run run = plain_run_at(&strip, y);
+    Run run = run_at(&strip, y);
 #pragma unroll
     for (int i = 0; i < RUN; i++) {
       const int* c = run.at[i].c;
-      columns[i] = plus(columns[i], {__byte_perm(c[0], c[2], 0x3632), (u32)c[1] >> 16});
+      columns[i] = plus(columns[i], {clamped_bytes(c[0], 0, c[2], 0), (u32)clamp(c[1], 0, 255)});
     }
   }
 }
@@ -72,9 +70,10 @@ INLINE Run run_at(const Strip* strip, int y) {
   Run run;
   if (reduce == 1) {
     PlainStrip plain = plain_strip_at(source, strip->x);
-    run = plain_run_at(&plain, y);
+    run = run_at(&plain, y);
 #pragma unroll
-    for (int i = 0; i < 3 * RUN; i++) run.at[i / 3].c[i % 3] >>= 16;
+    for (int i = 0; i < 3 * RUN; i++)
+      run.at[i / 3].c[i % 3] = clamp(run.at[i / 3].c[i % 3], 0, 255);
   } else {
     int rows = min(reduce, source->stored_height - y * reduce);
     Sums cells[RUN];

@@ -93,15 +93,31 @@ pub(super) fn describe_target(address: u64, layout: &Layout, tone: &Tone) -> Res
 }
 
 impl Paint {
-    /// Its place in the launch is left open.
+    /// In square tiles. Its place in the launch is left open.
     pub(super) fn new(source: Source, target: Target) -> Self {
-        let tiles_across = (target.width as u32).div_ceil(abi::PAINT_TILE as u32);
-        Self { source, target, first_tile: 0, tiles_across }
+        let tile_rows = abi::PAINT_TILE as u32;
+        let tiles_across = (target.width as u32).div_ceil(tile_rows);
+        Self { source, target, first_tile: 0, tiles_across, tile_rows, unused: 0 }
     }
 
     pub(super) fn tiles(&self) -> u64 {
-        let tiles_down = (self.target.height as u32).div_ceil(abi::PAINT_TILE as u32);
-        u64::from(self.tiles_across) * u64::from(tiles_down)
+        self.tiles_for(self.target.height)
+    }
+
+    /// The same for `paint_rows.cuh`, and its number of tiles, if the picture and its target suit that.
+    pub(super) fn in_rows(self, turns: u32) -> Option<(Self, u64)> {
+        let Self { source, target, .. } = self;
+        let is_upright = (source.right, source.down) == ([1, 0], [0, 1]);
+        let has_triples =
+            target.sample_type == abi::TYPE_U8 && target.count == 3 && target.channels[0].step == 3;
+        let [left, top] = source.origin;
+        let tiles_across = ((left % abi::RUN + target.width) as u32).div_ceil(abi::ROWS_TILE_WIDTH);
+        let paint = Self { tiles_across, tile_rows: turns * abi::ROWS_TURN_HEIGHT, ..self };
+        (is_upright && has_triples).then(|| (paint, paint.tiles_for(top % 2 + target.height)))
+    }
+
+    fn tiles_for(&self, rows: i32) -> u64 {
+        u64::from(self.tiles_across) * u64::from((rows as u32).div_ceil(self.tile_rows))
     }
 }
 

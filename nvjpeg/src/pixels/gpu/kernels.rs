@@ -37,6 +37,8 @@ impl Module {
 
 pub(super) struct Readers {
     pub paint: Kernel,
+    /// Only [`Module::Plain`] has it.
+    pub paint_rows: Option<Kernel>,
     pub weigh: Kernel,
     pub resize_across: Kernel,
     pub resize_down: Kernel,
@@ -67,10 +69,11 @@ impl Kernels {
     pub fn readers(&self, module: Module) -> Result<&Readers> {
         self.readers[module as usize].get(|| {
             let (code, suffix) = CODES[module as usize];
-            let module = code.load(self.gpu.device()?)?;
-            let kernel = |name| module.kernel(&format!("{name}{suffix}"));
+            let loaded = code.load(self.gpu.device()?)?;
+            let kernel = |name| loaded.kernel(&format!("{name}{suffix}"));
             Ok(Readers {
                 paint: kernel("paint")?,
+                paint_rows: (module == Module::Plain).then(|| kernel("paint_rows")).transpose()?,
                 weigh: kernel("weigh")?,
                 resize_across: kernel("resize_across")?,
                 resize_down: kernel("resize_down")?,

@@ -20,6 +20,7 @@ use kernels::Kernels;
 
 use super::Surface;
 use super::plan::{Plan, lower, reserve};
+use crate::gpu::tuning::Tuning;
 use crate::gpu::{Gpu, memory};
 use crate::request::{Space, Tone, View};
 use crate::{Layout, Result};
@@ -34,6 +35,7 @@ pub(crate) struct Painting<'p, 'a> {
 pub(crate) struct Painter {
     kernels: Kernels,
     gpu: Arc<Gpu>,
+    tuning: Tuning,
 }
 
 /// Queued paintings, and the pixels that are on their way to the host.
@@ -71,8 +73,8 @@ enum Canvas<'p> {
 }
 
 impl Painter {
-    pub fn new(gpu: Arc<Gpu>) -> Self {
-        Self { kernels: Kernels::new(gpu.clone()), gpu }
+    pub fn new(gpu: Arc<Gpu>, tuning: Tuning) -> Self {
+        Self { kernels: Kernels::new(gpu.clone()), gpu, tuning }
     }
 
     pub fn warm_up(&self) -> Result<()> {
@@ -89,6 +91,9 @@ impl Painter {
             (!view.accepts_device()).then(|| reserve(&mut scratch_end, view.layout.byte_len()))
         }));
         let host_bytes = scratch_end;
+        let sizes = paintings.iter().map(|painting| painting.surface.size);
+        let pixels = sizes.map(|(width, height)| u64::from(width) * u64::from(height)).sum();
+        let turns = self.tuning.turns(pixels);
         let mut planned = Vec::with_capacity(paintings.len());
         for (painting, &offset) in paintings.into_iter().zip(&offsets) {
             planned.push(self.plan(painting, offset, &mut scratch_end, stream)?);
@@ -104,7 +109,7 @@ impl Painter {
                 Some(scratch) => op.write(scratch)? as u64,
                 None => 0,
             };
-            let mut agenda = Agenda::new(&self.kernels);
+            let mut agenda = Agenda::new(&self.kernels, turns);
             let added =
                 planned.into_iter().try_for_each(|own| own.add_to(&mut agenda, op, scratch));
             // SAFETY: each pass reads inside its picture's memory, as `check_bounds` found, or what an

@@ -18,14 +18,6 @@ INLINE Pixel pixel_at(const Tile* tile, int x, int y) {
   return pixel;
 }
 
-// `pixel` is of a run.
-INLINE Word word_of(Pixel pixel) {
-  if (IS_DEEP)
-    return (Word)pixel.c[0] | (Word)pixel.c[1] << SAMPLE_BITS | (Word)pixel.c[2] << 2 * SAMPLE_BITS;
-  u32 two = __byte_perm(pixel.c[0], pixel.c[1], 0x3340 + 0x11 * FRACTION_BYTES);
-  return __byte_perm(two, pixel.c[2], 0x3410 + 0x100 * FRACTION_BYTES);
-}
-
 INLINE Tile convert_tile(const Source* source, const u8* data, const Target* to, int left,
                          int top) {
   // A start within a run takes one more. The odd pitch keeps a column's pixels on different banks.
@@ -53,7 +45,8 @@ INLINE Tile convert_tile(const Source* source, const u8* data, const Target* to,
       Run run = run_at(&strip, y0 + y);
       Word* own = &words[y * PITCH + column * RUN];
 #pragma unroll
-      for (int i = 0; i < RUN; i++) own[i] = word_of(run.at[i]);
+      for (int i = 0; i < RUN; i++)
+        own[i] = quad_of(run.at[i].c[0], run.at[i].c[1], run.at[i].c[2], 0);
     }
   }
   __syncthreads();

@@ -9,12 +9,16 @@ typedef u32 Word;
 typedef int Wide;
 
 #include "plain_runs.cuh"
-// These two read through the runs.
+// These read through the runs.
 #include "paint.cuh"
+#include "paint_rows.cuh"
 #include "resize.cuh"
 
 KERNEL(PAINT_THREADS)
 paint_plain(const Paint* all, u32 count, const u8* data) { paint_tile(all, count, data); }
+
+KERNEL(PAINT_THREADS, 8)
+paint_rows_plain(const Paint* all, u32 count, const u8* data) { paint_rows(all, count, data); }
 
 KERNEL(RESIZE_THREADS)
 weigh_plain(const Resize* all, u32 count, const u8*) { weigh_axis(all, count); }

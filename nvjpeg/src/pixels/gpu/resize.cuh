@@ -32,13 +32,14 @@ struct Sum {
 
 INLINE void add_quad(Sum* sum, Weights weights, Word quad) {
   if (HAS_DOT_PRODUCTS) {
-    sum->low = add_products(sum->low, weights.low, quad);
-    sum->high = add_products(sum->high, weights.high, quad);
+    sum->low = add_low_products(sum->low, weights.low.x, quad);
+    sum->low = add_high_products(sum->low, weights.low.y, quad);
+    sum->high = add_signed_products(sum->high, weights.high, quad);
   } else {
 #pragma unroll
     for (u32 i = 0; i < QUAD; i++) {
       short low = (i < 2 ? weights.low.x : weights.low.y) >> i % 2 * 16;
-      int weight = low + 65536 * signed_byte(weights.high, i);
+      int weight = low + 65536 * (signed char)(weights.high >> 8 * i);
       sum->low += (Wide)weight * (int)(Sample)(quad >> i * SAMPLE_BITS);
     }
   }
@@ -73,8 +74,8 @@ struct Span {
   u32 first, count;
 };
 
-// Converts the slab that lies `along` the first axis and `beside` it. Each thread takes a run of
-// four rows. What lies outside the picture is left, as its weights are 0.
+// Converts the slab that lies `along` the first axis and `beside` it. Each thread takes a
+// patch. What lies outside the picture is left, as its weights are 0.
 READS_RUNS void fill(Slab& slab, const Source* source, const u8* data, bool is_turned, Span along,
                      Span beside) {
   Span columns = is_turned ? beside : along;
@@ -89,23 +90,21 @@ READS_RUNS void fill(Slab& slab, const Source* source, const u8* data, bool is_t
 
   Strip strip = strip_at(source, data, x);
   Square squares[3][2];
-#pragma unroll UNROLLED_RUNS
-  for (u32 line = 0; line < QUAD; line++) {
-    Run run = run_at(&strip, min(y + (int)line, source->height - 1));
+  read_patch(&strip, y, source->height - 1, [&](int line, const Run& run) {
 #pragma unroll
     for (u32 i = 0; i < 3 * 2; i++) {
       const Pixel* p = &run.at[i % 2 * QUAD];
       u32 c = i / 2;
-      squares[c][i % 2].lines[line] =
-          gather(p[0].c[c], p[1].c[c], p[2].c[c], p[3].c[c], FRACTION_BYTES);
+      squares[c][i % 2].lines[line] = quad_of(p[0].c[c], p[1].c[c], p[2].c[c], p[3].c[c]);
     }
-  }
+  });
+  if (is_turned) {
 #pragma unroll
-  for (u32 i = 0; i < 3 * 2; i++) {
-    if (is_turned)
+    for (u32 i = 0; i < 3 * 2; i++)
       slab[i / 2][row][column + i % 2] = transposed(squares[i / 2][i % 2]);
-    else
-      slab[i / 2][column + i % 2][row] = squares[i / 2][i % 2];
+  } else {
+#pragma unroll
+    for (u32 i = 0; i < 3 * 2; i++) slab[i / 2][column + i % 2][row] = squares[i / 2][i % 2];
   }
 }
 
@@ -114,22 +113,35 @@ struct Totals {
   Wide of[3][QUAD];
 };
 
-// Adds every `stride`-th of the quads of the slab's `row`, from its `first` to before its `end`.
-INLINE void filter_lines(Totals* totals, const Slab& slab, u32 row, u32 first, u32 end, u32 stride,
-                         const Weights* weights) {
-  ASSERT(end <= SLAB_LENGTH);
-  Sum sums[3][QUAD];
+INLINE Totals fresh_totals(Wide start) {
+  Totals totals;
 #pragma unroll
-  for (u32 i = 0; i < 3 * QUAD; i++) sums[i / QUAD][i % QUAD] = {totals->of[i / QUAD][i % QUAD], 0};
-#pragma unroll 1
-  for (u32 quad = 0; first + quad < end; quad += stride) {
-    Weights own = load(weights + quad);
+  for (u32 i = 0; i < 3 * QUAD; i++) totals.of[i / QUAD][i % QUAD] = start;
+  return totals;
+}
+
+// Adds every `STRIDE`-th of the quads of the slab's `row`, from its `first` to before its `end`.
+template <u32 STRIDE>
+INLINE void filter_lines(Totals* totals, const Slab& slab, u32 row, u32 first, u32 end,
+                         const Weights* weights) {
+  ASSERT(first < end && end <= SLAB_LENGTH);
+  Sum sums[3][QUAD];
+  auto add_quads = [&](Weights own, u32 quad) {
 #pragma unroll
     for (u32 c = 0; c < 3; c++) {
-      Square square = slab[c][first + quad][row];
+      Square square = slab[c][quad][row];
 #pragma unroll
       for (u32 i = 0; i < QUAD; i++) add_quad(&sums[c][i], own, square.lines[i]);
     }
+  };
+#pragma unroll
+  for (u32 i = 0; i < 3 * QUAD; i++) sums[i / QUAD][i % QUAD] = {totals->of[i / QUAD][i % QUAD], 0};
+  // Apart from the loop, it takes no instructions to begin the sums.
+  add_quads(load(weights), first);
+#pragma unroll 1
+  for (u32 quad = first + STRIDE; quad < end; quad += STRIDE) {
+    weights += STRIDE;
+    add_quads(load(weights), quad);
   }
 #pragma unroll
   for (u32 i = 0; i < 3 * QUAD; i++)
@@ -152,89 +164,146 @@ INLINE Square square_of(const Totals* totals, int max) {
 #pragma unroll
   for (u32 c = 0; c < 3; c++) {
     const Wide* lines = totals->of[c];
-    square.lines[c] = gather(sample_of(lines[0], max), sample_of(lines[1], max),
-                             sample_of(lines[2], max), sample_of(lines[3], max), 0);
+    auto sample = [&](u32 i) {
+      return IS_DEEP ? sample_of(lines[i], max) : lines[i] >> WEIGHT_BITS;
+    };
+    square.lines[c] = quad_of(sample(0), sample(1), sample(2), sample(3));
   }
   return square;
 }
 
-// A block makes some outputs of 32 lines, while slab after slab passes. So at any ratio, a source
+// A block's part of the first pass: some outputs of some lines.
+struct alignas(16) Share {
+  // Its outputs in stored order are so many, from the first in steps of the axis's sign.
+  u32 first_output, outputs;
+  // The quads under those, among the axis's.
+  u32 begin, end;
+  // The quads of lines.
+  u32 first_row, end_row;
+};
+
+INLINE Share share_of(const Resize& resize) {
+  const Axis& axis = resize.axes[0];
+  u32 number = blockIdx.x - resize.first_slab;
+  u32 least = number % resize.slabs_along * resize.slab_outputs;
+  u32 outputs = min(resize.slab_outputs, axis.outputs - least);
+  u32 first_output = axis.sign > 0 ? least : least + outputs - 1;
+  Weights first = load(weights_of(axis, first_output));
+  Weights last = load(weights_of(axis, first_output + axis.sign * (outputs - 1)));
+  u32 first_row = number / resize.slabs_along * resize.slab_lines;
+  return {first_output,
+          outputs,
+          first.first_quad & ~1u,
+          (u32)last.first_quad + last.quads,
+          first_row,
+          min(first_row + resize.slab_lines, resize.axes[1].quads)};
+}
+
+// Makes a share's outputs of 32 lines, while slab after slab passes. So at any ratio, a source
 // pixel is converted little more than once.
 //
 // A thread has four lines of every so many outputs, which it takes in stored order. Those lie so
-// far apart that it is in the middle of at most one when a slab ends. If an output has many taps, a
-// whole warp shares them.
-INLINE void filter_slabs(const Resize* all, u32 count, const u8* data) {
-  __shared__ Slab slab;
-  const Resize& resize = all[find_last(all, count, &Resize::first_slab, blockIdx.x)];
+// far apart that it is in the middle of at most one when a slab ends. So many `SHARERS` take turns
+// with an output's quads.
+template <bool IS_ONE_SLAB, u32 SHARERS>
+INLINE void filter_breadth(Slab& slab, const Resize& resize, const u8* data, const Share& share,
+                           u32 first_row) {
+  constexpr u32 OUTPUTS_AT_ONCE = SLAB_OUTPUTS / SHARERS;
   const Axis& axis = resize.axes[0];
-  u32 number = blockIdx.x - resize.first_slab;
-  u32 first_output = number % resize.slabs_along * resize.slab_outputs;
-  u32 outputs = min(resize.slab_outputs, axis.outputs - first_output);
-  auto output_at = [&](u32 turn) {
-    return first_output + (axis.sign > 0 ? turn : outputs - 1 - turn);
-  };
-  u32 first_row = number / resize.slabs_along * SLAB_BREADTH;
   Span beside = {resize.axes[1].first_quad + first_row,
-                 min(SLAB_BREADTH, resize.axes[1].quads - first_row)};
-  u32 begin = load(weights_of(axis, output_at(0))).first_quad & ~1u;
-  Weights last = load(weights_of(axis, output_at(outputs - 1)));
-  u32 end = last.first_quad + last.quads;
-
-  bool is_shared = axis.quads_each >= FEWEST_SHARED_QUADS;
-  u32 sharers = is_shared ? WARP / SLAB_BREADTH : 1;
+                 min(SLAB_BREADTH, share.end_row - first_row)};
   u32 row = threadIdx.x % SLAB_BREADTH;
-  u32 share = is_shared ? threadIdx.x % WARP / SLAB_BREADTH : 0;
-  u32 turn = is_shared ? threadIdx.x / WARP : threadIdx.x / SLAB_BREADTH;
-  u32 turns_at_once = is_shared ? RESIZE_THREADS / WARP : SLAB_OUTPUTS;
-  Totals totals;
+  u32 sharer = threadIdx.x / SLAB_BREADTH % SHARERS;
+  u32 turn = threadIdx.x / SLAB_BREADTH / SHARERS;
+  Wide start = sharer == 0 ? HALF : 0;
+  Totals totals = fresh_totals(start);
+  u32 along = share.begin;
 #pragma unroll 1
-  for (u32 along = begin; along < end; along += SLAB_LENGTH) {
-    u32 slab_end = min(along + SLAB_LENGTH, end);
-    if (along != begin) __syncthreads();
+  do {
+    u32 slab_end = min(along + SLAB_LENGTH, share.end);
+    __syncthreads();
     fill(slab, &resize.source, data, resize.is_turned, {axis.first_quad + along, slab_end - along},
          beside);
     __syncthreads();
 
+    u64 halfway = row_address(resize.halfway, first_row + row, axis.outputs * sizeof(Square));
 #pragma unroll 1
-    for (; turn < outputs; turn += turns_at_once) {
-      const Weights* weights = weights_of(axis, output_at(turn));
+    for (; turn < share.outputs; turn += OUTPUTS_AT_ONCE) {
+      u32 output = share.first_output + axis.sign * turn;
+      const Weights* weights = weights_of(axis, output);
       Weights own = load(weights);
-      u32 own_end = own.first_quad + own.quads;
-      if (own.first_quad >= slab_end) break;
-      if (own.first_quad >= along) {
-#pragma unroll
-        for (u32 i = 0; i < 3 * QUAD; i++) totals.of[i / QUAD][i % QUAD] = share == 0 ? HALF : 0;
+      u32 from = own.first_quad + sharer;
+      u32 to = own.first_quad + own.quads;
+      bool goes_on = !IS_ONE_SLAB && to > slab_end;
+      if (!IS_ONE_SLAB) {
+        from = max(own.first_quad, along) + sharer;
+        to = min(to, slab_end);
       }
-      u32 from = max((u32)own.first_quad, along) + share;
-      filter_lines(&totals, slab, row, from - along, min(own_end, slab_end) - along, sharers,
-                   weights + (from - own.first_quad));
-      if (own_end > slab_end) {
-        ASSERT(turn + turns_at_once >= outputs ||
-               weights_of(axis, output_at(turn + turns_at_once))->first_quad >= slab_end);
+      if (IS_ONE_SLAB || from < to)
+        filter_lines<SHARERS>(&totals, slab, row, from - along, to - along,
+                              weights + (from - own.first_quad));
+      if (goes_on) {
+        ASSERT(turn + OUTPUTS_AT_ONCE >= share.outputs ||
+               weights_of(axis, output + axis.sign * OUTPUTS_AT_ONCE)->first_quad >= slab_end);
         break;
       }
-      if (is_shared) join_shares(&totals);
-      Square* halfway = GLOBAL(Square, resize.halfway) + (u64)(first_row + row) * axis.outputs;
-      if (share == 0 && row < beside.count)
-        halfway[output_at(turn)] = square_of(&totals, max_of(&resize.source));
+      if (SHARERS > 1) join_shares(&totals);
+      Square square = square_of(&totals, max_of(&resize.source));
+      if (sharer == 0 && row < beside.count) GLOBAL(Square, halfway)[output] = square;
+      totals = fresh_totals(start);
     }
-  }
-  ASSERT(turn >= outputs);
+    along += SLAB_LENGTH;
+  } while (!IS_ONE_SLAB && along < share.end);
+  ASSERT(turn >= share.outputs);
 }
 
-// `column` is the first of the squares below each other that lie `pitch` apart.
-INLINE Pixel filter_pixel(const Square* column, u32 pitch, const Weights* weights, int max) {
-  Weights first = load(weights);
-  const Square* from = column + (u64)first.first_quad * pitch;
-  Sum sums[3] = {{HALF, 0}, {HALF, 0}, {HALF, 0}};
-#pragma unroll 1
-  for (u32 quad = 0; quad < first.quads; quad++) {
-    Weights own = load(weights + quad);
-    Square colors = from[(u64)quad * pitch];
+INLINE void filter_slabs(const Resize* all, u32 count, const u8* data) {
+  __shared__ Slab slab;
+  __shared__ Resize resize;
+  __shared__ Share own;
+  if (threadIdx.x < WARP) {
+    const Resize* found = &all[find_last(all, count, &Resize::first_slab, blockIdx.x)];
 #pragma unroll
-    for (u32 c = 0; c < 3; c++) add_quad(&sums[c], own, colors.lines[c]);
+    for (u32 i = 0; i < sizeof(Resize) / 8; i += WARP)
+      if (i + threadIdx.x < sizeof(Resize) / 8)
+        ((u64*)&resize)[i + threadIdx.x] = ((const u64*)found)[i + threadIdx.x];
+    if (threadIdx.x == 0) own = share_of(*found);
   }
+  __syncthreads();
+#pragma unroll 1
+  for (u32 row = own.first_row; row < own.end_row; row += SLAB_BREADTH) {
+    if (resize.axes[0].quads_each >= FEWEST_SHARED_QUADS)
+      filter_breadth<false, WARP / SLAB_BREADTH>(slab, resize, data, own, row);
+    else if (own.end - own.begin > SLAB_LENGTH)
+      filter_breadth<false, 1>(slab, resize, data, own, row);
+    else
+      filter_breadth<true, 1>(slab, resize, data, own, row);
+  }
+}
+
+// The squares below each other from `column` on lie `pitch` bytes apart.
+INLINE Pixel filter_pixel(u64 column, u32 pitch, const Weights* weights, int max) {
+  Weights first = load(weights);
+  Sum sums[3] = {{HALF, 0}, {HALF, 0}, {HALF, 0}};
+  // Two quads are loaded at once, as this mostly waits for them.
+  auto add_two = [&](u32 quad, Weights own) {
+    u64 address = row_address(column, first.first_quad + quad, pitch);
+    Square colors = *GLOBAL(const Square, address);
+    Square next_colors = {};
+    Weights next = {};
+    if (quad + 1 < first.quads) {
+      next_colors = *GLOBAL(const Square, address + pitch);
+      next = load(weights + quad + 1);
+    }
+#pragma unroll
+    for (u32 c = 0; c < 3; c++) {
+      add_quad(&sums[c], own, colors.lines[c]);
+      add_quad(&sums[c], next, next_colors.lines[c]);
+    }
+  };
+  add_two(0, first);
+#pragma unroll 1
+  for (u32 quad = 2; quad < first.quads; quad += 2) add_two(quad, load(weights + quad));
   Pixel pixel;
 #pragma unroll
   for (u32 c = 0; c < 3; c++) pixel.c[c] = sample_of(total_of(sums[c]), max);
@@ -244,21 +313,29 @@ INLINE Pixel filter_pixel(const Square* column, u32 pitch, const Weights* weight
 // Makes this thread's pixels of the target's column `x`, and hands each to `store` with its row.
 template <typename Store>
 INLINE void filter_column(const Resize* resize, int x, int top, Store store) {
+  constexpr int STRIDE = RESIZE_THREADS / RESIZE_TILE;
   int bottom = min(top + (int)resize->tile_rows, resize->target.height);
   u32 column = x - resize->left;
-  u32 pitch = resize->axes[0].outputs;
-  u32 first_row = resize->top;
+  u32 columns = resize->axes[0].outputs;
+  int first_row = resize->top;
   int max = max_of(&resize->source);
   const Axis down = resize->axes[1];
-  const Square* halfway = GLOBAL(const Square, resize->halfway) + column;
-  u32 rows = column < pitch ? down.outputs : 0;
+  u64 halfway = row_address(resize->halfway, column, sizeof(Square));
+  int y = top + threadIdx.x / RESIZE_TILE;
+  auto pad_up_to = [&](int end) {
 #pragma unroll 1
-  for (int y = top + threadIdx.x / RESIZE_TILE; y < bottom; y += RESIZE_THREADS / RESIZE_TILE) {
-    u32 row = y - first_row;
-    Pixel pixel = {{resize->padding[0], resize->padding[1], resize->padding[2]}};
-    if (row < rows) pixel = filter_pixel(halfway, pitch, weights_of(down, row), max);
-    store(y, pixel);
+    for (; y < end; y += STRIDE)
+      store(y, {{resize->padding[0], resize->padding[1], resize->padding[2]}});
+  };
+
+  pad_up_to(min(first_row, bottom));
+  int end = column < columns ? min(first_row + (int)down.outputs, bottom) : 0;
+#pragma unroll 1
+  for (; y < end; y += STRIDE) {
+    const Weights* weights = weights_of(down, y - first_row);
+    store(y, filter_pixel(halfway, columns * sizeof(Square), weights, max));
   }
+  pad_up_to(bottom);
 }
 
 template <u32 SAMPLE_TYPE>

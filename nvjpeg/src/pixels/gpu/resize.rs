@@ -31,10 +31,15 @@ impl Resize {
         (source, sample_bytes): (Source, usize),
         target: Target,
         scratch: u64,
+        turns: u32,
     ) -> Self {
         let [across, down] = &resizing.resampling.axes;
         let slabs_along = across.outputs.div_ceil(most_slab_outputs(across, sample_bytes));
         let thread_rows = (QUADS_FOR_A_THREAD / quads_each(down)).clamp(1, MOST_ROWS_FOR_A_THREAD);
+        let slab_outputs = across.outputs.div_ceil(slabs_along);
+        // A block that takes several slabs along has work enough.
+        let slabs_each = (f64::from(slab_outputs) * across.step) as u32 / SLAB_BYTES + 1;
+        let turns = turns.div_ceil(slabs_each);
         let padding = resizing.padding;
         Self {
             source,
@@ -47,7 +52,9 @@ impl Resize {
             padding: padding.map_or([0; 3], |padding| padding.color.map(i32::from)),
             first_slab: 0,
             slabs_along,
-            slab_outputs: across.outputs.div_ceil(slabs_along),
+            slab_outputs,
+            slab_lines: turns * SLAB_BREADTH,
+            unused: 0,
             first_tile: 0,
             tiles_across: (target.width as u32).div_ceil(RESIZE_TILE),
             tile_rows: thread_rows * (RESIZE_THREADS / RESIZE_TILE),
@@ -61,7 +68,7 @@ impl Resize {
     }
 
     pub(super) fn slabs(&self) -> u64 {
-        u64::from(self.slabs_along) * u64::from(self.axes[1].quads.div_ceil(SLAB_BREADTH))
+        u64::from(self.slabs_along) * u64::from(self.axes[1].quads.div_ceil(self.slab_lines))
     }
 
     pub(super) fn tiles(&self) -> u64 {

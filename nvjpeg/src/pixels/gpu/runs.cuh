@@ -5,10 +5,8 @@
 
 constexpr bool GIVES_ONLY_RGB = false;
 constexpr bool HAS_DOT_PRODUCTS = false;
-// Reading a run takes so much code that it is neither unrolled nor inlined further.
-constexpr int UNROLLED_RUNS = 1;
+// Reading a run takes so much code that it is not inlined further.
 #define READS_RUNS OUT_OF_LINE
-constexpr int FRACTION_BYTES = 0;
 
 // `count` samples from `first` on, each `repeat` times. Those outside the row repeat its edge.
 INLINE void load_row(const Channel* channel, int first, int y, int count, int repeat,

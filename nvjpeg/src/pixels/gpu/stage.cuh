@@ -5,6 +5,7 @@
 // way to read runs, and after that `paint.cuh` and `resize.cuh`, which read through it.
 #pragma once
 
+#include "../../gpu/packed.cuh"
 #include "color_table.cuh"
 #include "store.cuh"
 
@@ -13,9 +14,23 @@ constexpr bool IS_DEEP = SAMPLE_BITS > 8;
 
 INLINE int max_of(const Source* source) { return IS_DEEP ? source->max : 255; }
 
+// Samples of a byte may lie outside its range, until `quad_of` clamps them.
 struct Run {
   Pixel at[RUN];
 };
+
+INLINE Word quad_of(int a, int b, int c, int d) {
+  if (!IS_DEEP) return clamped_bytes(a, b, c, d);
+  return (Word)a | (Word)b << SAMPLE_BITS | (Word)c << 2 * SAMPLE_BITS | (Word)d << 3 * SAMPLE_BITS;
+}
+
+// A *patch* is the runs of a strip in four rows, from an even one on. Hands each to `take` with its
+// line in the patch. Rows after `last_row` mean nothing.
+template <typename Strip, typename Take>
+INLINE void read_patch(const Strip* strip, int y, int last_row, Take take) {
+#pragma unroll 1
+  for (int line = 0; line < QUAD; line++) take(line, run_at(strip, min(y + line, last_row)));
+}
 
 // A tie goes up if `up` is 1, and down if it is 0.
 INLINE Pixel mean(Pixel sum, int count, int up) {

@@ -75,6 +75,6 @@ template <u32 SAMPLE_TYPE>
 INLINE void store_in_column(const Column* column, u32 y, Pixel pixel) {
 #pragma unroll
   for (int c = 0; c < 3; c++)
-    store_value(SAMPLE_TYPE, column->tops[c] + (u64)y * column->pitches[c], pixel.c[c],
+    store_value(SAMPLE_TYPE, row_address(column->tops[c], y, column->pitches[c]), pixel.c[c],
                 column->gain[c], column->bias[c]);
 }

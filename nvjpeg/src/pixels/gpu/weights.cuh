@@ -20,7 +20,7 @@ struct alignas(16) Weights {
 
 INLINE Weights* weights_of(const Axis& axis, u32 output) {
   ASSERT(output < axis.outputs);
-  return GLOBAL(Weights, axis.table) + (u64)output * axis.quads_each;
+  return GLOBAL(Weights, row_address(axis.table, output, axis.quads_each * sizeof(Weights)));
 }
 
 INLINE Weights load(const Weights* weights) {

@@ -82,15 +82,8 @@ INLINE unsigned __byte_perm(unsigned low, unsigned high, unsigned selectors) {
   for (int i = 0; i < 4; i++) result |= (bytes >> 8 * (selectors >> 4 * i & 7) & 255) << 8 * i;
   return result;
 }
-INLINE int signed_byte(unsigned word, unsigned index) { return (signed char)(word >> 8 * index); }
-INLINE int add_products(int sum, uint2 weights, unsigned bytes) {
-  for (int i = 0; i < 4; i++)
-    sum += (short)((i < 2 ? weights.x : weights.y) >> 16 * (i % 2)) * (int)(bytes >> 8 * i & 255);
-  return sum;
-}
-INLINE int add_products(int sum, unsigned weights, unsigned bytes) {
-  for (int i = 0; i < 4; i++) sum += signed_byte(weights, i) * (int)(bytes >> 8 * i & 255);
-  return sum;
+INLINE unsigned long long row_address(unsigned long long first, unsigned row, unsigned pitch) {
+  return first + (unsigned long long)row * pitch;
 }
 // For finite values within the range of a half.
 INLINE unsigned short to_half(float value) {

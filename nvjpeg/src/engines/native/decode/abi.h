@@ -18,6 +18,8 @@ constexpr u32 SUMS_EACH = 16;
 // What a block of `tabulate` clears.
 constexpr u32 CLEARED_BYTES = 32768;
 constexpr u32 TRANSFORM_THREADS = 128;
+// A tile has a block for each of those threads, so many times.
+constexpr u32 TILE_TURNS = 4;
 constexpr u32 PREDICT_THREADS = 256;
 // The samples of a row that a thread predicts at once. A lossless plane's rows are padded to this.
 constexpr u32 PREDICTED_RUN = 8;

@@ -11,6 +11,7 @@ pub const SCAN_THREADS: u32 = 256;
 pub const SUMS_EACH: u32 = 16;
 pub const CLEARED_BYTES: u32 = 32768;
 pub const TRANSFORM_THREADS: u32 = 128;
+pub const TILE_TURNS: u32 = 4;
 pub const PREDICT_THREADS: u32 = 256;
 pub const PREDICTED_RUN: u32 = 8;
 pub const WAVE: u32 = 4;

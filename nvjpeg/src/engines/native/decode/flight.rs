@@ -175,7 +175,8 @@ impl Working {
                     decoder.chain_kernels()?.make_planes(stream, (batch, slice), unpacked, output)
                 }
                 (_, unpacked) => {
-                    decoder.kernels()?.make_planes(stream, (batch, slice), unpacked, output)
+                    let tuning = &decoder.platform.tuning;
+                    decoder.kernels()?.make_planes(stream, (batch, slice), unpacked, output, tuning)
                 }
             }
         }?;

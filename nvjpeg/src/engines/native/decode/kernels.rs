@@ -6,16 +6,18 @@ use cuda_stream::{Device, DeviceBuffer, Kernel, LaunchConfig, Pending, PinnedBuf
 
 use super::abi::{
     CHAIN_THREADS, CHUNK, CLEARED_BYTES, DAMAGED, MAX_TABLES, PREDICT_THREADS, Piece, SCAN_THREADS,
-    SECTION_BYTES, SPAN_BYTES, TRANSFORM_THREADS, Tally, Visits,
+    SECTION_BYTES, SPAN_BYTES, TILE_TURNS, TRANSFORM_THREADS, Tally, Visits,
 };
 use super::batch::{Batch, Slice};
 use super::kept::Room;
-use crate::gpu::tuning::FETCHING_BLOCKS;
+use super::plan::TILE_BLOCKS;
+use crate::gpu::tuning::{FETCHING_BLOCKS, MOST_TURNS, Tuning};
 use crate::gpu::{code, memory};
 use crate::request::Owner;
 use crate::{Error, Result};
 
 const SECTION_THREADS: u32 = SECTION_BYTES / SPAN_BYTES;
+const _: () = assert!(TILE_TURNS.is_multiple_of(MOST_TURNS));
 
 /// What the entropy decoding on the GPU makes of a batch.
 pub(super) struct Unpacked {
@@ -207,6 +209,7 @@ impl Kernels {
         (batch, slice): (&Batch, &Slice),
         unpacked: Option<&mut DeviceBuffer<u8>>,
         Output { planes, rooms }: Output<'_>,
+        tuning: &Tuning,
     ) -> Result<()> {
         let images = batch.images(slice.images.start)?;
         let count = slice.images.len() as u32;
@@ -214,9 +217,11 @@ impl Kernels {
         // of a room have its address, and it is tracked.
         unsafe {
             if slice.tiles > 0 {
-                let by_tile = LaunchConfig::new(slice.tiles, TRANSFORM_THREADS);
+                let turns = tuning.turns(u64::from(slice.tiles) * u64::from(64 * TILE_BLOCKS));
+                let by_tile =
+                    LaunchConfig::new(slice.tiles * (TILE_TURNS / turns), TRANSFORM_THREADS);
                 let blocks = unpacked.as_deref().unwrap_or(&batch.input);
-                let arguments = (images, count, blocks, &mut *planes);
+                let arguments = (images, count, turns, blocks, &mut *planes);
                 writing(stream, rooms, || stream.launch(&self.transform, &by_tile, arguments))?;
             }
             if let Some(differences) = unpacked.filter(|_| batch.has_lossless) {
@@ -295,13 +300,13 @@ impl ChainKernels {
         unpacked: &DeviceBuffer<u8>,
         Output { planes, rooms }: Output<'_>,
     ) -> Result<()> {
-        let by_tile = LaunchConfig::new(slice.tiles, TRANSFORM_THREADS);
+        let by_turn = LaunchConfig::new(slice.tiles * TILE_TURNS, TRANSFORM_THREADS);
         let images = batch.images(slice.images.start)?;
         let arguments = (images, slice.images.len() as u32, &batch.input, unpacked, planes);
         // SAFETY: the arguments are those in progressive.cu. It decodes only pictures whose walks have
         // ended well, and so have left all their starts and tables. A room's images have its address.
         writing(stream, rooms, || unsafe {
-            stream.launch(&self.transform_scans, &by_tile, arguments)
+            stream.launch(&self.transform_scans, &by_turn, arguments)
         })
     }
 }

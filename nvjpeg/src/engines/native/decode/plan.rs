@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 
-use super::abi::{Chain, Component, Image, PREDICTED_RUN, StuffedScan, TRANSFORM_THREADS};
+use super::abi::{
+    Chain, Component, Image, PREDICTED_RUN, StuffedScan, TILE_TURNS, TRANSFORM_THREADS,
+};
 use super::content::Content;
 use super::input::Input;
 use super::kept::Keep;
@@ -28,6 +30,8 @@ pub(super) struct Extent {
     pub chunks: u32,
     pub tiles: u32,
 }
+
+pub(super) const TILE_BLOCKS: u32 = TILE_TURNS * TRANSFORM_THREADS;
 
 /// A line of the GPU's cache.
 pub(super) const LINE_BYTES: usize = 128;
@@ -113,7 +117,7 @@ impl Image {
     }
 
     fn tile_count(&self) -> u32 {
-        self.components.iter().map(|own| own.wanted_count.div_ceil(TRANSFORM_THREADS)).sum()
+        self.components.iter().map(|own| own.wanted_count.div_ceil(TILE_BLOCKS)).sum()
     }
 }
 

@@ -103,28 +103,31 @@ walk_chains(const Chain* chains, const u8* all_input, u8* unpacked) {
   if (faults) atomicOr((u32*)unpacked + chain.picture, faults);
 }
 
-// A block for each tile.
+// A block for each turn of a tile.
 KERNEL(TRANSFORM_THREADS)
 transform_scans(const Image* images, u32 count, const u8* input, const u8* unpacked, u8* planes) {
   __shared__ Coefficients all_coefficients[TRANSFORM_THREADS];
   __shared__ Table table;
-  __shared__ int quantization[64];
-  TileBlock block = own_block(images, count);
-  const u8* blocks = unpacked + block.image->blocks;
-  const ProgressiveScan* scans = (const ProgressiveScan*)(input + block.component->scans);
+  __shared__ Plane plane;
+  Turns turns = own_turns(images, count, 1);
+  if (turns.first >= turns.end) return;
+  bool is_ordinary = share_plane(&plane, turns, planes);
+  bool is_wanted = turns.first + threadIdx.x < turns.end;
+  Block block = wanted_block(&plane, turns.first + threadIdx.x);
+  const u8* blocks = unpacked + turns.image->blocks;
+  const ProgressiveScan* scans = (const ProgressiveScan*)(input + turns.component->scans);
   Coefficients* own = &all_coefficients[threadIdx.x];
   clear(own);
-  share_quantization(quantization, block);
   // A walk that has met a fault has left starts and tables out.
-  bool is_sound = !is_fatal(((const u32*)unpacked)[block.image->picture]);
+  bool is_sound = !is_fatal(((const u32*)unpacked)[turns.image->picture]);
 
   Known known = {0, own->values};
 #pragma unroll 1
-  for (u32 i = 0; is_sound && i < block.component->scan_count; i++) {
+  for (u32 i = 0; is_sound && i < turns.component->scan_count; i++) {
     const ProgressiveScan* scan = &scans[i];
     // The blocks that only fill MCUs are in no AC scan.
     u32 number = block.y * scan->mcus_across + block.x;
-    bool is_coded = block.is_wanted && block.x < scan->mcus_across && number < scan->mcu_count;
+    bool is_coded = is_wanted && block.x < scan->mcus_across && number < scan->mcu_count;
     u32 start = is_coded ? __ldg((const u32*)(blocks + scan->starts) + number) : 0;
     __syncthreads();
     copy_quads(&table, blocks + scan->table, sizeof(Table));
@@ -133,8 +136,8 @@ transform_scans(const Image* images, u32 count, const u8* input, const u8* unpac
       decode_band<true>(scan, &table, reader_of(scan, blocks), {start & ~IN_RUN, start >= IN_RUN},
                         &known);
   }
-  __syncthreads();
-  if (!block.is_wanted) return;
-  int dc = ((const short*)blocks)[number_of(block)];
-  finish_block(block, own, dc, known.nonzero != 0, quantization, planes);
+  u32 last = last_in_warp(63 - __clzll(known.nonzero | 1));
+  if (!is_wanted) return;
+  own->values[0] = ((const short*)blocks)[number_of(turns.component, block)];
+  finish_block(&plane, is_ordinary, block, own, last);
 }

@@ -58,9 +58,11 @@ INLINE u32 look_up(const Table* table, u32 window) {
 
 // The signed value after the code at the start of `window`.
 INLINE int value_of(u32 entry, u32 window) {
-  u32 mask = (1u << (entry >> 5 & 15)) - 1;
-  u32 bits = window >> (32 - (entry & 31)) & mask;
-  return 2 * bits > mask ? bits : bits - mask;
+  u32 size = entry >> 5 & 15;
+  u32 bits = __funnelshift_l(0, window, entry - size);
+  // A value is negative if it begins with a zero. Then it is one more than its two's complement.
+  int sign = (int)~bits >> 31;
+  return __funnelshift_l(bits, sign, size) - sign;
 }
 
 // All threads of a block copy memory that is aligned to 16 bytes. They do not wait for each other.
