@@ -65,11 +65,6 @@ impl Lane {
         )
     }
 
-    /// Whether a batch gets the memory for its images only in the steps that finish it.
-    pub fn paints_as_it_finishes(self) -> bool {
-        self == Self::NativeProgressive
-    }
-
     /// Whether a file that it finds malformed is so for every lane.
     pub fn knows_damage(self) -> bool {
         matches!(self, Self::NativeFromHost | Self::Cpu)

@@ -83,6 +83,24 @@ INLINE u32 full_bytes(uint4 quad) {
 constexpr u32 WARP = 32;
 constexpr u32 ALL_LANES = 0xFFFFFFFF;
 
+// As `find_last`, if all lanes of the warp want the same. They look at 32 items at once, as a block
+// does nothing else while it waits for its picture.
+template <typename Item>
+INLINE u32 find_last_in_warp(const Item* items, u32 count, u32 Item::* field, u32 wanted) {
+  ASSERT(count > 0 && items[0].*field <= wanted);
+  u32 found = 0;
+#pragma unroll 1
+  for (u32 span = count; span > 1;) {
+    u32 step = (span + WARP - 1) / WARP;
+    u32 own = threadIdx.x % WARP * step;
+    bool is_reached = own < span && items[found + own].*field <= wanted;
+    u32 passed = (__popc(__ballot_sync(ALL_LANES, is_reached)) - 1) * step;
+    found += passed;
+    span = min(step, span - passed);
+  }
+  return found;
+}
+
 // The sum of `value` over this lane and the earlier ones of its warp.
 INLINE u32 warp_sum_through(u32 value) {
 #pragma unroll

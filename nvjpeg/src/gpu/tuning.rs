@@ -140,6 +140,8 @@ pub(crate) struct BatchLimits {
     pub gathers: bool,
     /// Whether a batch has one of a few states of nvJPEG's, and so counts until it is finished.
     pub holds_state: bool,
+    /// Whether a batch gets the memory for its images only in the steps that finish it, a slice in each.
+    pub paints_as_it_finishes: bool,
     /// The bytes of device memory that a batch takes for each unit of weight.
     pub scratch: u64,
     /// The device memory for outputs that a pipeline needs to keep the lane's queue filled.
@@ -218,6 +220,7 @@ impl Tuning {
             in_flight: 8,
             gathers: false,
             holds_state: false,
+            paints_as_it_finishes: false,
             // A weight counts the planes' bytes. The file and the blocks' starts are within the rest.
             scratch: 1,
             // The batches in flight, and as much again in the queue.
@@ -248,6 +251,9 @@ impl Tuning {
             weight: self.scaled(768 * M),
             in_flight: 8,
             gathers: true,
+            // Chains take so long that most pictures in flight are in them, and need no room for pixels yet.
+            // A consumer can then be done with one slice before the next ones exist.
+            paints_as_it_finishes: true,
             // Results are taken in order, so all the pictures behind a long scan are held meanwhile.
             pipeline_bytes: self.scaled(8192 * M),
             // The scans and their blocks' starts take half of what the planes do, and few planes exist at once.
@@ -295,6 +301,7 @@ impl Tuning {
             in_flight: 3,
             gathers: true,
             holds_state: true,
+            paints_as_it_finishes: false,
             // Interleaved RGB, from a file of half as many samples.
             scratch: 2,
             // The batches in flight, one being prepared, and one with the consumer.

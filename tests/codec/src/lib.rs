@@ -26,6 +26,7 @@ pub fn stand_in() -> StandIn {
         "pixels/gpu/altered",
         "pixels/gpu/pixels",
         "pixels/gpu/deep",
+        "pixels/gpu/fetch",
         "pixels/gpu/steps/steps",
         "engines/native/decode/decode",
         "engines/native/decode/progressive",

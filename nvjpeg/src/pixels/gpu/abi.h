@@ -46,6 +46,8 @@ constexpr u32 SLAB_OUTPUTS = RESIZE_THREADS / SLAB_BREADTH;
 // The width of the tile that a block of the second pass makes.
 constexpr u32 RESIZE_TILE = 64;
 
+constexpr u32 FETCH_THREADS = 256;
+
 constexpr u32 NO_TABLE = 0xFFFFFFFF;
 
 struct Channel {

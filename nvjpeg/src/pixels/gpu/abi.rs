@@ -28,6 +28,7 @@ pub const SLAB_BYTES: u32 = 256;
 pub const SLAB_BREADTH: u32 = 8;
 pub const SLAB_OUTPUTS: u32 = 32;
 pub const RESIZE_TILE: u32 = 64;
+pub const FETCH_THREADS: u32 = 256;
 pub const NO_TABLE: u32 = 4294967295;
 #[repr(C)]
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]

@@ -9,7 +9,6 @@ use super::data::Data;
 use super::descriptor::{check_bounds, check_whole_runs, describe_source, describe_target};
 use super::kernels::{Kernels, Module};
 use super::steps::{Call, STEP_THREADS, SURVEY_THREADS};
-use crate::gpu::memory;
 use crate::pixels::Surface;
 use crate::pixels::plan::{self, Pass, Plan, Reading};
 use crate::request::{Space, Tone};
@@ -145,7 +144,7 @@ impl<'k> Agenda<'k> {
                 queue.push((&kernels.steppers()?.run_step, config, list));
             }
         }
-        let (data, sent) = memory::upload(stream, &data.bytes)?;
+        let (data, sent) = data.send(stream, kernels.fetch()?)?;
         for (kernel, config, list) in queue {
             let arguments = (data.slice(list.offset..)?, list.count, &data);
             // SAFETY: every kernel of the pixel stage has these arguments, the places in the data are

@@ -1,18 +1,25 @@
-//! All that a batch's launches are told, which goes to the device in one copy.
+//! All that a batch's launches are told, which goes to the device in one piece.
 
 use std::sync::Arc;
 
-use cuda_stream::Pod;
+use cuda_stream::{DeviceBuffer, Kernel, LaunchConfig, Pending, PinnedBuffer, Pod, Stream};
+
+use super::abi::FETCH_THREADS;
+use crate::gpu::memory;
+use crate::{Error, Result};
+
+/// What a thread of `fetch.cu` takes. It suits any of the kernels' types.
+const ALIGNMENT: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Data {
-    pub bytes: Vec<u8>,
+    bytes: Vec<u8>,
     /// The address of each owner of items that pictures share, and their place.
     shared: Vec<(usize, usize)>,
 }
 
 impl Data {
-    /// Returns their offset, which suits any of the kernels' types.
+    /// Returns their offset, which is aligned.
     pub fn append<T: Pod>(&mut self, items: &[T]) -> usize {
         let offset = self.align();
         self.bytes.extend_from_slice(bytemuck::cast_slice(items));
@@ -27,7 +34,7 @@ impl Data {
     }
 
     fn align(&mut self) -> usize {
-        self.bytes.resize(self.bytes.len().next_multiple_of(16), 0);
+        self.bytes.resize(self.bytes.len().next_multiple_of(ALIGNMENT), 0);
         self.bytes.len()
     }
 
@@ -40,5 +47,28 @@ impl Data {
         let place = self.append(items);
         self.shared.push((address, place));
         place
+    }
+
+    /// Queues its way to the start of new device memory. `fetch` is the kernel of `fetch.cu`.
+    pub fn send(
+        mut self,
+        stream: &Stream,
+        fetch: &Kernel,
+    ) -> Result<(DeviceBuffer<u8>, Pending<PinnedBuffer<u8>>)> {
+        let len = self.align();
+        let count = u32::try_from(len / ALIGNMENT)
+            .map_err(|_| Error::unsupported("a batch has too many steps"))?;
+        let config = LaunchConfig::new(count.div_ceil(FETCH_THREADS).max(1), FETCH_THREADS);
+        let mut source = memory::pinned(stream.device(), len)?;
+        source.extend_from_slice(&self.bytes)?;
+        // SAFETY: the kernel writes the first `len` bytes, and no others are used.
+        let mut buffer = unsafe { memory::scratch(stream, len) }?;
+        let sent = stream.enqueue_holding(source, |_, source| {
+            // SAFETY: the arguments are the kernel's, and both buffers are whole blocks of their pools,
+            // with `len` bytes. Pinned memory has the same address on the device, and is held until the
+            // kernel has ended.
+            unsafe { stream.launch(fetch, &config, (source.as_mut_ptr(), &mut buffer, count)) }
+        })?;
+        Ok((buffer, sent))
     }
 }

@@ -52,6 +52,7 @@ pub(super) struct Steppers {
 pub(super) struct Kernels {
     readers: [Lazy<Readers>; 4],
     steppers: Lazy<Steppers>,
+    fetch: Lazy<Kernel>,
     runs_plain: Lazy<bool>,
     gpu: Arc<Gpu>,
 }
@@ -61,6 +62,7 @@ impl Kernels {
         Self {
             readers: Default::default(),
             steppers: Lazy::default(),
+            fetch: Lazy::default(),
             runs_plain: Lazy::default(),
             gpu,
         }
@@ -88,6 +90,10 @@ impl Kernels {
         })
     }
 
+    pub fn fetch(&self) -> Result<&Kernel> {
+        self.fetch.get(|| Ok(code!("fetch").load(self.gpu.device()?)?.kernel("fetch_data")?))
+    }
+
     fn runs_plain(&self) -> Result<bool> {
         let ask = || Ok(self.gpu.properties()?.compute_capability >= PLAIN_COMPUTE_CAPABILITY);
         self.runs_plain.get(ask).copied()
@@ -96,6 +102,7 @@ impl Kernels {
     pub fn load_all(&self) -> Result<()> {
         let too_new = if self.runs_plain()? { 0 } else { Module::Bytes as usize };
         Module::ALL[too_new..].iter().try_for_each(|&module| self.readers(module).map(drop))?;
+        self.fetch()?;
         self.steppers().map(drop)
     }
 
@@ -119,6 +126,7 @@ impl Kernels {
 
     /// Loads what `pass` takes.
     pub fn load_for(&self, pass: &Pass<'_>, decoded: &Surface, space: Space) -> Result<()> {
+        self.fetch()?;
         match pass.kernel {
             plan::Kernel::Step(_) => self.steppers().map(drop),
             _ => self.readers(self.module_for(pass, decoded, space)?).map(drop),

@@ -147,7 +147,7 @@ INLINE void store_triples(const Target* to, const Tile* tile) {
 
 INLINE void paint_tile(const Paint* all, u32 count, const u8* data) {
   __shared__ Paint paint;
-  share(&paint, &all[find_last(all, count, &Paint::first_tile, blockIdx.x)]);
+  share(&paint, &all[find_last_in_warp(all, count, &Paint::first_tile, blockIdx.x)]);
   const Target* to = &paint.target;
   u32 number = blockIdx.x - paint.first_tile;
   Tile tile = convert_tile(&paint.source, data, to, number % paint.tiles_across * PAINT_TILE,

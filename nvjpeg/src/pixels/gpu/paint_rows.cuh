@@ -104,7 +104,7 @@ INLINE void paint_bands(const Paint* paint, const u8* data, BandRow* band) {
 INLINE void paint_rows(const Paint* all, u32 count, const u8* data) {
   __shared__ Paint paint;
   __shared__ BandRow bands[PAINT_THREADS / WARP][BAND_ROWS];
-  share(&paint, &all[find_last(all, count, &Paint::first_tile, blockIdx.x)]);
+  share(&paint, &all[find_last_in_warp(all, count, &Paint::first_tile, blockIdx.x)]);
   const Channel* channels = paint.target.channels;
   if (channels[2].address < channels[0].address)
     paint_bands<true>(&paint, data, bands[threadIdx.x / WARP]);

@@ -262,7 +262,7 @@ INLINE void filter_slabs(const Resize* all, u32 count, const u8* data) {
   __shared__ Resize resize;
   __shared__ Share own;
   if (threadIdx.x < WARP) {
-    const Resize* found = &all[find_last(all, count, &Resize::first_slab, blockIdx.x)];
+    const Resize* found = &all[find_last_in_warp(all, count, &Resize::first_slab, blockIdx.x)];
 #pragma unroll
     for (u32 i = 0; i < sizeof(Resize) / 8; i += WARP)
       if (i + threadIdx.x < sizeof(Resize) / 8)
@@ -281,20 +281,19 @@ INLINE void filter_slabs(const Resize* all, u32 count, const u8* data) {
   }
 }
 
-// The squares below each other from `column` on lie `pitch` bytes apart.
-INLINE Pixel filter_pixel(u64 column, u32 pitch, const Weights* weights, int max) {
-  Weights first = load(weights);
+// The squares below each other from `column` on lie `pitch` bytes apart. `first` has the weights of
+// the output's first quad.
+INLINE Pixel filter_pixel(u64 column, u32 pitch, const Weights* weights, Weights first, int max) {
   Sum sums[3] = {{HALF, 0}, {HALF, 0}, {HALF, 0}};
-  // Two quads are loaded at once, as this mostly waits for them.
+  // Two quads are loaded at once, as this mostly waits for them. The last stands in for any after
+  // it, without weight.
   auto add_two = [&](u32 quad, Weights own) {
-    u64 address = row_address(column, first.first_quad + quad, pitch);
-    Square colors = *GLOBAL(const Square, address);
-    Square next_colors = {};
+    u32 next_quad = min(quad + 1, first.quads - 1u);
+    Square colors = *GLOBAL(const Square, row_address(column, first.first_quad + quad, pitch));
+    Square next_colors =
+        *GLOBAL(const Square, row_address(column, first.first_quad + next_quad, pitch));
     Weights next = {};
-    if (quad + 1 < first.quads) {
-      next_colors = *GLOBAL(const Square, address + pitch);
-      next = load(weights + quad + 1);
-    }
+    if (next_quad > quad) next = load(weights + next_quad);
 #pragma unroll
     for (u32 c = 0; c < 3; c++) {
       add_quad(&sums[c], own, colors.lines[c]);
@@ -311,29 +310,33 @@ INLINE Pixel filter_pixel(u64 column, u32 pitch, const Weights* weights, int max
 }
 
 // Makes this thread's pixels of the target's column `x`, and hands each to `store` with its row.
+// They follow each other, so that most of their squares and weights are in the cache.
 template <typename Store>
 INLINE void filter_column(const Resize* resize, int x, int top, Store store) {
-  constexpr int STRIDE = RESIZE_THREADS / RESIZE_TILE;
-  int bottom = min(top + (int)resize->tile_rows, resize->target.height);
+  int rows = resize->tile_rows / (RESIZE_THREADS / RESIZE_TILE);
+  int y = top + threadIdx.x / RESIZE_TILE * rows;
+  int bottom = min(y + rows, resize->target.height);
   u32 column = x - resize->left;
   u32 columns = resize->axes[0].outputs;
   int first_row = resize->top;
   int max = max_of(&resize->source);
   const Axis down = resize->axes[1];
   u64 halfway = row_address(resize->halfway, column, sizeof(Square));
-  int y = top + threadIdx.x / RESIZE_TILE;
   auto pad_up_to = [&](int end) {
 #pragma unroll 1
-    for (; y < end; y += STRIDE)
-      store(y, {{resize->padding[0], resize->padding[1], resize->padding[2]}});
+    for (; y < end; y++) store(y, {{resize->padding[0], resize->padding[1], resize->padding[2]}});
   };
 
   pad_up_to(min(first_row, bottom));
   int end = column < columns ? min(first_row + (int)down.outputs, bottom) : 0;
+  Weights next = {};
+  if (y < end) next = load(weights_of(down, y - first_row));
 #pragma unroll 1
-  for (; y < end; y += STRIDE) {
+  for (; y < end; y++) {
     const Weights* weights = weights_of(down, y - first_row);
-    store(y, filter_pixel(halfway, columns * sizeof(Square), weights, max));
+    Weights first = next;
+    if (y + 1 < end) next = load(weights + down.quads_each);
+    store(y, filter_pixel(halfway, columns * sizeof(Square), weights, first, max));
   }
   pad_up_to(bottom);
 }
@@ -349,7 +352,7 @@ INLINE void filter_triples(const Resize* resize, int x, int top) {
 // have loops of their own.
 INLINE void filter_tile(const Resize* all, u32 count) {
   __shared__ Resize resize;
-  share(&resize, &all[find_last(all, count, &Resize::first_tile, blockIdx.x)]);
+  share(&resize, &all[find_last_in_warp(all, count, &Resize::first_tile, blockIdx.x)]);
   const Target* to = &resize.target;
   u32 tile = blockIdx.x - resize.first_tile;
   int x = tile % resize.tiles_across * RESIZE_TILE + threadIdx.x % RESIZE_TILE;

@@ -77,7 +77,7 @@ locate(const Image* images, u32 count, const Piece* all_pieces, u8* unpacked) {
   __shared__ Lookups lookups;
   __shared__ StagedChunk staged;
   __shared__ u16 sums[4][CHUNK];
-  const Image& image = images[find_last(images, count, &Image::first_chunk, blockIdx.x)];
+  const Image& image = images[find_last_in_warp(images, count, &Image::first_chunk, blockIdx.x)];
   u32 first = (blockIdx.x - image.first_chunk) * CHUNK;
   if (first >= image.piece_count) return;
   stage_chunk(staged, &image, unpacked, first);

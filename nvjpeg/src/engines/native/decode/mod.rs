@@ -172,9 +172,7 @@ impl Decoder for NativeDecoder {
         drop(span);
         let unpacked = self.unpack(target, &mut batch)?;
         let mut flight = Flight::new(batch, unpacked, works);
-        // Chains take so long that most pictures in flight are in them, and need no room for pixels yet.
-        // Then each slice has a turn, so that its consumer can be done with it before the next ones exist.
-        if self.unpacking != Unpacking::InChains || is_callers {
+        if !self.limits().paints_as_it_finishes || is_callers {
             flight.paint_all(self, target, works)?;
         }
         Ok(flight)

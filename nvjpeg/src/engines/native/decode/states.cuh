@@ -71,7 +71,7 @@ synchronize(const Image* images, u32 count, const u8* unpacked, Piece* pieces, V
   __shared__ StagedChunk staged;
   __shared__ u32 exits[CHUNK], redo_count;
   __shared__ u16 entries[CHUNK], redo[CHUNK];
-  const Image& image = images[find_last(images, count, &Image::first_chunk, blockIdx.x)];
+  const Image& image = images[find_last_in_warp(images, count, &Image::first_chunk, blockIdx.x)];
   u32 t = threadIdx.x, first = (blockIdx.x - image.first_chunk) * CHUNK;
   if (first >= image.piece_count) return;
   stage_chunk(staged, &image, unpacked, first);

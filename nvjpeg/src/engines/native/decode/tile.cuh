@@ -29,7 +29,8 @@ struct Turns {
 INLINE Turns own_turns(const Image* images, u32 count, u32 turns) {
   ASSERT(TILE_TURNS % turns == 0);
   u32 turn = blockIdx.x * turns;
-  const Image* image = &images[find_last(images, count, &Image::first_tile, turn / TILE_TURNS)];
+  const Image* image =
+      &images[find_last_in_warp(images, count, &Image::first_tile, turn / TILE_TURNS)];
   turn -= image->first_tile * TILE_TURNS;
   u32 c = 0;
 #pragma unroll

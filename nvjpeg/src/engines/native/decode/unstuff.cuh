@@ -15,7 +15,7 @@ constexpr u32 RST0 = 0xD0;
 constexpr u32 EOI = 0xD9;
 
 INLINE const StuffedScan* scan_of_section(const StuffedScan* scans, u32 count, u32 section) {
-  return &scans[find_last(scans, count, &StuffedScan::first_section, section)];
+  return &scans[find_last_in_warp(scans, count, &StuffedScan::first_section, section)];
 }
 
 // Copies the scans that lie in pinned memory to their places. A few blocks take all the sections in

@@ -28,7 +28,7 @@ gather_deep(const Picture* pictures, u32 count, DeepTile* tiles, Claim* total, u
             u32 vectors, u32* faults) {
   __shared__ Picture picture;
   clear_room(total, out, vectors);
-  u32 found = find_last(pictures, count, &Picture::first_tile, blockIdx.x);
+  u32 found = find_last_in_warp(pictures, count, &Picture::first_tile, blockIdx.x);
   share(&picture, &pictures[found]);
   DeepTile* tile = &tiles[blockIdx.x];
   if (threadIdx.x == 0) tile->picture = found;

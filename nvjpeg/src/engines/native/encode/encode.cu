@@ -56,7 +56,7 @@ struct alignas(16) Shared {
 
 // Shares the tile's picture and the codes. Returns the picture's number.
 INLINE u32 begin_tile(Shared* shared, const Picture* pictures, u32 count, const Codes* standard) {
-  u32 found = find_last(pictures, count, &Picture::first_tile, blockIdx.x);
+  u32 found = find_last_in_warp(pictures, count, &Picture::first_tile, blockIdx.x);
   static_assert(sizeof(Picture) <= TILE_BLOCKS * sizeof(u32), "a thread copies one word");
   if (threadIdx.x < sizeof(Picture) / sizeof(u32))
     ((u32*)&shared->picture)[threadIdx.x] = ((const u32*)&pictures[found])[threadIdx.x];

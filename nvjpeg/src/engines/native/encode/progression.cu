@@ -33,7 +33,7 @@ count_pieces(const Picture* pictures, const Scan* scans, u32 scan_count, const T
              Piece* pieces, Counts* counts) {
   __shared__ u32 own[2 * TABLE_ENTRIES];
   __shared__ u32 first_coded;
-  u32 found = find_last(scans, scan_count, &Scan::first_piece, blockIdx.x);
+  u32 found = find_last_in_warp(scans, scan_count, &Scan::first_piece, blockIdx.x);
   Scan scan = scans[found];
   const Picture* picture = &pictures[scan.picture];
   Piece* piece = &pieces[blockIdx.x];

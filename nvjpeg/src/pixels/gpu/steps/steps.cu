@@ -80,7 +80,7 @@ KERNEL(STEP_THREADS)
 run_step(const Call* calls, u32 count, const u8* data) {
   __shared__ Call call;
   __shared__ Target target;
-  share(&call, &calls[find_last(calls, count, &Call::first_tile, blockIdx.x)]);
+  share(&call, &calls[find_last_in_warp(calls, count, &Call::first_tile, blockIdx.x)]);
   bool is_last = call.to.address == 0;
   if (is_last) share(&target, (const Target*)(data + call.target));
   u32 tile = blockIdx.x - call.first_tile;

@@ -19,7 +19,8 @@ INLINE float sum_of(const float* values, int count) {
 
 // Returns its subject, if this thread has a block.
 INLINE const Subject* find_block(const Subject* subjects, u32 count, Place* place) {
-  const Subject* subject = &subjects[find_last(subjects, count, &Subject::first_group, blockIdx.x)];
+  const Subject* subject =
+      &subjects[find_last_in_warp(subjects, count, &Subject::first_group, blockIdx.x)];
   u32 number = (blockIdx.x - subject->first_group) * GROUP_BLOCKS + threadIdx.x;
   u32 across = blocks_across(&subject->pixels);
   *place = {number % across, number / across};
@@ -150,7 +151,8 @@ weigh_blocks(const Subject* subjects, u32 count, Figures figures, const Traits* 
 
 KERNEL(GROUP_BLOCKS)
 downsample(const Subject* subjects, u32 count, const u32* copies, u16* planes) {
-  const Subject* subject = &subjects[find_last(subjects, count, &Subject::first_strip, blockIdx.x)];
+  const Subject* subject =
+      &subjects[find_last_in_warp(subjects, count, &Subject::first_strip, blockIdx.x)];
   const Pixels pixels = subject->pixels;
   const Plane plane = subject->subsampled;
   const Filter across = subject->filters[0], down = subject->filters[1];

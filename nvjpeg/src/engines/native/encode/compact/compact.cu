@@ -100,8 +100,9 @@ KERNEL(GROUP_BLOCKS, 11)
 quantize_blocks(const Part* parts, u32 count, u32 task, u32 groups, Figures figures,
                 const u32* copies, const Sensitivity* sensitivities, const u16* subsampled,
                 u16* decoded, float* samples, Fit* fits, uint4* blocks) {
-  u32 found = task == WRITES_BLOCKS ? find_last(parts, count, &Part::first_group, blockIdx.x)
-                                    : blockIdx.x / groups;
+  u32 found = task == WRITES_BLOCKS
+                  ? find_last_in_warp(parts, count, &Part::first_group, blockIdx.x)
+                  : blockIdx.x / groups;
   set_positions();
   if (task != KEEPS_SAMPLE) set_costs(figures, &fits[found], task == WRITES_BLOCKS);
   share(&part, &parts[found]);
