@@ -28,5 +28,5 @@ resize_across_plain(const Resize* all, u32 count, const u8* data) {
   filter_slabs(all, count, data);
 }
 
-KERNEL(RESIZE_THREADS, 5)
+KERNEL(RESIZE_THREADS, 4)
 resize_down_plain(const Resize* all, u32 count, const u8*) { filter_tile(all, count); }
