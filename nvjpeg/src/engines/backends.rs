@@ -27,10 +27,12 @@ pub(crate) trait Engines: Send + Sync {
     fn prepare(&self, lane: Lane, works: &mut Works<'_, '_>) -> Result<Prepared<Opaque, Product>>;
 
     /// On the caller's stream if there is one, and otherwise on one for this batch alone.
+    /// [`Target`] explains `is_early`.
     fn enqueue(
         &self,
         lane: Lane,
         callers_stream: Option<&Stream>,
+        is_early: bool,
         parts: Vec<Opaque>,
         works: &mut Works<'_, '_>,
     ) -> Result<Box<dyn Flight>>;
@@ -210,6 +212,7 @@ impl Engines for Backends {
         &self,
         lane: Lane,
         callers_stream: Option<&Stream>,
+        is_early: bool,
         parts: Vec<Opaque>,
         works: &mut Works<'_, '_>,
     ) -> Result<Box<dyn Flight>> {
@@ -220,7 +223,7 @@ impl Engines for Backends {
         };
         let is_callers = callers_stream.is_some();
         let backend = self.lanes[lane as usize].clone();
-        let held = backend.enqueue(Target { stream, is_callers }, parts, works)?;
+        let held = backend.enqueue(Target { stream, is_callers, is_early }, parts, works)?;
         let end = stream.record()?;
 
         Ok(Box::new(OnStream { held, end, own_stream, backend, gpu: self.gpu.clone() }))

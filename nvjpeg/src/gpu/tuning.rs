@@ -82,7 +82,7 @@ pub(crate) const LOOK_AHEAD_BATCHES: usize = 4;
 pub(crate) const CPU_TURNS: u64 = 2;
 /// A progressive file of more than this would hold up a batch of web photos.
 pub(crate) const LONG_PROGRESSION_BYTES: usize = 512 << 10;
-/// So many of a pipeline's progressive batches are painted at once. One leaves the GPU idle between its slices.
+/// So many of a pipeline's batches are painted at once. One leaves the GPU idle between its slices.
 pub(crate) const FINISHED_SIDE_BY_SIDE: usize = 2;
 /// A longer chain of scans is left to the CPU. It would keep a batch's memory and its place on the
 /// GPU, and a GPU with a display ends a kernel after two seconds.
@@ -140,8 +140,8 @@ pub(crate) struct BatchLimits {
     pub gathers: bool,
     /// Whether a batch has one of a few states of nvJPEG's, and so counts until it is finished.
     pub holds_state: bool,
-    /// Whether a batch gets the memory for its images only in the steps that finish it, a slice in each.
-    pub paints_as_it_finishes: bool,
+    /// Whether a batch can leave its painting, and the memory for that, to the steps that finish it.
+    pub can_paint_late: bool,
     /// The bytes of device memory that a batch takes for each unit of weight.
     pub scratch: u64,
     /// The device memory for outputs that a pipeline needs to keep the lane's queue filled.
@@ -220,7 +220,8 @@ impl Tuning {
             in_flight: 8,
             gathers: false,
             holds_state: false,
-            paints_as_it_finishes: false,
+            // Under load, most batches in flight wait for the bus.
+            can_paint_late: true,
             // A weight counts the planes' bytes. The file and the blocks' starts are within the rest.
             scratch: 1,
             // The batches in flight, and as much again in the queue.
@@ -239,6 +240,7 @@ impl Tuning {
             in_flight: 12,
             // Two bytes for a coefficient, and one for a sample.
             scratch: 3,
+            can_paint_late: false,
             ..self.native_decoder()
         }
     }
@@ -251,9 +253,7 @@ impl Tuning {
             weight: self.scaled(768 * M),
             in_flight: 8,
             gathers: true,
-            // Chains take so long that most pictures in flight are in them, and need no room for pixels yet.
-            // A consumer can then be done with one slice before the next ones exist.
-            paints_as_it_finishes: true,
+            can_paint_late: true,
             // Results are taken in order, so all the pictures behind a long scan are held meanwhile.
             pipeline_bytes: self.scaled(8192 * M),
             // The scans and their blocks' starts take half of what the planes do, and few planes exist at once.
@@ -301,7 +301,7 @@ impl Tuning {
             in_flight: 3,
             gathers: true,
             holds_state: true,
-            paints_as_it_finishes: false,
+            can_paint_late: false,
             // Interleaved RGB, from a file of half as many samples.
             scratch: 2,
             // The batches in flight, one being prepared, and one with the consumer.

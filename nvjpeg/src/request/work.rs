@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use cuda_stream::Event;
 
-use super::{EncodeOptions, Excerpt, FilePlace, Flaws, Pixels, Place, Source, View};
+use super::{
+    EncodeOptions, Excerpt, FilePlace, Flaws, Pixels, Place, Source, Treatment, View, Wanted,
+};
 use crate::coefficients::Header;
 use crate::image::Memory;
 use crate::{Coefficients, Error, ImageView, Result};
@@ -86,6 +88,12 @@ pub(crate) struct DecodeWork<'a> {
 }
 
 impl DecodeWork<'_> {
+    /// Whether finishing it copies nothing to the host.
+    pub fn stays_on_device(&self) -> bool {
+        let downloads = matches!(self.source.treatment, Treatment::Coefficients(Wanted::OnHost));
+        !downloads && self.views.iter().all(View::accepts_device)
+    }
+
     /// What its views need of the stored picture.
     pub fn excerpt(&self) -> Excerpt {
         let frame = self.source.frame();

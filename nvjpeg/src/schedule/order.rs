@@ -1,11 +1,12 @@
-//! A pipeline's results are taken in order. Where a batch gets the memory for its images only as it is
-//! finished, finishing it before the earlier ones would just make those images lie and wait.
+//! A pipeline's results are taken in order. Painting a batch before the earlier ones would just make its
+//! images lie and wait, and painting many at once would only take more memory.
 
 use std::collections::VecDeque;
 
 use super::account::{Charge, Gauge};
 use super::task::Task;
 use crate::gpu::tuning::FINISHED_SIDE_BY_SIDE;
+use crate::request::Work;
 
 /// The latest batches of one queue, while they are all of one pipeline.
 #[derive(Default)]
@@ -23,10 +24,15 @@ pub(super) struct Place {
 }
 
 impl Order {
-    /// A batch that anybody else waits for is never held back.
+    /// A batch that anybody else waits for is never held back. Nor is one whose results go to the host, as
+    /// that takes many threads at once.
     pub fn place(&mut self, tasks: &[Box<Task<'_>>]) -> Place {
         let flow = tasks[0].ticket.flow;
-        if !tasks.iter().all(|task| task.ticket.flow == flow && task.ticket.is_taken_in_order) {
+        let can_wait = |task: &Task<'_>| {
+            let stays = matches!(&task.work, Work::Decode(work) if work.stays_on_device());
+            stays && task.ticket.flow == flow && task.ticket.is_taken_in_order
+        };
+        if !tasks.iter().all(|task| can_wait(task)) {
             return Place::default();
         }
         if flow != self.flow {

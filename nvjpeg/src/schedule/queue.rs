@@ -283,7 +283,7 @@ impl Queue {
         }
         debug_assert!(self.on_gpu.left() > 0);
         batch.slot = self.on_gpu.take(1);
-        if self.limits.paints_as_it_finishes {
+        if self.limits.can_paint_late {
             batch.place = self.order.place(&batch.tasks);
         }
         Some(batch)

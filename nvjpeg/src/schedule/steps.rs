@@ -154,10 +154,11 @@ impl Steps {
         let call = batch.key.on_stream.and_then(|_| batch.first().ticket.call.clone());
         let stream = call.as_ref().and_then(|call| call.planner.stream.as_ref());
         let parts = std::mem::take(&mut batch.staged);
+        let is_early = !batch.place.may_finish();
         // The CPU's lanes use the GPU too, in this step.
         let enqueue = || {
             exit::delay_for(|| {
-                self.engines.enqueue(lane, stream, parts, &mut works_of(&mut batch.tasks))
+                self.engines.enqueue(lane, stream, is_early, parts, &mut works_of(&mut batch.tasks))
             })
         };
         let flight = match self.attempt(lane, enqueue) {

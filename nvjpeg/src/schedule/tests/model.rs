@@ -12,7 +12,9 @@ use crate::engines::{
 };
 use crate::gpu::EventPoll;
 use crate::gpu::tuning::{BatchLimits, Tuning};
-use crate::request::{DecodeWork, Encodable, EncodeWork, Interest, NamedFile, Pixels, Work};
+use crate::request::{
+    DecodeWork, Encodable, EncodeWork, Interest, NamedFile, Pixels, Place, View, Work,
+};
 use crate::schedule::account::Account;
 use crate::schedule::task::Task;
 use crate::schedule::{
@@ -90,6 +92,7 @@ impl Engines for Model {
         &self,
         lane: Lane,
         _: Option<&Stream>,
+        _: bool,
         _: Vec<Opaque>,
         works: &mut [&mut Work<'_>],
     ) -> Result<Box<dyn Flight>> {
@@ -205,6 +208,7 @@ pub struct Picture {
     pub is_progressive: bool,
     /// Whether an encode follows.
     pub is_converted: bool,
+    pub goes_to_host: bool,
     pub file_bytes: Option<u64>,
     pub result_bytes: u64,
     /// Gets its name when it is planned.
@@ -219,6 +223,7 @@ impl Picture {
             policy: AUTO,
             is_progressive: false,
             is_converted: false,
+            goes_to_host: false,
             file_bytes: None,
             result_bytes: 0,
             started: Arc::default(),
@@ -241,9 +246,10 @@ impl Picture {
         let mut source = source(FILES[usize::from(self.is_progressive)].clone());
         (source.info.frame.width, source.info.frame.height) = (self.side, self.side);
         let name = Some(self.name.to_string().into());
+        let on_host = || View::plain(Layout::new(8, 8, PixelFormat::Gray).unwrap(), Place::NewHost);
         Work::Decode(DecodeWork {
             source,
-            views: Vec::new(),
+            views: Vec::from_iter(self.goes_to_host.then(on_host)),
             coefficients: None,
             name,
             flaws: Default::default(),

@@ -258,15 +258,22 @@ fn parts_are_enqueued_oldest_first_whichever_was_ready_first() {
 }
 
 #[test]
-fn only_a_pipelines_progressive_batches_wait_for_the_earlier_ones() {
+fn only_a_pipelines_batches_for_the_device_wait_for_the_earlier_ones() {
     check(|| {
-        for (is_pipeline, at_once) in [(false, EAGER_BATCHES), (true, FINISHED_SIDE_BY_SIDE)] {
+        let ways = [
+            (false, false, EAGER_BATCHES),
+            (true, true, EAGER_BATCHES),
+            (true, false, FINISHED_SIDE_BY_SIDE),
+        ];
+        let cases = ways.into_iter().flat_map(|way| [(way, false), (way, true)]);
+        for ((is_pipeline, goes_to_host, at_once), is_progressive) in cases {
             let by_hand = ByHand::new(8);
             let flow = by_hand.0.flow(FlowLimits { is_pipeline, ..by_hand.0.flow_limits() });
             let policy = Policy { forced: Some(Engine::Native), ..AUTO };
             let mut mailboxes = Vec::new();
             for name in 0..EAGER_BATCHES {
-                let picture = Picture { policy, is_progressive: true, ..Picture::named(name) };
+                let picture =
+                    Picture { policy, is_progressive, goes_to_host, ..Picture::named(name) };
                 mailboxes.extend(by_hand.submit(&flow, [picture]));
                 while let Some(step) = by_hand.begin_part() {
                     by_hand.end(step);

@@ -1,6 +1,9 @@
 //! The right pixels, for every kind of 8-bit file.
 
-use nvjpeg::{Chroma, ColorSpace, Decode, Engine, ErrorKind};
+use nvjpeg::{
+    Chroma, ColorSpace, Decode, Encode, EncodeOptions, Engine, ErrorKind, HostImage, Layout,
+    PixelFormat, Subsampling,
+};
 use nvjpeg_tests::pictures::{
     KINDS, Kind, find_marker, psnr, reference, scene, turbo, with_segment,
 };
@@ -12,7 +15,8 @@ on_every_engine!(
     long_scans_and_long_sides,
     oddities_are_tidied,
     tiles_take_their_tables_and_colours_from_outside,
-    nearest_chroma
+    nearest_chroma,
+    every_chroma_value
 );
 
 /// Our own decoders are exact, and nvJPEG's round differently.
@@ -152,4 +156,20 @@ fn nearest_chroma(setup: &Setup) {
             .decode_image();
         assert_right(&image.unwrap(), &expected.unwrap().data, jpeg.len());
     }
+}
+
+/// The kernels' factors are shorter than libjpeg's, and must round alike where photos seldom reach.
+fn every_chroma_value(setup: &Setup) {
+    // A flat block for each value, in rows of such lumas that one of them leaves each colour unclamped.
+    let plane = |sample: fn(usize, usize) -> usize| {
+        (0..16 * 2048).map(move |index| sample(index % 2048 / 8, index / 2048 / 8) as u8)
+    };
+    let planes =
+        [plane(|_, row| 255 * row), plane(|column, _| column), plane(|column, _| 255 - column)];
+    let layout = Layout::new(2048, 16, PixelFormat::Yuv(Subsampling::S444)).unwrap();
+    let image = HostImage::from_vec(planes.into_iter().flatten().collect(), layout).unwrap();
+    let options = EncodeOptions::new().quality(100).subsampling(Subsampling::S444);
+    let file = Setup::new(Some(Engine::Cpu)).codec.run(Encode::new(&image, &options)).unwrap();
+    let jpeg = file.as_bytes();
+    assert_right(&setup.codec.run(Decode::new(jpeg)).unwrap(), &reference(jpeg), "chroma");
 }

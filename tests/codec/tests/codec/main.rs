@@ -61,6 +61,7 @@ mod geometry;
 mod handle;
 mod held;
 mod interop;
+mod large_batches;
 mod layouts;
 mod markers;
 mod metadata;

@@ -88,7 +88,7 @@ impl NativeDecoder {
         if self.unpacking == Unpacking::OnHost {
             return Ok(None);
         }
-        let Target { stream, is_callers } = target;
+        let Target { stream, is_callers, .. } = target;
         let kernels = self.kernels()?;
         let _span = self.platform.gpu.span(stream, "huffman")?;
         let unstuffed = kernels.unstuff(stream, batch)?;
@@ -165,14 +165,17 @@ impl Decoder for NativeDecoder {
         parts: Vec<Plan>,
         works: &mut [&mut DecodeWork<'_>],
     ) -> Result<Flight> {
-        let Target { stream, is_callers } = target;
+        let Target { stream, is_callers, is_early } = target;
         let span = self.platform.gpu.span(stream, "copy to device")?;
         let plane_bytes = self.platform.tuning.plane_bytes(is_callers);
         let mut batch = Batch::upload(stream, parts, self.unpacking, plane_bytes)?;
         drop(span);
         let unpacked = self.unpack(target, &mut batch)?;
         let mut flight = Flight::new(batch, unpacked, works);
-        if !self.limits().paints_as_it_finishes || is_callers {
+        // Chains take so long that most pictures in flight are in them, and need no room for pixels yet.
+        // Painted late, each slice has a turn, so that its consumer can be done with it before the next exist.
+        let paints_late = is_early || (self.unpacking == Unpacking::InChains && !is_callers);
+        if !paints_late {
             flight.paint_all(self, target, works)?;
         }
         Ok(flight)
