@@ -88,7 +88,9 @@ impl<B> Shelves<B> {
     fn reuse(&mut self, size: usize, usable: impl Fn(&B, bool) -> bool) -> Option<(B, usize)> {
         // A block that was in use when the cap was lowered may not fit under it.
         let room = self.usage.cap.map_or(usize::MAX, |cap| cap.saturating_sub(self.usage.in_use));
-        let shelves = self.blocks.range_mut(size..=size + size / 4);
+        // A larger block spares a new one, but under a cap its surplus is lost to the next buffer.
+        let surplus = size / if self.usage.cap.is_some() { 4 } else { 2 };
+        let shelves = self.blocks.range_mut(size..=size + surplus);
         let (block, size) =
             shelves.take_while(|&(&size, _)| size <= room).find_map(|(&size, shelf)| {
                 let taken = if usable(&shelf.back()?.1, false) {

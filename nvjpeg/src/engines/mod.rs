@@ -94,7 +94,7 @@ pub(crate) struct Target<'a> {
     /// On a caller's stream no picture gets a second try, all outputs are on the device, and the
     /// pictures are handed over before the batch is finished.
     pub is_callers: bool,
-    /// Whether the batch cannot be finished before some earlier ones are over.
+    /// Whether the batch cannot be finished before an earlier one of its pipeline is over.
     pub is_early: bool,
 }
 

@@ -82,8 +82,10 @@ pub(crate) const LOOK_AHEAD_BATCHES: usize = 4;
 pub(crate) const CPU_TURNS: u64 = 2;
 /// A progressive file of more than this would hold up a batch of web photos.
 pub(crate) const LONG_PROGRESSION_BYTES: usize = 512 << 10;
-/// So many of a pipeline's batches are painted at once. One leaves the GPU idle between its slices.
-pub(crate) const FINISHED_SIDE_BY_SIDE: usize = 2;
+/// So many of a pipeline's batches are painted at once. One leaves the GPU idle between its slices. Resizing
+/// and recipes keep a thread for long, so there may be more while their new images stay within these bytes.
+pub(crate) const PAINTED_SIDE_BY_SIDE: usize = 2;
+pub(crate) const BYTES_SIDE_BY_SIDE: u64 = 128 * M;
 /// A longer chain of scans is left to the CPU. It would keep a batch's memory and its place on the
 /// GPU, and a GPU with a display ends a kernel after two seconds.
 pub(crate) const LONGEST_CHAIN: Duration = Duration::from_millis(250);

@@ -94,6 +94,14 @@ impl DecodeWork<'_> {
         !downloads && self.views.iter().all(View::accepts_device)
     }
 
+    /// The device memory that painting it allocates for images.
+    pub fn new_device_bytes(&self) -> u64 {
+        let is_new = |view: &&View<'_>| {
+            matches!(view.place, Place::NewDevice | Place::NewHost) && view.accepts_device()
+        };
+        self.views.iter().filter(is_new).map(|view| view.layout.byte_len() as u64).sum()
+    }
+
     /// What its views need of the stored picture.
     pub fn excerpt(&self) -> Excerpt {
         let frame = self.source.frame();

@@ -5,15 +5,21 @@ use std::collections::VecDeque;
 
 use super::account::{Charge, Gauge};
 use super::task::Task;
-use crate::gpu::tuning::FINISHED_SIDE_BY_SIDE;
+use crate::gpu::tuning::{BYTES_SIDE_BY_SIDE, PAINTED_SIDE_BY_SIDE};
 use crate::request::Work;
 
 /// The latest batches of one queue, while they are all of one pipeline.
 #[derive(Default)]
 pub(super) struct Order {
     flow: u64,
-    /// Oldest first. Each counts its batch until that is over.
-    latest: VecDeque<Gauge>,
+    /// Oldest first. They may be painted side by side.
+    latest: VecDeque<Entry>,
+}
+
+struct Entry {
+    /// It counts the batch until that is over.
+    unfinished: Gauge,
+    image_bytes: u64,
 }
 
 /// A batch's place in an [`Order`]. It waits only for one that is on the GPU already.
@@ -28,21 +34,31 @@ impl Order {
     /// that takes many threads at once.
     pub fn place(&mut self, tasks: &[Box<Task<'_>>]) -> Place {
         let flow = tasks[0].ticket.flow;
-        let can_wait = |task: &Task<'_>| {
-            let stays = matches!(&task.work, Work::Decode(work) if work.stays_on_device());
-            stays && task.ticket.flow == flow && task.ticket.is_taken_in_order
+        let bytes_if_it_can_wait = |task: &Task<'_>| match &task.work {
+            Work::Decode(work) if task.ticket.flow == flow && task.ticket.is_taken_in_order => {
+                work.stays_on_device().then(|| work.new_device_bytes())
+            }
+            _ => None,
         };
-        if !tasks.iter().all(|task| can_wait(task)) {
+        let Some(image_bytes) = tasks.iter().map(|task| bytes_if_it_can_wait(task)).sum() else {
             return Place::default();
-        }
+        };
         if flow != self.flow {
             *self = Self { flow, latest: VecDeque::new() };
         }
-        let is_full = self.latest.len() == FINISHED_SIDE_BY_SIDE;
-        let earlier = if is_full { self.latest.pop_front() } else { None };
+        self.latest.retain(|entry| entry.unfinished.taken() > 0);
         let own = Gauge::default();
-        self.latest.push_back(own.clone());
+        self.latest.push_back(Entry { unfinished: own.clone(), image_bytes });
+        let mut earlier = None;
+        while self.has_too_many() {
+            earlier = self.latest.pop_front().map(|entry| entry.unfinished);
+        }
         Place { earlier, _own: own.take(1) }
+    }
+
+    fn has_too_many(&self) -> bool {
+        let bytes: u64 = self.latest.iter().map(|entry| entry.image_bytes).sum();
+        self.latest.len() > PAINTED_SIDE_BY_SIDE && bytes > BYTES_SIDE_BY_SIDE
     }
 }
 

@@ -208,7 +208,8 @@ pub struct Picture {
     pub is_progressive: bool,
     /// Whether an encode follows.
     pub is_converted: bool,
-    pub goes_to_host: bool,
+    /// The side of its one image, and whether that goes to the host.
+    pub image: Option<(u32, bool)>,
     pub file_bytes: Option<u64>,
     pub result_bytes: u64,
     /// Gets its name when it is planned.
@@ -223,7 +224,7 @@ impl Picture {
             policy: AUTO,
             is_progressive: false,
             is_converted: false,
-            goes_to_host: false,
+            image: None,
             file_bytes: None,
             result_bytes: 0,
             started: Arc::default(),
@@ -246,10 +247,13 @@ impl Picture {
         let mut source = source(FILES[usize::from(self.is_progressive)].clone());
         (source.info.frame.width, source.info.frame.height) = (self.side, self.side);
         let name = Some(self.name.to_string().into());
-        let on_host = || View::plain(Layout::new(8, 8, PixelFormat::Gray).unwrap(), Place::NewHost);
+        let view = |(side, goes_to_host)| {
+            let place = if goes_to_host { Place::NewHost } else { Place::NewDevice };
+            View::plain(Layout::new(side, side, PixelFormat::Gray).unwrap(), place)
+        };
         Work::Decode(DecodeWork {
             source,
-            views: Vec::from_iter(self.goes_to_host.then(on_host)),
+            views: Vec::from_iter(self.image.map(view)),
             coefficients: None,
             name,
             flaws: Default::default(),

@@ -9,7 +9,7 @@ use super::model::{self, AUTO, LARGE, Picture, Stage, UNBOUNDED, all_succeed, na
 use crate::engines::Lane;
 use crate::engines::Policy;
 use crate::gpu::tuning::{
-    EAGER_BATCHES, FINISHED_SIDE_BY_SIDE, READS_AT_ONCE, RESERVATION, STALLED_READ,
+    EAGER_BATCHES, PAINTED_SIDE_BY_SIDE, READS_AT_ONCE, RESERVATION, STALLED_READ,
 };
 use crate::schedule::queue::Batch;
 use crate::schedule::state::{Action, Running, Taker};
@@ -258,22 +258,24 @@ fn parts_are_enqueued_oldest_first_whichever_was_ready_first() {
 }
 
 #[test]
-fn only_a_pipelines_batches_for_the_device_wait_for_the_earlier_ones() {
+fn only_a_pipelines_batches_of_large_device_images_wait_for_the_earlier_ones() {
     check(|| {
+        const LARGE: u32 = 8000;
         let ways = [
-            (false, false, EAGER_BATCHES),
-            (true, true, EAGER_BATCHES),
-            (true, false, FINISHED_SIDE_BY_SIDE),
+            (false, (LARGE, false), EAGER_BATCHES),
+            (true, (LARGE, true), EAGER_BATCHES),
+            (true, (8, false), EAGER_BATCHES),
+            (true, (LARGE, false), PAINTED_SIDE_BY_SIDE),
         ];
         let cases = ways.into_iter().flat_map(|way| [(way, false), (way, true)]);
-        for ((is_pipeline, goes_to_host, at_once), is_progressive) in cases {
+        for ((is_pipeline, image, at_once), is_progressive) in cases {
             let by_hand = ByHand::new(8);
             let flow = by_hand.0.flow(FlowLimits { is_pipeline, ..by_hand.0.flow_limits() });
             let policy = Policy { forced: Some(Engine::Native), ..AUTO };
             let mut mailboxes = Vec::new();
             for name in 0..EAGER_BATCHES {
                 let picture =
-                    Picture { policy, is_progressive, goes_to_host, ..Picture::named(name) };
+                    Picture { policy, is_progressive, image: Some(image), ..Picture::named(name) };
                 mailboxes.extend(by_hand.submit(&flow, [picture]));
                 while let Some(step) = by_hand.begin_part() {
                     by_hand.end(step);
