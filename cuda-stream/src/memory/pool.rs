@@ -11,7 +11,7 @@ use crate::{Error, ErrorKind, Result};
 const ALWAYS_KEPT: usize = 64 << 20;
 
 /// A pool's figures, in bytes. Blocks are up to an eighth larger than was asked for when new, and
-/// up to half when reused.
+/// up to 70 % when reused.
 ///
 /// ```no_run
 /// # let device = cuda_stream::Device::new(0)?;

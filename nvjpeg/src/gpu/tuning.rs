@@ -82,10 +82,8 @@ pub(crate) const LOOK_AHEAD_BATCHES: usize = 4;
 pub(crate) const CPU_TURNS: u64 = 2;
 /// A progressive file of more than this would hold up a batch of web photos.
 pub(crate) const LONG_PROGRESSION_BYTES: usize = 512 << 10;
-/// So many of a pipeline's batches are painted at once. One leaves the GPU idle between its slices. Resizing
-/// and recipes keep a thread for long, so there may be more while their new images stay within these bytes.
+/// So many of a pipeline's batches are painted at once. One leaves the GPU idle between its slices.
 pub(crate) const PAINTED_SIDE_BY_SIDE: usize = 2;
-pub(crate) const BYTES_SIDE_BY_SIDE: u64 = 128 * M;
 /// A longer chain of scans is left to the CPU. It would keep a batch's memory and its place on the
 /// GPU, and a GPU with a display ends a kernel after two seconds.
 pub(crate) const LONGEST_CHAIN: Duration = Duration::from_millis(250);
@@ -142,8 +140,9 @@ pub(crate) struct BatchLimits {
     pub gathers: bool,
     /// Whether a batch has one of a few states of nvJPEG's, and so counts until it is finished.
     pub holds_state: bool,
-    /// Whether a batch can leave its painting, and the memory for that, to the steps that finish it.
-    pub can_paint_late: bool,
+    /// If a batch can leave its painting, and the memory for that, to the steps that finish it: the bytes of
+    /// new images from which on no more than [`PAINTED_SIDE_BY_SIDE`] of a pipeline's are painted at once.
+    pub ordered_bytes: Option<u64>,
     /// The bytes of device memory that a batch takes for each unit of weight.
     pub scratch: u64,
     /// The device memory for outputs that a pipeline needs to keep the lane's queue filled.
@@ -222,8 +221,9 @@ impl Tuning {
             in_flight: 8,
             gathers: false,
             holds_state: false,
-            // Under load, most batches in flight wait for the bus.
-            can_paint_late: true,
+            // Under load, most batches in flight wait for the bus. But resizing and recipes keep a thread
+            // for long, and two at a time lose up to 40 % of their rate.
+            ordered_bytes: Some(self.plane_bytes(false) as u64),
             // A weight counts the planes' bytes. The file and the blocks' starts are within the rest.
             scratch: 1,
             // The batches in flight, and as much again in the queue.
@@ -242,7 +242,7 @@ impl Tuning {
             in_flight: 12,
             // Two bytes for a coefficient, and one for a sample.
             scratch: 3,
-            can_paint_late: false,
+            ordered_bytes: None,
             ..self.native_decoder()
         }
     }
@@ -255,7 +255,8 @@ impl Tuning {
             weight: self.scaled(768 * M),
             in_flight: 8,
             gathers: true,
-            can_paint_late: true,
+            // Its planes are large, whatever its images are.
+            ordered_bytes: Some(0),
             // Results are taken in order, so all the pictures behind a long scan are held meanwhile.
             pipeline_bytes: self.scaled(8192 * M),
             // The scans and their blocks' starts take half of what the planes do, and few planes exist at once.
@@ -303,7 +304,7 @@ impl Tuning {
             in_flight: 3,
             gathers: true,
             holds_state: true,
-            can_paint_late: false,
+            ordered_bytes: None,
             // Interleaved RGB, from a file of half as many samples.
             scratch: 2,
             // The batches in flight, one being prepared, and one with the consumer.

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use super::account::{Charge, Gauge};
 use super::task::Task;
-use crate::gpu::tuning::{BYTES_SIDE_BY_SIDE, PAINTED_SIDE_BY_SIDE};
+use crate::gpu::tuning::PAINTED_SIDE_BY_SIDE;
 use crate::request::Work;
 
 /// The latest batches of one queue, while they are all of one pipeline.
@@ -32,7 +32,7 @@ pub(super) struct Place {
 impl Order {
     /// A batch that anybody else waits for is never held back. Nor is one whose results go to the host, as
     /// that takes many threads at once.
-    pub fn place(&mut self, tasks: &[Box<Task<'_>>]) -> Place {
+    pub fn place(&mut self, tasks: &[Box<Task<'_>>], ordered_bytes: u64) -> Place {
         let flow = tasks[0].ticket.flow;
         let bytes_if_it_can_wait = |task: &Task<'_>| match &task.work {
             Work::Decode(work) if task.ticket.flow == flow && task.ticket.is_taken_in_order => {
@@ -50,15 +50,14 @@ impl Order {
         let own = Gauge::default();
         self.latest.push_back(Entry { unfinished: own.clone(), image_bytes });
         let mut earlier = None;
-        while self.has_too_many() {
+        while self.latest.len() > PAINTED_SIDE_BY_SIDE && self.image_bytes() >= ordered_bytes {
             earlier = self.latest.pop_front().map(|entry| entry.unfinished);
         }
         Place { earlier, _own: own.take(1) }
     }
 
-    fn has_too_many(&self) -> bool {
-        let bytes: u64 = self.latest.iter().map(|entry| entry.image_bytes).sum();
-        self.latest.len() > PAINTED_SIDE_BY_SIDE && bytes > BYTES_SIDE_BY_SIDE
+    fn image_bytes(&self) -> u64 {
+        self.latest.iter().map(|entry| entry.image_bytes).sum()
     }
 }
 

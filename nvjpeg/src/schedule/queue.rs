@@ -283,8 +283,8 @@ impl Queue {
         }
         debug_assert!(self.on_gpu.left() > 0);
         batch.slot = self.on_gpu.take(1);
-        if self.limits.can_paint_late {
-            batch.place = self.order.place(&batch.tasks);
+        if let Some(bytes) = self.limits.ordered_bytes {
+            batch.place = self.order.place(&batch.tasks, bytes);
         }
         Some(batch)
     }

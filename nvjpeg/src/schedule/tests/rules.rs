@@ -258,16 +258,19 @@ fn parts_are_enqueued_oldest_first_whichever_was_ready_first() {
 }
 
 #[test]
-fn only_a_pipelines_batches_of_large_device_images_wait_for_the_earlier_ones() {
+fn only_a_pipelines_large_or_progressive_batches_for_the_device_wait_for_the_earlier_ones() {
     check(|| {
         const LARGE: u32 = 8000;
         let ways = [
             (false, (LARGE, false), EAGER_BATCHES),
             (true, (LARGE, true), EAGER_BATCHES),
-            (true, (8, false), EAGER_BATCHES),
             (true, (LARGE, false), PAINTED_SIDE_BY_SIDE),
         ];
-        let cases = ways.into_iter().flat_map(|way| [(way, false), (way, true)]);
+        let small = [
+            ((true, (8, false), EAGER_BATCHES), false),
+            ((true, (8, false), PAINTED_SIDE_BY_SIDE), true),
+        ];
+        let cases = ways.into_iter().flat_map(|way| [(way, false), (way, true)]).chain(small);
         for ((is_pipeline, image, at_once), is_progressive) in cases {
             let by_hand = ByHand::new(8);
             let flow = by_hand.0.flow(FlowLimits { is_pipeline, ..by_hand.0.flow_limits() });

@@ -45,12 +45,13 @@ mod kernels {
         }
     }
 
-    /// A pipeline's batch that has two others before it is painted only when it is finished.
+    /// A pipeline's batch that has two others before it is painted only when it is finished, if their
+    /// images take a tenth of the codec's memory.
     #[test]
     #[ignore = "needs a GPU"]
     fn a_busy_pipeline_gives_each_picture_its_own_pixels_or_error() {
-        let setup = Setup::new(Some(Engine::Native));
-        let stream = setup.stream().unwrap();
+        let codec = Setup::builder(Some(Engine::Native)).device_memory(32 << 20).build().unwrap();
+        let stream = codec.device().unwrap().stream().unwrap();
         let mut files = Vec::from_iter((0..7).map(|seed| Kind::named("420").jpeg((96, 64), seed)));
         let expected = Vec::from_iter(files.iter().map(|jpeg| reference(jpeg)));
         let data = find_marker(&files[3], 0xDA) + 40;
@@ -60,9 +61,10 @@ mod kernels {
 
         let jobs = (0..3000)
             .map(move |number| (number, Decode::new(files[file_of(number)].clone()).on_device()));
-        let results = Vec::from_iter(setup.codec.pipeline(jobs).unwrap());
-        assert_eq!(results.len(), 3000);
-        for (number, result) in results {
+        let mut results = codec.pipeline(jobs).unwrap();
+        for number in 0..3000 {
+            let (key, result) = results.next().unwrap();
+            assert_eq!(key, number);
             if file_of(number) == 3 {
                 assert_eq!(result.unwrap_err().kind(), ErrorKind::Malformed, "{number}");
                 continue;
