@@ -57,7 +57,8 @@ mod kernels {
         let data = find_marker(&files[3], 0xDA) + 40;
         files[3][data..data + 8].copy_from_slice(&[0xFF, 0].repeat(4));
         // One in 91 is the damaged one.
-        let file_of = |number: usize| if number % 13 == 0 { number % 7 } else { 4 + number % 3 };
+        let file_of =
+            |number: usize| if number.is_multiple_of(13) { number % 7 } else { 4 + number % 3 };
 
         let jobs = (0..3000)
             .map(move |number| (number, Decode::new(files[file_of(number)].clone()).on_device()));
