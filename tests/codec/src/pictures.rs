@@ -184,3 +184,11 @@ pub fn psnr(a: &[u8], b: &[u8]) -> f64 {
     let squares: f64 = a.iter().zip(b).map(|(&a, &b)| f64::from(a.abs_diff(b)).powi(2)).sum();
     10.0 * (255.0 * 255.0 * a.len() as f64 / squares).log10()
 }
+
+/// A copy whose first scan has a code that is in no table.
+pub fn with_invalid_code(jpeg: &[u8]) -> Vec<u8> {
+    let mut copy = jpeg.to_vec();
+    let data = find_marker(jpeg, 0xDA) + 40;
+    copy[data..data + 8].copy_from_slice(&[0xFF, 0].repeat(4));
+    copy
+}

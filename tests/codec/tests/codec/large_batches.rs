@@ -2,7 +2,7 @@
 
 mod kernels {
     use nvjpeg::{Decode, Engine, ErrorKind, PixelFormat, Region};
-    use nvjpeg_tests::pictures::{Kind, find_marker, reference};
+    use nvjpeg_tests::pictures::{Kind, reference, with_invalid_code};
 
     use crate::Setup;
 
@@ -54,8 +54,7 @@ mod kernels {
         let stream = codec.device().unwrap().stream().unwrap();
         let mut files = Vec::from_iter((0..7).map(|seed| Kind::named("420").jpeg((96, 64), seed)));
         let expected = Vec::from_iter(files.iter().map(|jpeg| reference(jpeg)));
-        let data = find_marker(&files[3], 0xDA) + 40;
-        files[3][data..data + 8].copy_from_slice(&[0xFF, 0].repeat(4));
+        files[3] = with_invalid_code(&files[3]);
         // One in 91 is the damaged one.
         let file_of =
             |number: usize| if number.is_multiple_of(13) { number % 7 } else { 4 + number % 3 };

@@ -3,20 +3,12 @@
 mod kernels {
     use nvjpeg::cuda_stream::Timeline;
     use nvjpeg::{Decode, Engine, ErrorKind, Region};
-    use nvjpeg_tests::pictures::{Kind, find_marker};
+    use nvjpeg_tests::pictures::{Kind, with_invalid_code};
 
     use crate::Setup;
 
     const SIDE: u32 = 1024;
     const PICTURES: u32 = 30;
-
-    /// Its first scan has a code that is in no table.
-    fn damaged(jpeg: &[u8]) -> Vec<u8> {
-        let mut copy = jpeg.to_vec();
-        let data = find_marker(jpeg, 0xDA) + 40;
-        copy[data..data + 8].copy_from_slice(&[0xFF, 0].repeat(4));
-        copy
-    }
 
     #[test]
     #[ignore = "needs a GPU"]
@@ -30,7 +22,7 @@ mod kernels {
         let files = Vec::from_iter((0..PICTURES).map(|number| {
             let samples = vec![8 * number as u8; (SIDE * SIDE * kind.channels()) as usize];
             let jpeg = kind.encode(&samples, (SIDE, SIDE));
-            if number % 10 == 7 { damaged(&jpeg) } else { jpeg }
+            if number % 10 == 7 { with_invalid_code(&jpeg) } else { jpeg }
         }));
         let cropped = |jpeg: &Vec<u8>| Decode::new(jpeg.clone()).crop(Region::new(9, 9, 40, 30));
         let whole = |jpeg: &Vec<u8>| Decode::new(jpeg.clone()).coefficients();
